@@ -1,0 +1,1 @@
+"""Static figures, reports and the sort sheet."""

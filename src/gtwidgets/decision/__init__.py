@@ -1,0 +1,1 @@
+"""C4.5 decision trees and their search."""

@@ -1,0 +1,1 @@
+"""FlowJo workspaces and Gating-ML, in and out."""

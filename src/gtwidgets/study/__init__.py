@@ -1,0 +1,1 @@
+"""Studies: samples, events, thresholds, compensation and pre-gates."""

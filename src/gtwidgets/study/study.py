@@ -1,0 +1,307 @@
+"""A Study: samples with their groups, markers, thresholds and pre-gates."""
+
+import copy
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gtwidgets.errors import GatingError, listing, suggestion
+from gtwidgets.gates import And, Box, Condition, Gate, Named, Threshold, value_for
+from gtwidgets.study.estimate import Estimate, estimate_cuts
+from gtwidgets.study.events import Sample
+from gtwidgets.study.gate_text import parse_gate
+from gtwidgets.study.panel import Panel
+from gtwidgets.study.source import Channel
+from gtwidgets.study.thresholds import resolve_thresholds
+from gtwidgets.tasks import run_tasks
+
+GateLike = Gate | str
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """The workspace that a study came from. The study's first pre-gates are the population's path."""
+
+    workspace: Path
+    population: tuple[str, ...]
+    sample_ids: tuple[tuple[str, str], ...]  # (our name, the workspace's sampleID)
+
+
+class Study:
+    """Samples that share a panel. Make one with `read_study`, `Study.from_frame` or `simulate`.
+
+    A Study never changes: each method that returns one shares the events of the study that it came from.
+    """
+
+    def __init__(
+        self,
+        members: Sequence[Sample],
+        sheet: pd.DataFrame | None = None,
+        *,
+        labels: Mapping[str, str] | None = None,
+        thresholds: Any = None,
+        transformed: bool = False,
+        notes: Iterable[str] = (),
+        origin: Origin | None = None,
+    ) -> None:
+        """``sheet`` has a row of text for each member, in order; ``labels`` maps channels to markers."""
+        _check_members(members)
+        names = [member.name for member in members]
+        first = members[0]
+        stored = {channel.name: channel for channel in first.source.channels}
+        self.members = tuple(members)
+        self.panel = Panel([stored.get(name, Channel(name)) for name in first.channels], labels)
+        self.sheet = (pd.DataFrame(index=names) if sheet is None else sheet.set_axis(names)).assign(
+            sample=names
+        )
+        self.sheet.insert(0, "sample", self.sheet.pop("sample"))
+        self.transformed, self.notes, self.origin = transformed, tuple(notes), origin
+        self.pre_gates: tuple[Gate, ...] = ()
+        self.given: dict[str, Threshold] = {}
+        # Estimates come from every sample that was loaded, so that selecting samples moves no threshold.
+        self._basis = self.members
+        self._estimates: dict[str, Estimate] = {}
+        self._pinned: dict[str, Estimate] = {}
+        if thresholds is not None:
+            self.given = resolve_thresholds(thresholds, self.panel, self.sheet)
+        stained = [m.name for m in self.panel.markers.values() if m.kind in ("stained", "exclusion")]
+        self._markers = self._in_panel_order(self.given or stained)
+
+    @classmethod
+    def from_frame(cls, cells: pd.DataFrame, samples: Any = None, **options: Any) -> "Study":
+        """Make a study from a table of cells with a "sample" column, and a sample sheet."""
+        from gtwidgets.study.frames import study_from_frame
+
+        return study_from_frame(cells, samples, **options)
+
+    @property
+    def markers(self) -> list[str]:
+        """The markers that were given thresholds on loading, or else every stained one."""
+        return list(self._markers)
+
+    @property
+    def names(self) -> list[str]:
+        """The samples' names."""
+        return [member.name for member in self.members]
+
+    @property
+    def samples(self) -> pd.DataFrame:
+        """The sample sheet, with each sample's ``events`` and its ``cells`` inside the pre-gates."""
+        cells = run_tasks(lambda member: member.n_cells, self.members, "Pre-gating")
+        return self.sheet.assign(events=[member.source.n_events for member in self.members], cells=cells)
+
+    @property
+    def channels(self) -> pd.DataFrame:
+        """Every channel, with its marker name and its kind."""
+        rows = [(m.channel, m.name, m.kind) for m in self.panel.markers.values()]
+        return pd.DataFrame(rows, columns=["channel", "marker", "kind"])
+
+    @property
+    def thresholds(self) -> pd.DataFrame:
+        """Samples × markers, in compensated units. `estimates` says which ones were not given."""
+        cuts = self.cuts(self._markers)
+        rows = [[value_for(cut, name) for cut in cuts.values()] for name in self.names]
+        return pd.DataFrame(rows, index=self.names, columns=list(cuts), dtype=float)
+
+    @property
+    def estimates(self) -> dict[str, Estimate]:
+        """The thresholds that are estimates, by marker."""
+        return self.estimate(name for name in (*self._markers, *self._pinned) if name not in self.given)
+
+    def estimate(self, markers: Iterable[str]) -> dict[str, Estimate]:
+        """What the data suggest for some markers inside the pre-gates, whatever was given."""
+        found = [self.panel.find(name) for name in markers]
+        if todo := [m for m in found if m.name not in self._estimates and m.name not in self._pinned]:
+            for marker in todo:
+                if marker.base or marker.kind in ("time", "scatter", "dna", "barcode", "instrument"):
+                    raise GatingError(
+                        f"{marker.name} has no threshold, and such a one is never estimated. "
+                        f"Give it one, as in study.with_thresholds({{{marker.name!r}: 5000}})."
+                    )
+            cuts = estimate_cuts(self._basis, [marker.dimension for marker in todo], self.transformed)
+            self._estimates.update(zip((marker.name for marker in todo), cuts, strict=True))
+        return {m.name: self._pinned.get(m.name) or self._estimates[m.name] for m in found}
+
+    def cuts(self, markers: Iterable[str]) -> dict[str, Threshold]:
+        """The thresholds in force, given or estimated, under the markers' full names."""
+        names = [self.panel.find(name).name for name in markers]
+        estimates = self.estimate(name for name in names if name not in self.given)
+        return {name: self.given[name] if name in self.given else estimates[name].threshold for name in names}
+
+    def searched_markers(self, markers: Iterable[str] | None = None) -> list[str]:
+        """The markers named, or else all but viability and dump channels and those the pre-gates settle."""
+        if markers is not None:
+            named = [markers] if isinstance(markers, str) else markers
+            return self._in_panel_order(self.panel.find(name).name for name in named)
+        settled = {condition.marker for gate in self.pre_gates for condition in _conditions(gate)}
+        return [n for n in self._markers if n not in settled and self.panel.find(n).kind != "exclusion"]
+
+    def with_thresholds(self, thresholds: Any) -> "Study":
+        """Set some thresholds and keep the others. Pre-gates keep the numbers that they were made with."""
+        changed = resolve_thresholds(thresholds, self.panel, self.sheet)
+        return self._with(
+            given=self.given | changed, _markers=self._in_panel_order([*self._markers, *changed])
+        )
+
+    def state(self, marker: str, positive: bool) -> Condition:
+        """One side of a marker's threshold."""
+        found = self.panel.find(marker)
+        return Condition(found.dimension, self.cuts([found.name])[found.name], positive, found.name)
+
+    def gate(self, gate: GateLike) -> Gate:
+        """Turn text such as "CD4+ CD8a-" into a Gate with this study's thresholds."""
+        if isinstance(gate, Gate):
+            return gate
+        if not isinstance(gate, str):
+            raise GatingError(f"Expected a gate or text such as 'CD4+ CD8-', not {gate!r}.")
+        return parse_gate(gate, self.panel, self.state)
+
+    def gates(self, gates: GateLike | Iterable[GateLike] | pd.DataFrame) -> list[Gate]:
+        """Gates from one gate, several, or a table with a "gate" column."""
+        if isinstance(gates, pd.DataFrame) and "gate" in gates:
+            gates = gates["gate"]
+        many = isinstance(gates, Iterable) and not isinstance(gates, str)
+        return [self.gate(gate) for gate in (gates if many else [gates])]  # type: ignore[union-attr, arg-type]
+
+    def within(self, gate: GateLike) -> "Study":
+        """Keep only the cells in a gate. Thresholds that were not given are estimated anew inside it."""
+        chosen = self.gate(gate)
+        basis = {member.name: member for member in self._basis if _applies(chosen, member.name)}
+        inside = {name: member.within(chosen) for name, member in basis.items()}
+        used = {
+            c.marker: self._estimates[c.marker] for c in _conditions(chosen) if c.marker in self._estimates
+        }
+        return self._with(
+            members=tuple(inside.get(member.name) or member.within(chosen) for member in self.members),
+            pre_gates=(*self.pre_gates, chosen),
+            _basis=tuple(inside.values()),
+            _estimates={},
+            _pinned=self._pinned | used,
+        )
+
+    def select(self, **columns: Any) -> "Study":
+        """Keep the samples that have a value, or one of several, in each column: ``select(group="SEB")``."""
+        keep = np.ones(len(self.members), dtype=bool)
+        for column, wanted in columns.items():
+            many = isinstance(wanted, Iterable) and not isinstance(wanted, str)
+            levels = [self.level(column, value) for value in (wanted if many else [wanted])]
+            keep &= self.column(column).isin(levels).to_numpy()
+        if not keep.any():
+            raise GatingError(f"No sample has {listing(f'{k}={v!r}' for k, v in columns.items())} together.")
+        members = tuple(member for member, kept in zip(self.members, keep, strict=True) if kept)
+        return self._with(members=members, sheet=self.sheet[keep])
+
+    def column(self, name: str) -> pd.Series:
+        """A column of the sample sheet, whatever its letter case."""
+        columns = {str(column).casefold(): column for column in self.sheet.columns}
+        if name in self.sheet or str(name).casefold() in columns:
+            return self.sheet[name if name in self.sheet else columns[str(name).casefold()]]
+        if name == "group":
+            raise GatingError(
+                "The samples have no groups. Put a samples.csv with the columns file and group beside the "
+                "files, or pass one as samples=."
+            )
+        raise GatingError(
+            f"The sample sheet has no column {name!r}. {suggestion(str(name), self.sheet.columns)}"
+        )
+
+    def level(self, column: str, value: object) -> Any:
+        """A value as the sample sheet spells it."""
+        levels, text = self.column(column).dropna().unique(), str(value).strip()
+        matches = [level for level in levels if str(level) == text] or [
+            level for level in levels if str(level).casefold() == text.casefold()
+        ]
+        if len(matches) != 1:
+            raise GatingError(f"No sample has the {column} {value!r}. {suggestion(text, map(str, levels))}")
+        return matches[0]
+
+    def count(self, gate: GateLike) -> pd.Series:
+        """The cells in a gate, by sample."""
+        return self.counts([gate]).iloc[:, 0]
+
+    def counts(self, gates: GateLike | Iterable[GateLike] | pd.DataFrame) -> pd.DataFrame:
+        """The cells in each gate, as samples × gates."""
+        chosen = self.gates(gates)
+        rows = run_tasks(lambda member: member.count(chosen), self.members, "Counting")
+        return pd.DataFrame(np.stack(rows), index=self.names, columns=[str(gate) for gate in chosen])
+
+    def to_frame(self, markers: Iterable[str] | None = None) -> pd.DataFrame:
+        """The cells inside the pre-gates, compensated, with a "sample" column. By default every channel."""
+        found = [self.panel.find(name) for name in (self.panel.markers if markers is None else markers)]
+        parts = run_tasks(lambda member: member.values([m.dimension for m in found]), self.members, "Reading")
+        frame = pd.DataFrame(np.concatenate(parts, axis=1).T, columns=[m.name for m in found], copy=False)
+        codes = np.repeat(np.arange(len(parts)), [part.shape[1] for part in parts])
+        frame.insert(0, "sample", pd.Categorical.from_codes(codes, self.names), allow_duplicates=True)
+        return frame
+
+    def __repr__(self) -> str:
+        samples = self.samples
+        groups = Counter(samples["group"]) if "group" in samples else {}
+        lines = [
+            f"Study of {len(samples)} sample{'s' * (len(samples) != 1)} and {samples['cells'].sum():,} cells",
+            *([f"Groups: {listing(f'{name} ({n})' for name, n in groups.items())}"] if groups else []),
+            *([f"Pre-gates: {' / '.join(map(str, self.pre_gates))}"] if self.pre_gates else []),
+            f"Markers: {listing(self._markers, 60)}",
+        ]
+        if estimated := [name for name in self._markers if name not in self.given]:
+            lines.append(
+                f"Thresholds are estimates for {listing(estimated, 60) if self.given else 'all of them'}."
+            )
+        return "\n".join([*lines, *self.notes])
+
+    def _with(self, **changes: Any) -> "Study":
+        study = copy.copy(self)
+        vars(study).update(changes)
+        return study
+
+    def _in_panel_order(self, names: Iterable[str]) -> list[str]:
+        position = {channel.name: index for index, channel in enumerate(self.panel.channels)}
+        return sorted(set(names), key=lambda name: (position[self.panel.find(name).channel], len(name)))
+
+
+def _conditions(gate: Gate) -> list[Condition]:
+    """The conditions that every cell in a gate meets."""
+    if isinstance(gate, Named):
+        return _conditions(gate.gate)
+    if isinstance(gate, And):
+        return [condition for part in gate.gates for condition in _conditions(part)]
+    return list(gate.conditions) if isinstance(gate, Box) else []
+
+
+def _applies(gate: Gate, sample: str) -> bool:
+    try:
+        gate.for_sample(sample)
+    except GatingError:
+        return False
+    return True
+
+
+def _check_members(members: Sequence[Sample]) -> None:
+    if not members:
+        raise GatingError("A study needs at least one sample.")
+    if repeated := [name for name, uses in Counter(m.name for m in members).items() if uses > 1]:
+        raise GatingError(f"More than one sample is called {listing(repeated)}. Give each its own name.")
+    panels = [frozenset(replace(c, label=c.label.casefold()) for c in m.source.channels) for m in members]
+    usual = Counter(panels).most_common(1)[0][0]
+    odd = [(member, panel) for member, panel in zip(members, panels, strict=True) if panel != usual]
+    if odd:
+        (member, panel), model = odd[0], members[panels.index(usual)]
+        raise GatingError(
+            f"The samples have different panels. Only {_file(model)} has: {_extra(model, panel)}. "
+            f"Only {_file(member)} has: {_extra(member, usual)}. Leave out "
+            f"{listing(_file(m) for m, _ in odd)}, or export all files with the same channels."
+        )
+
+
+def _extra(member: Sample, other: frozenset[Channel]) -> str:
+    only = [c for c in member.source.channels if replace(c, label=c.label.casefold()) not in other]
+    return listing(f"{c.name} ({c.label})" if c.label else c.name for c in only) or "nothing"
+
+
+def _file(member: Sample) -> str:
+    return member.source.path.name if member.source.path else member.name

@@ -1,0 +1,111 @@
+"""Run many small tasks on all cores, or on any executor, with progress and a prompt Ctrl-C."""
+
+import os
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Reporter = Callable[[str, int, int], None]
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_QUIET_SECONDS = 0.5
+_THREAD_NAME = "gtwidgets"
+_reporter: ContextVar[Reporter | None] = ContextVar("reporter", default=None)
+
+
+@contextmanager
+def reporting(reporter: Reporter) -> Iterator[None]:
+    """Send progress to ``reporter(label, done, total)`` in place of a text bar."""
+    token = _reporter.set(reporter)
+    try:
+        yield
+    finally:
+        _reporter.reset(token)
+
+
+def progress(items: Iterable[Item], label: str, total: int) -> Iterator[Item]:
+    """Pass items through, showing a bar in a terminal or notebook once the work has proved slow."""
+    reporter, bar, start = _reporter.get(), None, time.monotonic()
+    watched = not _in_worker() and (sys.stderr.isatty() or "ipykernel" in sys.modules)
+    try:
+        for done, item in enumerate(items, 1):
+            yield item
+            if reporter:
+                reporter(label, done, total)
+            elif bar is not None:
+                bar.update()
+            elif watched and done < total and time.monotonic() - start > _QUIET_SECONDS:
+                from tqdm import tqdm
+
+                bar = tqdm(desc=label, total=total, initial=done, leave=False, unit="")
+    finally:
+        if bar is not None:
+            bar.close()
+
+
+def run_tasks(
+    function: Callable[[Item], Result], items: Iterable[Item], label: str = "", executor: Any = None
+) -> list[Result]:
+    """Apply a function to each item in parallel, and return the results in order.
+
+    Ctrl-C cancels the tasks that have not started, so keep each one well under a second.
+    ``executor`` is a ``concurrent.futures`` executor or a Dask client; the default is a pool of threads.
+    """
+    return list(stream_tasks(function, items, label, executor))
+
+
+def stream_tasks(
+    function: Callable[[Item], Result], items: Iterable[Item], label: str = "", executor: Any = None
+) -> Iterator[Result]:
+    """Like `run_tasks`, but yield each result in turn. On local threads, only a few are held at once."""
+    tasks = list(items)
+    results: Iterator[Result]
+    if executor is not None:
+        remote = executor.get_executor(pure=False) if hasattr(executor, "get_executor") else executor
+        results = _in_order(remote, function, tasks, ahead=len(tasks))
+    elif len(tasks) < 2 or CORES == 1 or _in_worker():  # a worker that waited for the pool could deadlock
+        results = map(function, tasks)
+    else:
+        results = _in_order(_pool(os.getpid()), function, tasks, ahead=4 * CORES)
+    return progress(results, label, len(tasks)) if label else results
+
+
+def spans(total: int, most: int) -> list[tuple[int, int]]:
+    """Cut ``range(total)`` into consecutive (start, stop) pairs of at most ``most``."""
+    step = max(1, most)
+    return [(start, min(start + step, total)) for start in range(0, total, step)]
+
+
+def _in_order(
+    executor: Executor, function: Callable[[Item], Result], tasks: list[Item], ahead: int
+) -> Iterator[Result]:
+    pending: deque[Future[Result]] = deque()
+    try:
+        for task in tasks:
+            pending.append(executor.submit(function, task))
+            if len(pending) > ahead:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        for future in pending:
+            future.cancel()
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One pool for each process: a forked child does not inherit threads."""
+    return ThreadPoolExecutor(CORES, thread_name_prefix=_THREAD_NAME)
+
+
+def _in_worker() -> bool:
+    return threading.current_thread().name.startswith(_THREAD_NAME)

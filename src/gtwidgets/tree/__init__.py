@@ -1,0 +1,1 @@
+"""GatingTree: counting, growth, tests, overlap and the forest."""
