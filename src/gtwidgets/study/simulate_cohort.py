@@ -61,7 +61,7 @@ def simulate_cohort(
     samples_per_group, events
         The study's size; ``events`` is for one sample.
     batches, batch_shift
-        Each group is dealt evenly into batches, and each batch is ``batch_shift`` times as bright as the last.
+        Each group is dealt evenly into batches, and each is ``batch_shift`` times as bright as the last.
     paired
         Whether each donor gives a sample to both groups.
     controls

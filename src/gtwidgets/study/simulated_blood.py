@@ -53,7 +53,7 @@ class Population:
 
 POPULATIONS = {
     "naive CD4 T": Population(17, "CD3 CD4 CCR7 CD45RA CD38*0.6:0.5", response=-1.5),
-    "memory CD4 T": Population(19, "CD3 CD4 CCR7:0.6 CD25*0.13:0.15 CD38:0.1 HLA-DR:0.04", response=0.3),
+    "memory CD4 T": Population(19, "CD3 CD4 CCR7:0.6 CD25*0.13:0.1 CD38:0.1 HLA-DR:0.04", response=0.3),
     "regulatory T": Population(3.5, "CD3 CD4 CD25 CCR7:0.3 CD45RA:0.15", fold=0.3),
     "naive CD8 T": Population(10, "CD3 CD8 CCR7 CD45RA CD38*0.6:0.4", response=-1.5),
     "memory CD8 T": Population(12, "CD3 CD8 CCR7:0.2 CD45RA:0.35 CD38:0.1 HLA-DR:0.08", response=0.2),
