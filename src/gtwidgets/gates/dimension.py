@@ -48,3 +48,16 @@ class Dimension:
 
     def __str__(self) -> str:
         return self.label or self.channel
+
+
+@dataclass(frozen=True, slots=True)
+class Ratio:
+    """Gating-ML's derived dimension: factor × (numerator - its offset) / (denominator - its offset)."""
+
+    numerator: Dimension
+    denominator: Dimension
+    factor: float = 1.0
+    offsets: tuple[float, float] = (0.0, 0.0)
+
+    def __str__(self) -> str:
+        return f"{self.numerator}/{self.denominator}"
