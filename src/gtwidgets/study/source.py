@@ -1,11 +1,17 @@
 """Where one sample's events come from."""
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from io import BufferedReader
 from typing import Protocol
 
 import numpy as np
+
+from gtwidgets.errors import GatingError, suggestion
+from gtwidgets.files import PathLike
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,3 +60,72 @@ class ArraySource:
         names = [channel.name for channel in self.channels]
         rows = slice(None) if list(channels) == names else [names.index(name) for name in channels]
         return np.ascontiguousarray(self.values[rows, start:stop])
+
+
+class FileSource:
+    """What sources that stay on disk share. A file that changes after it was opened is refused, not misread."""
+
+    channels: tuple[Channel, ...]
+    n_events: int
+    dtype: np.dtype
+    notes: tuple[str, ...] = ()
+
+    def __init__(self, path: PathLike) -> None:
+        self.path = Path(path).expanduser().absolute()
+        with reading(self.path):
+            self._stamp = _stamp(self.path.stat())
+
+    @property
+    def keywords(self) -> Mapping[str, str]:
+        return {}
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({str(self.path)!r})"
+
+    @contextmanager
+    def _open(self) -> Iterator[BufferedReader]:
+        with reading(self.path), self.path.open("rb") as file:
+            if _stamp(os.fstat(file.fileno())) != self._stamp:
+                raise self._changed()
+            yield file
+
+    def _changed(self) -> GatingError:
+        return GatingError(f"{self.path.name} has changed since it was opened. Read the study again.")
+
+    def _positions(self, channels: Sequence[str]) -> list[int]:
+        positions = {channel.name: position for position, channel in enumerate(self.channels)}
+        for name in set(channels).difference(positions):
+            raise GatingError(f"{self.path.name} has no channel {name!r}. {suggestion(name, positions)}")
+        return [positions[name] for name in channels]
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn the system's errors about a file into ours."""
+    try:
+        yield
+    except OSError as error:
+        raise GatingError(f"Cannot read {path}: {error.strerror or error}. Check the path.") from error
+
+
+def distinct_channels(
+    described: Iterable[tuple[str, str, float | None]],
+) -> tuple[tuple[Channel, ...], list[str]]:
+    """Channels from (name, label, top), with a suffix on each repeated name, and a note for each suffix."""
+    entries = list(described)
+    taken = {name for name, _, _ in entries}
+    uses: dict[str, int] = {}
+    channels, notes = [], []
+    for name, label, top in entries:
+        unique = name
+        uses[name] = uses.get(name, 0) + 1
+        if uses[name] > 1:
+            while (unique := f"{name}_{uses[name]}") in taken:
+                uses[name] += 1
+            notes.append(f"the channel name {name} is repeated, so the later one is called {unique}")
+        channels.append(Channel(unique, label, top))
+    return tuple(channels), notes
+
+
+def _stamp(status: os.stat_result) -> tuple[int, int]:
+    return status.st_size, status.st_mtime_ns
