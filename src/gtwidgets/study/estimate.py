@@ -8,6 +8,8 @@ import numpy as np
 from gtwidgets.gates import Dimension
 from gtwidgets.study.events import Sample
 
+NEVER_ESTIMATED = ("time", "scatter", "dna", "barcode", "instrument")
+
 
 @dataclass(frozen=True, slots=True)
 class Estimate:

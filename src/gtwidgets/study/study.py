@@ -12,12 +12,12 @@ import pandas as pd
 
 from gtwidgets.errors import GatingError, listing, suggestion
 from gtwidgets.gates import And, Box, Condition, Gate, Named, Threshold, value_for
-from gtwidgets.study.estimate import Estimate, estimate_cuts
+from gtwidgets.study.estimate import NEVER_ESTIMATED, Estimate, estimate_cuts
 from gtwidgets.study.events import Sample
 from gtwidgets.study.gate_text import parse_gate
-from gtwidgets.study.panel import Panel
+from gtwidgets.study.panel import HIGH, Panel
 from gtwidgets.study.source import Channel
-from gtwidgets.study.thresholds import resolve_thresholds
+from gtwidgets.study.thresholds import check_second, resolve_thresholds
 from gtwidgets.tasks import run_tasks
 
 GateLike = Gate | str
@@ -69,6 +69,7 @@ class Study:
         self._pinned: dict[str, Estimate] = {}
         if thresholds is not None:
             self.given = resolve_thresholds(thresholds, self.panel, self.sheet)
+            self._check_second_thresholds(self.given)
         stained = [m.name for m in self.panel.markers.values() if m.kind in ("stained", "exclusion")]
         self._markers = self._in_panel_order(self.given or stained)
 
@@ -118,7 +119,7 @@ class Study:
         found = [self.panel.find(name) for name in markers]
         if todo := [m for m in found if m.name not in self._estimates and m.name not in self._pinned]:
             for marker in todo:
-                if marker.base or marker.kind in ("time", "scatter", "dna", "barcode", "instrument"):
+                if marker.base or marker.kind in NEVER_ESTIMATED:
                     raise GatingError(
                         f"{marker.name} has no threshold, and such a one is never estimated. "
                         f"Give it one, as in study.with_thresholds({{{marker.name!r}: 5000}})."
@@ -131,6 +132,7 @@ class Study:
         """The thresholds in force, given or estimated, under the markers' full names."""
         names = [self.panel.find(name).name for name in markers]
         estimates = self.estimate(name for name in names if name not in self.given)
+        self._check_second_thresholds(names)  # a first one that is estimated moves with the pre-gates
         return {name: self.given[name] if name in self.given else estimates[name].threshold for name in names}
 
     def searched_markers(self, markers: Iterable[str] | None = None) -> list[str]:
@@ -143,10 +145,12 @@ class Study:
 
     def with_thresholds(self, thresholds: Any) -> "Study":
         """Set some thresholds and keep the others. Pre-gates keep the numbers that they were made with."""
-        changed = resolve_thresholds(thresholds, self.panel, self.sheet)
-        return self._with(
-            given=self.given | changed, _markers=self._in_panel_order([*self._markers, *changed])
-        )
+        changed = resolve_thresholds(thresholds, self.panel, self.sheet, lambda name: self.cuts([name])[name])
+        added = changed.keys() - self._markers
+        markers = self._in_panel_order([*self._markers, *added]) if added else self._markers
+        study = self._with(given=self.given | changed, _markers=markers)
+        study._check_second_thresholds([*changed, *(name + HIGH for name in changed)])
+        return study
 
     def state(self, marker: str, positive: bool) -> Condition:
         """One side of a marker's threshold."""
@@ -253,6 +257,12 @@ class Study:
                 f"Thresholds are estimates for {listing(estimated, 60) if self.given else 'all of them'}."
             )
         return "\n".join([*lines, *self.notes])
+
+    def _check_second_thresholds(self, names: Iterable[str]) -> None:
+        for name in (name for name in names if name.endswith(HIGH) and name in self.given):
+            marker = self.panel.find(name)
+            if marker.base and (marker.base in self.given or marker.kind not in NEVER_ESTIMATED):
+                check_second(marker.base, self.cuts([marker.base])[marker.base], self.given[name], self.names)
 
     def _with(self, **changes: Any) -> "Study":
         study = copy.copy(self)
