@@ -1,6 +1,11 @@
 from .errors import GatingError as GatingError
 from .errors import GatingWarning as GatingWarning
+from .exporting import export as export
+from .exporting import export_formats as export_formats
 from .gates import Gate as Gate
+from .study.fcs_writer import write_study as write_study
 from .study.simulate import simulate as simulate
 from .study.simulate_cohort import simulate_cohort as simulate_cohort
 from .study.study import Study as Study
+from .tree.tree import GatingTree as GatingTree
+from .tree.tree import grow_tree as grow_tree

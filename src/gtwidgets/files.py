@@ -3,7 +3,7 @@
 import os
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,6 +12,9 @@ import pandas as pd
 from gtwidgets.errors import GatingError
 
 PathLike = str | os.PathLike[str]
+_SCRATCH = ".gtwidgets-"
+_STEM_BYTES = 100
+_DEVICE = re.compile(r"(?i)(?=(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$))")  # names that Windows reserves
 _FORMULA = re.compile(r"(?![-+]?\d*\.?\d+(?:[eE][-+]?\d+)?\Z)(?=[=+\-@\t\r])")
 
 
@@ -24,7 +27,7 @@ def staged(path: PathLike) -> Iterator[Path]:
     target = Path(path).expanduser()
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".gtwidgets-") as scratch:
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=_SCRATCH) as scratch:
             yield Path(scratch) / target.name
             for written in sorted(file for file in Path(scratch).rglob("*") if file.is_file()):
                 destination = target.parent / written.relative_to(scratch)
@@ -32,6 +35,27 @@ def staged(path: PathLike) -> Iterator[Path]:
                 written.replace(destination)
     except OSError as error:
         raise GatingError(f"Cannot write {target}: {error.strerror}. Choose another place.") from error
+
+
+def final_place(path: PathLike) -> Path:
+    """Where a path that is being `staged` will end up."""
+    return Path(*(part for part in Path(path).resolve().parts if not part.startswith(_SCRATCH)))
+
+
+def file_stems(names: Iterable[str]) -> list[str]:
+    """File names without a suffix that are legal on every system, and differ even if case is ignored."""
+    stems: dict[str, str] = {}
+    for name in names:
+        legal = re.sub(r'[\x00-\x1f<>:"/\\|?*]', "_", name).encode(errors="replace")[:_STEM_BYTES]
+        stem = base = legal.decode(errors="ignore").strip(". ").lstrip("=+-@") or "_"
+        if _DEVICE.match(base):
+            stem = base = f"_{base}"
+        copy = 1
+        while stem.casefold() in stems:
+            copy += 1
+            stem = f"{base}_{copy}"
+        stems[stem.casefold()] = stem
+    return list(stems.values())
 
 
 def as_text(value: object) -> object:
