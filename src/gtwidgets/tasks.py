@@ -10,6 +10,7 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
@@ -19,6 +20,7 @@ Reporter = Callable[[str, int, int], None]
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _QUIET_SECONDS = 0.5
 _THREAD_NAME = "gtwidgets"
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 _reporter: ContextVar[Reporter | None] = ContextVar("reporter", default=None)
 
 
@@ -77,6 +79,19 @@ def stream_tasks(
     else:
         results = _in_order(_pool(os.getpid()), function, tasks, ahead=4 * CORES)
     return progress(results, label, len(tasks)) if label else results
+
+
+def memory_available() -> int:
+    """The bytes that this process can still take, under any limit set on it or on its container."""
+    import psutil
+
+    process = psutil.Process()
+    held, free = process.memory_info(), [psutil.virtual_memory().available]
+    if hasattr(process, "rlimit") and (cap := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
+        free.append(cap - held.vms)
+    if _CONTAINER_LIMIT.is_file() and (limit := _CONTAINER_LIMIT.read_text().strip()).isdigit():
+        free.append(int(limit) - held.rss)
+    return int(min(free))
 
 
 def spans(total: int, most: int) -> list[tuple[int, int]]:

@@ -1,0 +1,55 @@
+"""Number the gates of one depth, so that a level of the search is a flat array.
+
+Subsets of ``k`` markers are ranked with the lowest marker varying fastest. A gate's *key* is its subset's
+rank times ``2**k`` plus its signs, where bit ``j`` is set if the subset's ``j``-th marker is positive.
+"""
+
+import math
+from functools import cache
+
+import numpy as np
+
+from gtwidgets.compiled import kernel
+
+
+@cache
+def binomials(markers: int, depth: int) -> np.ndarray:
+    """``binomials(...)[k, n]`` is n choose k."""
+    return np.array([[math.comb(n, k) for n in range(markers + 1)] for k in range(depth + 1)], dtype=np.int64)
+
+
+def gate_total(markers: int, depth: int) -> int:
+    """How many gates have exactly this depth."""
+    return math.comb(markers, depth) << depth
+
+
+def keys_of(states: np.ndarray, markers: int) -> np.ndarray:
+    """The keys of gates given as (gates, depth) states, each row ascending."""
+    depth = states.shape[1]
+    choose, keys = binomials(markers, depth), np.zeros(len(states), dtype=np.int64)
+    for place in range(depth):
+        column = states[:, place].astype(np.int64)
+        keys += (choose[place + 1].take(column >> 1) << depth) + ((column & 1) << place)
+    return keys
+
+
+def states_of(keys: np.ndarray, markers: int, depth: int) -> np.ndarray:
+    """The inverse of `keys_of`."""
+    choose, ranks = binomials(markers, depth), keys >> depth
+    states = np.empty((len(keys), depth), dtype=np.int16)
+    for place in reversed(range(depth)):
+        marker = np.searchsorted(choose[place + 1], ranks, side="right") - 1
+        ranks = ranks - choose[place + 1].take(marker)
+        states[:, place] = 2 * marker + ((keys >> place) & 1)
+    return states
+
+
+@kernel
+def unrank(rank: int, choose: np.ndarray, subset: np.ndarray) -> None:
+    """Fill ``subset`` with the markers of a rank, ascending."""
+    marker = choose.shape[1] - 1
+    for place in range(len(subset) - 1, -1, -1):
+        while choose[place + 1, marker] > rank:
+            marker -= 1
+        subset[place] = marker
+        rank -= choose[place + 1, marker]
