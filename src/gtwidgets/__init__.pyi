@@ -1,3 +1,8 @@
+from .decision.classifier import C45Classifier as C45Classifier
+from .decision.search import DecisionSearch as DecisionSearch
+from .decision.search import search_decision_trees as search_decision_trees
+from .decision.simulate import simulate_cytokines as simulate_cytokines
+from .decision.tree import DecisionTree as DecisionTree
 from .errors import GatingError as GatingError
 from .errors import GatingWarning as GatingWarning
 from .exporting import export as export
