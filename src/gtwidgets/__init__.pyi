@@ -8,6 +8,8 @@ from .errors import GatingWarning as GatingWarning
 from .exporting import export as export
 from .exporting import export_formats as export_formats
 from .gates import Gate as Gate
+from .interchange.gatingml_reader import read_gatingml as read_gatingml
+from .interchange.workspace import read_workspace as read_workspace
 from .study.fcs_writer import write_study as write_study
 from .study.simulate import simulate as simulate
 from .study.simulate_cohort import simulate_cohort as simulate_cohort

@@ -63,7 +63,7 @@ class Rectangle(Shape):
         return inside
 
     def outline(self) -> np.ndarray:
-        """A closed (points, 2) path in data units. Open sides, and a missing second dimension, are infinite."""
+        """A closed (points, 2) path in data units. Open sides, as on a missing dimension, are infinite."""
         (left, right), (bottom, top) = [*self.limits, (-np.inf, np.inf)][:2]
         return np.array([(left, bottom), (right, bottom), (right, top), (left, top), (left, bottom)])
 

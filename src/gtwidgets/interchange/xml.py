@@ -23,7 +23,7 @@ GATING, TRANSFORMS, DATA_TYPE = (f"{{{uri}}}" for uri in NAMESPACES.values())
 
 
 def read_xml(path: PathLike, expected: str) -> Element:
-    """A file's root element. ``expected`` says what the user should give, as in "a saved FlowJo workspace"."""
+    """A file's root element. ``expected`` is what the user should give, as in "a saved FlowJo workspace"."""
     file = Path(path).expanduser()
     try:
         too_large = file.stat().st_size > MAX_XML_BYTES
@@ -63,18 +63,31 @@ def child(element: Element, tag: str) -> Element:
     return found
 
 
-def number(element: Element, attribute: str, default: float | None = None) -> float:
-    """An attribute that must be a number, and must be there unless it has a default."""
-    text = element.get(attribute)
+def number(element: Element, attribute: str = "", default: float | None = None) -> float:
+    """An attribute, or else the text, as a number. It must be finite, unless it is its default."""
+    text = element.get(attribute) if attribute else element.text
     if text is None and default is not None:
         return default
     try:
         value = float(text or "")
     except ValueError:
         value = math.nan
-    if math.isnan(value):
-        raise GatingError(f"{_place(element)} needs a number as its {attribute.rpartition('}')[2]}.")
+    if not math.isfinite(value) and value != default:
+        raise GatingError(
+            f"{_place(element)} needs a number as its {attribute.rpartition('}')[2] or 'text'}."
+        )
     return value
+
+
+def points(element: Element) -> tuple[tuple[float, float], ...]:
+    """The coordinates of an element's vertices."""
+    found = []
+    for vertex in element.iterchildren(f"{GATING}vertex"):
+        pair = [number(entry, f"{DATA_TYPE}value") for entry in vertex.iterchildren(f"{GATING}coordinate")]
+        if len(pair) != 2:
+            raise GatingError(f"{_place(vertex)} needs two coordinates.")
+        found.append((pair[0], pair[1]))
+    return tuple(found)
 
 
 def _place(element: Element) -> str:
