@@ -1,0 +1,145 @@
+"""A gating strategy level by level, as plain data: counts in every sample, and a plot of each level."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gtwidgets.gates import Box, Dimension, Gate, Not
+from gtwidgets.gates.axes import Axis
+from gtwidgets.gates.shapes import Shape
+from gtwidgets.interchange.hierarchy import Hierarchy, Level, intervals, plan
+from gtwidgets.study.bins import BINS, bin_codes, display_axis
+from gtwidgets.study.events import Sample
+from gtwidgets.study.study import Study
+from gtwidgets.tasks import run_tasks
+
+_SHOWN_CELLS = 40_000
+_MOST_VALUES = 20_000_000  # held for all the plots of one hierarchy
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One level of a strategy.
+
+    ``counts`` and ``parent_counts`` are exact, one for each sample of the study. ``density`` has `BINS` bins
+    along each of ``axes`` (none for a union, else one or two), for a share of the parent's cells.
+    ``outlines`` are the gate's distinct forms among the samples, as closed (points, 2) paths from 0 to 1.
+    """
+
+    level: Level
+    counts: np.ndarray
+    parent_counts: np.ndarray
+    labels: tuple[str, ...]
+    axes: tuple[Axis, ...]
+    density: np.ndarray
+    outlines: tuple[np.ndarray, ...]
+
+    @property
+    def percent_of_parent(self) -> np.ndarray:
+        """By sample; NaN where the parent is empty."""
+        return 100 * self.counts / np.where(self.parent_counts > 0, self.parent_counts, np.nan)
+
+
+@dataclass(frozen=True)
+class Strategy:
+    """The stages of some gates, pre-gates included. ``events`` counts each sample before any gate."""
+
+    hierarchy: Hierarchy
+    stages: dict[Level, Stage]
+    events: np.ndarray
+
+    def route(self, end: Level) -> list[Stage]:
+        """Every stage that a level needs, each after those that it needs itself."""
+        needed, todo = set(), [end]
+        while todo:
+            needed.add(level := todo.pop())
+            todo += [other for other in (level.parent, *level.members) if other and other not in needed]
+        return [stage for level, stage in self.stages.items() if level in needed]
+
+
+def strategy(gates: Sequence[Gate], study: Study) -> Strategy:
+    """Follow gates down from all events, in one pass over each sample."""
+    hierarchy = plan(gates, study)
+    share = min(_SHOWN_CELLS, _MOST_VALUES // (2 * len(hierarchy.levels))) // len(study.members) + 1
+    found = run_tasks(lambda member: _follow(hierarchy, member.root, share), study.members, "Gating")
+    events = np.array([member.source.n_events for member in study.members])
+    counts = {level: np.array([own[level][0] for own in found]) for level in hierarchy.levels}
+    stages = {}
+    for level in hierarchy.levels:
+        dimensions = _plotted(level)
+        values = np.concatenate([own[level][1] for own in found], axis=1)
+        forms = dict.fromkeys(level.gate.for_sample(name) for name in study.names) if dimensions else {}
+        paths = [path for form in forms if (path := _outline(form, dimensions)) is not None]
+        axes = tuple(
+            display_axis(
+                study, dimension.channel, values[n], [x for path in paths for x in _span(path[:, n])]
+            )
+            for n, dimension in enumerate(dimensions)
+        )
+        stages[level] = Stage(
+            level,
+            counts[level],
+            counts[level.parent] if level.parent else events,
+            tuple(study.panel.on_channel(dimension.channel).name for dimension in dimensions),
+            axes,
+            _density(axes, values),
+            tuple(_placed(path, axes) for path in paths),
+        )
+    return Strategy(hierarchy, stages, events)
+
+
+def _plotted(level: Level) -> tuple[Dimension, ...]:
+    return () if level.members else level.dimensions[:2]
+
+
+def _follow(hierarchy: Hierarchy, sample: Sample, share: int) -> dict[Level, tuple[int, np.ndarray]]:
+    """Each level's count, and the values of up to about ``share`` evenly spaced cells of its parent."""
+    counts = dict.fromkeys(hierarchy.levels, 0)
+    shown: dict[Level, list[np.ndarray]] = {level: [] for level in hierarchy.levels}
+    for events in sample.blocks(hierarchy.dimensions):
+        masks, quota = hierarchy.masks(events), 1 + share * len(events) // max(1, sample.source.n_events)
+        taken: dict[Level | None, np.ndarray] = {}
+        for level in hierarchy.levels:
+            counts[level] += np.count_nonzero(masks[level])
+            if level.parent not in taken:
+                inside = np.flatnonzero(masks[level.parent]) if level.parent else np.arange(len(events))
+                taken[level.parent] = inside[:: max(1, -(-len(inside) // quota))]
+            columns = [events[dimension].take(taken[level.parent]) for dimension in _plotted(level)]
+            shown[level].append(np.array(columns, dtype=np.float32, ndmin=2))
+    return {level: (counts[level], np.concatenate(shown[level], axis=1)) for level in hierarchy.levels}
+
+
+def _outline(gate: Gate, dimensions: tuple[Dimension, ...]) -> np.ndarray | None:
+    """A closed path in data units; None for a shape on a ratio, which these axes cannot show."""
+    if isinstance(gate, Not):
+        return _outline(gate.gate, dimensions)
+    if isinstance(gate, Box):
+        sides = intervals(gate, "")
+        (left, right), (bottom, top) = (sides.get(d, (-np.inf, np.inf)) for d in (*dimensions, None)[:2])  # type: ignore[arg-type]
+        return np.array([(left, bottom), (right, bottom), (right, top), (left, top), (left, bottom)])
+    if isinstance(gate, Shape) and set(gate.on[:2]) == set(dimensions):
+        path = gate.outline()  # type: ignore[attr-defined]
+        return path if gate.on[0] == dimensions[0] else path[:, ::-1]  # type: ignore[no-any-return]
+    return None
+
+
+def _span(values: np.ndarray) -> list[float]:
+    finite = values[np.isfinite(values)]
+    return [finite.min(), finite.max()] if len(finite) else []
+
+
+def _placed(path: np.ndarray, axes: tuple[Axis, ...]) -> np.ndarray:
+    places = (path > 0).astype(float)  # where an open side goes
+    for n, axis in enumerate(axes):
+        finite = np.isfinite(path[:, n])
+        places[finite, n] = axis.position(path[finite, n])
+    return places
+
+
+def _density(axes: tuple[Axis, ...], values: np.ndarray) -> np.ndarray:
+    if not axes:
+        return np.zeros(())
+    shape = (BINS + 1,) * len(axes)
+    flat = np.ravel_multi_index([bin_codes(axis, values[n]) for n, axis in enumerate(axes)], shape)
+    return np.bincount(flat, minlength=np.prod(shape)).reshape(shape)[(slice(BINS),) * len(axes)]

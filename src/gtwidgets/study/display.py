@@ -1,0 +1,139 @@
+"""How a channel is shown: an axis that fits its data, and ticks in the data's own units."""
+
+import math
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from gtwidgets.gates.axes import Arcsinh, Axis, Linear
+
+LINEAR_KINDS = ("time", "scatter", "instrument")
+_TAIL = 0.0005  # the share of cells on each side that may pile on the edge
+_MARGIN = 0.04
+_MASS_COFACTOR = 5.0
+_MOST_DECADES = 5.0
+_CHARACTER_PIXELS, _GAP_PIXELS = 5.6, 7.0
+_SUPERSCRIPT = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+class Tick(NamedTuple):
+    """A place from 0 to 1. A minor tick has no label."""
+
+    position: float
+    label: str
+
+
+def fit_axis(values: np.ndarray, include: Iterable[float] = (), linear: bool = False) -> Axis:
+    """An axis that shows nearly all values and every finite one of ``include``.
+
+    It is an arcsinh, unless ``linear`` is asked for or the values span too little to need one.
+    """
+    ordered = np.sort(values[np.isfinite(values)]).astype(np.float64)
+    marks = [float(mark) for mark in include if math.isfinite(mark)]
+    if not len(ordered):
+        ordered = np.array(marks or [0.0])
+    low, high = _quantile(ordered, _TAIL), _quantile(ordered, 1 - _TAIL)
+    if not linear and high > 0 and high > 20 * low:
+        cofactor = _cofactor(ordered, high)
+        ends = np.arcsinh(np.array([low, high]) / cofactor)
+        low, high = _ends(*ends, np.arcsinh(ordered / cofactor), np.arcsinh(np.array(marks) / cofactor))
+        return Arcsinh.spanning(cofactor, cofactor * math.sinh(low), cofactor * math.sinh(max(high, 0.1)))
+    return Linear(*_ends(low, high, ordered, np.array(marks)))
+
+
+def shows(axis: Axis, values: Iterable[float]) -> bool:
+    """Whether every finite value lies on an axis."""
+    low, high = axis.value([0.0, 1.0])
+    return all(low <= value <= high for value in values if math.isfinite(value))
+
+
+@lru_cache(maxsize=1024)
+def ticks(axis: Axis, pixels: float = 240, vertical: bool = False) -> tuple[Tick, ...]:
+    """Ticks from left to right, whose labels do not touch at 10 px on an axis that is ``pixels`` long."""
+    low, high = map(float, axis.value([0.0, 1.0]))
+    wanted = _even(low, high, pixels) if isinstance(axis, Linear) else _decades(low, high, axis)
+    places = axis.scale([value for value, _ in wanted]) * pixels
+    kept: list[tuple[float, float, str]] = []
+    for place, (_, label) in zip(places.tolist(), wanted, strict=True):
+        reach = ((1.5 if vertical else len(label)) * _CHARACTER_PIXELS + _GAP_PIXELS) / 2
+        if label and all(abs(place - other) >= reach + far for other, far, text in kept if text):
+            kept.append((place, reach, label))
+        elif all(abs(place - other) >= 1.5 for other, _, _ in kept):
+            kept.append((place, 0, ""))
+    return tuple(Tick(place / pixels, label) for place, _, label in sorted(kept))
+
+
+def number_text(value: float) -> str:
+    """A value to four figures, or to the unit, as in 0.01234, 12.35 and 123,457."""
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value + 0.0:.4g}"
+
+
+def _quantile(ordered: np.ndarray, share: float) -> float:
+    return float(ordered[round(share * (len(ordered) - 1))])
+
+
+def _cofactor(ordered: np.ndarray, high: float) -> float:
+    """Wide enough that noise around zero makes one peak."""
+    negative = ordered[: np.searchsorted(ordered, 0.0)]
+    positive = ordered[np.searchsorted(ordered, 0.0, side="right") :]
+    if len(negative) >= max(5, 0.002 * len(ordered)) and _quantile(negative, 0.05) < -1:
+        cofactor = max(-_quantile(negative, 0.5) * 2.5, min(_MASS_COFACTOR, high / 20))
+    elif len(positive) < 0.99 * len(ordered):  # ion counts: zeros, perhaps spread down to -1
+        cofactor = min(_MASS_COFACTOR, high / 5)
+    else:
+        cofactor = _quantile(positive, 0.02)
+    return max(cofactor, high / 10**_MOST_DECADES)
+
+
+def _ends(low: float, high: float, ordered: np.ndarray, marks: np.ndarray) -> tuple[float, float]:
+    """Draw the ends in from far outliers, then out to the marks, and leave a margin."""
+    first, last = _quantile(ordered, 0.02), _quantile(ordered, 0.995)
+    if last > first:
+        low, high = max(low, first - 0.25 * (last - first)), min(high, last + (last - first))
+    low, high = float(marks.min(initial=low)), float(marks.max(initial=high))
+    margin = _MARGIN * (high - low) or 0.5 * abs(high) or 1.0
+    return low - margin, high + margin
+
+
+def _even(low: float, high: float, pixels: float) -> list[tuple[float, str]]:
+    """Round steps, as wide as their labels need."""
+    unit = 10.0 ** math.floor(math.log10((high - low) / 10))
+    for step in (unit * factor for factor in (1, 2, 5, 10, 20, 50)):
+        values = [n * step for n in range(math.ceil(low / step), math.floor(high / step) + 1)]
+        labels = [_short(value, step) for value in values]
+        needed = max(32.0, max(map(len, labels), default=0) * _CHARACTER_PIXELS + _GAP_PIXELS)
+        if step / (high - low) * pixels >= needed or len(values) <= 3:
+            break
+    return list(zip(values, labels, strict=True))
+
+
+def _short(value: float, step: float) -> str:
+    size, suffix = (1e6, "M") if step >= 5e5 else (1e3, "K") if step >= 1e3 else (1.0, "")
+    return f"{value / size:.8g}{suffix}".replace("-", "−") if value else "0"
+
+
+def _decades(low: float, high: float, axis: Axis) -> list[tuple[float, str]]:
+    """Zero, powers of ten from the largest down, and the steps between them: the order of precedence."""
+    top = math.floor(math.log10(max(abs(low), abs(high))))
+    powers = range(top, top - 9, -1)
+    if low <= 0:  # decades that crowd against zero say nothing
+        apart = np.abs(axis.scale([10.0**power for power in powers]) - axis.scale(0.0)) > 0.025
+        powers = powers[: max(1, int(apart.sum()))]
+    major = [(0.0, "0")] + [(sign * 10.0**power, _power(sign, power)) for sign in (1, -1) for power in powers]
+    major = [(value, label) for value, label in major if low <= value <= high]
+    sparse = sum(value > 0 for value, _ in major) < 2
+    minor = [
+        (value, _short(value, 10.0**power) if sparse and factor in (2, 5) else "")
+        for sign in (1, -1)
+        for power in powers
+        for factor in (5, 2, 3, 4, 6, 7, 8, 9)
+        if low <= (value := sign * factor * 10.0**power) <= high
+    ]
+    return major + minor
+
+
+def _power(sign: int, power: int) -> str:
+    text = "1" if power == 0 else "10" if power == 1 else f"10{str(power).translate(_SUPERSCRIPT)}"
+    return text if sign > 0 else f"−{text}"
