@@ -12,6 +12,7 @@ import pandas as pd
 
 from gtwidgets.errors import GatingError, listing, suggestion
 from gtwidgets.gates import And, Box, Condition, Gate, Named, Threshold, value_for
+from gtwidgets.gates.axes import Axis
 from gtwidgets.study.estimate import NEVER_ESTIMATED, Estimate, estimate_cuts
 from gtwidgets.study.events import Sample
 from gtwidgets.study.gate_text import parse_gate
@@ -30,6 +31,7 @@ class Origin:
     workspace: Path
     population: tuple[str, ...]
     sample_ids: tuple[tuple[str, str], ...]  # (our name, the workspace's sampleID)
+    axes: tuple[tuple[str, Axis], ...] = ()  # ($PnN, the axis that the workspace shows it on)
 
 
 class Study:
