@@ -60,7 +60,11 @@ def _chart(spec: Spec) -> Any:
             return kind(**spec | {key: [_chart(part) for part in spec[key]]})
     if "facet" in spec:
         return alt.FacetChart(**spec | {"spec": _chart(spec["spec"])})
-    return alt.Chart(**spec)
+    chart = alt.Chart(**spec)
+    chart.encoding = alt.FacetedEncoding()
+    for channel, definition in spec["encoding"].items():
+        chart.encoding[channel] = definition
+    return chart
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Vega-Lite specifications as plain dictionaries, and their pictures. Nothing here needs Altair or a network."""
+"""Vega-Lite specifications as plain dictionaries, drawn with neither Altair nor a network."""
 
 import json
 from collections.abc import Sequence

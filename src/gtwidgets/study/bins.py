@@ -7,7 +7,7 @@ import numpy as np
 
 from gtwidgets.compiled import kernel
 from gtwidgets.gates import Box, BySample, Gate, Threshold
-from gtwidgets.gates.axes import Axis
+from gtwidgets.gates.axes import Axis, Linear
 from gtwidgets.study.display import LINEAR_KINDS, fit_axis, shows
 from gtwidgets.study.study import Study
 from gtwidgets.study.subsample import Subsample
@@ -15,6 +15,7 @@ from gtwidgets.study.subsample import Subsample
 BINS = 128
 DISPLAY_CELLS = 120_000
 _MISSING = BINS
+_FITTED_CELLS = 30_000
 _FEW_CELLS, _RARE_CELLS = 1500, 6000
 _ALL = Box()
 
@@ -61,7 +62,7 @@ class Bins:
         return out[:, :, :BINS]
 
     def density(self, x: str, y: str, gate: Gate = _ALL, groups: Sequence[str] | None = None) -> np.ndarray:
-        """A (rows, x bins, y bins) array like `histograms`. Without ``groups``, one row: every sample's mean."""
+        """A (rows, x bins, y bins) array like `histograms`. Without ``groups``, one row for all samples."""
         cells, codes, mask = self._inside(gate)
         rows, shares = self._rows(None if groups is None else tuple(groups))
         if groups is None:
@@ -107,9 +108,15 @@ class Bins:
 
 
 def display_axis(study: Study, channel: str, values: np.ndarray, include: Iterable[float] = ()) -> Axis:
-    """The axis for some of a channel's values, with ``include`` in sight."""
+    """The axis for some of a channel's values, with ``include`` in sight: the workspace's, if it will do."""
     linear = study.transformed or study.panel.on_channel(channel).kind in LINEAR_KINDS
-    return fit_axis(values[:: max(1, len(values) // 30_000)], include, linear)
+    values, marks = values[:: max(1, len(values) // _FITTED_CELLS)], list(include)
+    own = dict(study.origin.axes).get(channel) if study.origin else None
+    if own and (linear or not isinstance(own, Linear)) and shows(own, marks):
+        low, high = own.value([0.0, 1.0])
+        if np.count_nonzero((values < low) | (values > high)) <= 0.05 * len(values):
+            return own
+    return fit_axis(values, marks, linear)
 
 
 def bin_codes(axis: Axis, values: np.ndarray) -> np.ndarray:
