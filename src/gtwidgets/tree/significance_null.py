@@ -1,0 +1,198 @@
+"""The max-T null distribution: the strongest gate of the whole search, under each relabelling.
+
+A gate's statistic is a sum of its standardised values over the case units. Summing over every labelling is a
+matrix product with a matrix of zeros and ones, so the sums over all subsets of a few units are tabled once,
+and a labelling adds eight table rows where a product would add a row for each unit. The values are 32-bit
+fixed-point numbers: as quick as float32, a hundred times as precise, and the same in any order of addition.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from gtwidgets.compiled import kernel
+from gtwidgets.errors import GatingError
+from gtwidgets.tasks import CORES, memory_available, run_tasks, spans, stream_tasks
+from gtwidgets.tree.design import Design
+from gtwidgets.tree.lattice import Lattice
+from gtwidgets.tree.subsets import gate_total
+
+MAX_FAMILY = 100_000_000
+ONE = 1 << 30  # a correlation of 1
+_LANES = 64  # gates that are summed side by side
+_TABLES = 8  # tables that one pass adds up
+_MOST_BITS = 7  # units to a table, so that the tables stay in a core's own cache
+_TASK_SUMS = 5_000_000_000
+_TASK_COUNTS = 500_000
+_LEAST_SPREAD = 1e-20
+
+
+@dataclass(frozen=True, eq=False)
+class Null:
+    """What the permutations showed. It depends neither on pruning nor on which group is the case."""
+
+    correlations: list[np.ndarray]  # [depth - 1][key], toward the first unit's group; 0 outside the family
+    maxima: np.ndarray  # (labellings,) ascending
+    family: int
+    kept: np.ndarray  # (samples,) the cells left by thinning
+
+    def p_values(self, correlations: np.ndarray) -> np.ndarray:
+        """The share of labellings in which some gate is as strong."""
+        tie = 2 * len(self.kept)  # each unit's value was rounded
+        return 1 - np.searchsorted(self.maxima, np.abs(correlations) - tie) / len(self.maxima)
+
+
+def check_family(markers: int, depth: int, samples: int) -> None:
+    """Refuse a search whose gates are too many to test."""
+    memory = memory_available()
+
+    def gates(deepest: int) -> int:
+        return sum(gate_total(markers, level) for level in range(1, deepest + 1))
+
+    def fits(deepest: int) -> bool:
+        counts = samples * sum(math.comb(markers, level) for level in range(deepest + 1))
+        return gates(deepest) <= MAX_FAMILY and 4 * gates(deepest) + 12 * counts < memory
+
+    if not fits(depth):
+        deepest = max(filter(fits, range(1, depth)), default=1)
+        raise GatingError(
+            f"An adjusted p-value must allow for all {gates(depth):,} gates of {markers} markers to depth "
+            f"{depth}, which is too many: the limit is {MAX_FAMILY:,}, memory permitting. "
+            f"Grow the tree with depth={deepest}, or with fewer markers."
+        )
+
+
+def permute(
+    lattice: Lattice, design: Design, depth: int, min_cells: int, permutations: int, seed: int
+) -> Null:
+    """Correlate every gate of more than ``min_cells`` cells with the observed and the permuted labels."""
+    rng = np.random.default_rng(seed)
+    kept = design.matched_sizes(lattice.cells)
+    thinned = _thinned(lattice.deepen(depth), kept, rng).deepen(depth)
+    sizes, level_of = design.pooled(kept).astype(np.float64), design.level_of.astype(np.int64)
+    level_sizes = np.bincount(level_of).astype(np.float64)
+    shares = np.bincount(level_of, design.in_case) / level_sizes
+    spread = math.sqrt((level_sizes * shares * (1 - shares)).sum())
+    bits = min(_MOST_BITS, -(-len(sizes) // _TABLES))
+    rows = _table_rows(design.labellings(permutations, rng) == design.in_case[0], bits)
+    observed = design.in_case == design.in_case[0]
+    correlations = [np.zeros(gate_total(lattice.markers, k), dtype=np.int32) for k in range(1, depth + 1)]
+
+    def search(task: tuple[int, int, int]) -> tuple[np.ndarray, int]:
+        level, first, last = task
+        counts = lattice.gate_counts(level, first, last)
+        family = np.flatnonzero(counts.sum(axis=1, dtype=np.int64) > min_cells)
+        counts = design.pooled(counts if thinned is lattice else thinned.gate_counts(level, first, last))
+        values = np.empty((len(family), len(sizes)), dtype=np.int32)
+        _standardise(counts[family], sizes, level_of, level_sizes, ONE / spread if spread else 0.0, values)
+        correlations[level - 1][(first << level) + family] = values[:, observed].sum(axis=1)
+        maxima = np.zeros(len(rows), dtype=np.int32)
+        _raise_maxima(values, bits, rows, maxima)
+        return maxima, len(family)
+
+    share = max(4096, sum(map(len, correlations)) // (4 * CORES))
+    gates = min(share, _TASK_SUMS // (len(rows) * len(sizes)), _TASK_COUNTS // len(kept))
+    tasks = [(k, *at) for k in range(depth, 0, -1) for at in spans(math.comb(lattice.markers, k), gates >> k)]
+    maxima, family = np.zeros(len(rows), dtype=np.int32), 0
+    for block_maxima, block_family in stream_tasks(search, tasks, "Permuting"):
+        maxima, family = np.maximum(maxima, block_maxima), family + block_family
+    return Null(correlations, np.sort(maxima), family, kept)
+
+
+def _thinned(lattice: Lattice, kept: np.ndarray, rng: np.random.Generator) -> Lattice:
+    cells, seeds = lattice.cells, rng.integers(2**64, size=len(kept), dtype=np.uint64)
+    if (kept == cells).all():
+        return lattice
+    bits = lattice.bits
+    valid = bits.valid.copy()
+    run_tasks(
+        lambda s: _thin(valid[bits.starts[s] : bits.starts[s + 1]], cells[s], kept[s], seeds[s]),
+        np.flatnonzero(kept < cells),
+    )
+    return Lattice.of(bits.keeping(valid))
+
+
+def _table_rows(labellings: np.ndarray, bits: int) -> np.ndarray:
+    """(labellings, tables): the row of each table that sums a labelling's units."""
+    tables = -(-labellings.shape[1] // (bits * _TABLES)) * _TABLES
+    padded = np.zeros((len(labellings), tables * bits), dtype=bool)
+    padded[:, : labellings.shape[1]] = labellings
+    subsets = np.packbits(padded.reshape(-1, tables, bits), axis=2, bitorder="little")[..., 0]
+    return subsets + (np.arange(tables, dtype=np.uint32) << bits)
+
+
+@kernel
+def _thin(valid: np.ndarray, cells: int, wanted: int, state: np.uint64) -> None:
+    """Clear all but ``wanted`` of the set bits, by selection sampling with the SplitMix64 generator."""
+    for word in range(len(valid)):
+        left, chosen = valid[word], np.uint64(0)
+        while left:
+            cell = left & (~left + np.uint64(1))
+            state += np.uint64(0x9E3779B97F4A7C15)
+            draw = (state ^ state >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+            draw = (draw ^ draw >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+            take = (np.int64(draw >> np.uint64(32)) * cells) >> 32 < wanted
+            chosen |= cell * np.uint64(take)
+            left, cells, wanted = left ^ cell, cells - 1, wanted - take
+        valid[word] = chosen
+
+
+@kernel
+def _standardise(
+    counts: np.ndarray,
+    sizes: np.ndarray,
+    level_of: np.ndarray,
+    level_sizes: np.ndarray,
+    length: float,
+    out: np.ndarray,
+) -> None:
+    """arcsin(sqrt(fraction)), centred inside each level and scaled to a length. A constant gate gives 0."""
+    angles, sums = np.empty(len(sizes)), np.empty(len(level_sizes))
+    for gate in range(len(counts)):
+        for level in range(len(sums)):
+            sums[level] = 0.0
+        for unit in range(len(sizes)):
+            angles[unit] = math.asin(math.sqrt(counts[gate, unit] / sizes[unit]))
+            sums[level_of[unit]] += angles[unit]
+        spread = 0.0
+        for unit in range(len(sizes)):
+            angles[unit] -= sums[level_of[unit]] / level_sizes[level_of[unit]]
+            spread += angles[unit] * angles[unit]
+        scale = length / math.sqrt(spread) if spread > _LEAST_SPREAD else 0.0
+        for unit in range(len(sizes)):
+            out[gate, unit] = np.rint(angles[unit] * scale)
+
+
+@kernel
+def _raise_maxima(values: np.ndarray, bits: int, rows: np.ndarray, maxima: np.ndarray) -> None:
+    """Raise each labelling's maximum to its largest absolute sum over these gates."""
+    gates, units = values.shape
+    tables, lanes = rows.shape[1], np.uint64(_LANES)
+    table = np.zeros((tables << bits) * _LANES, dtype=np.int32)
+    column, partial = np.empty(_LANES, dtype=np.int32), np.zeros(_LANES, dtype=np.int32)
+    for first in range(0, gates, _LANES):
+        for unit in range(units):
+            for lane in range(_LANES):
+                column[lane] = values[first + lane, unit] if first + lane < gates else 0
+            start, half = np.uint64((unit // bits << bits) * _LANES), np.uint64(_LANES << unit % bits)
+            for row in range(start, start + half, lanes):
+                for lane in range(lanes):
+                    table[np.uint64(row) + half + lane] = table[np.uint64(row) + lane] + column[lane]
+        for labelling in range(len(rows)):
+            for at in range(0, tables - _TABLES, _TABLES):
+                for lane in range(lanes):
+                    partial[lane] = _sum(table, rows, labelling, at, lane) + (partial[lane] if at else 0)
+            best = maxima[labelling]
+            for lane in range(lanes):
+                total = np.int32(partial[lane] + _sum(table, rows, labelling, tables - _TABLES, lane))
+                best = max(best, max(total, np.int32(-total)))
+            maxima[labelling] = best
+
+
+@kernel(inline="always")
+def _sum(table: np.ndarray, rows: np.ndarray, labelling: int, at: int, lane: int) -> int:
+    total = 0
+    for place in range(_TABLES):
+        total += table[np.uint64(rows[labelling, np.uint64(at + place)]) * np.uint64(_LANES) + lane]
+    return total
