@@ -137,12 +137,22 @@ class Study:
         self._check_second_thresholds(names)  # a first one that is estimated moves with the pre-gates
         return {name: self.given[name] if name in self.given else estimates[name].threshold for name in names}
 
+    @property
+    def settled(self) -> list[Condition]:
+        """The conditions that every cell inside the pre-gates meets."""
+        return [condition for gate in self.pre_gates for condition in _conditions(gate)]
+
+    @property
+    def settled_markers(self) -> set[str]:
+        """The markers whose state the pre-gates fix."""
+        return {condition.marker for condition in self.settled}
+
     def searched_markers(self, markers: Iterable[str] | None = None) -> list[str]:
         """The markers named, or else all but viability and dump channels and those the pre-gates settle."""
         if markers is not None:
             named = [markers] if isinstance(markers, str) else markers
             return self._in_panel_order(self.panel.find(name).name for name in named)
-        settled = {condition.marker for gate in self.pre_gates for condition in _conditions(gate)}
+        settled = self.settled_markers
         return [n for n in self._markers if n not in settled and self.panel.find(n).kind != "exclusion"]
 
     def with_thresholds(self, thresholds: Any) -> "Study":

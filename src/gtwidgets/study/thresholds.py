@@ -3,7 +3,6 @@
 import math
 import os
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -26,7 +25,7 @@ def resolve_thresholds(
     """
     if isinstance(given, Mapping | pd.Series):
         entries = given.items()
-    elif isinstance(given, pd.DataFrame):
+    elif isinstance(given, pd.DataFrame | str | os.PathLike):
         entries = table_entries(given, panel, sheet).items()
     else:
         raise GatingError(
