@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gtwidgets.errors import GatingError
+from gtwidgets.lazy import lazy
 
 _LN10 = math.log(10)
 _KNOTS = 1 << 13
@@ -31,6 +32,11 @@ class Axis(ABC):
     def position(self, values: ArrayLike) -> np.ndarray:
         """Places from 0 to 1, good to a millionth of the axis. Values off the scale pile on the edge."""
         return np.clip(self.scale(values), 0, 1)
+
+    @lazy
+    def ends(self) -> tuple[float, float]:
+        """The data values at the bottom and the top."""
+        return float(self.value(0.0)), float(self.value(1.0))
 
     def __post_init__(self) -> None:
         try:

@@ -1,7 +1,7 @@
 """Count drawn shapes by looking cells up in a grid, so that no event is ever transformed."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -18,13 +18,7 @@ class Bins:
 
     def __init__(self, edges: np.ndarray) -> None:
         self.ends = np.append(edges, np.nan)  # no value reaches the end of the last bin
-        # The top 16 bits of a float32 say in which bin to start looking.
-        buckets = np.arange(1 << 16, dtype=np.uint32) << 16
-        buckets[1 << 15 :] |= 0xFFFF
-        with np.errstate(all="ignore"):
-            lowest = np.nextafter(buckets.view(np.float32), np.float32(-np.inf))
-        lowest[1 << 15 :][np.isnan(lowest[1 << 15 :])] = -np.inf
-        self.starts = np.searchsorted(edges, lowest, side="right").astype(np.uint16)
+        self.starts = np.searchsorted(edges, _bucket_floors(), side="right").astype(np.uint16)
 
 
 @dataclass(frozen=True)
@@ -108,6 +102,16 @@ def exact_polygon(vertices: Points, axes: tuple[Axis, Axis]) -> Grid:
             view[[0, -1]] = BORDER
         bins.append(Bins(edges))
     return Grid(bins[0], bins[1], kinds)
+
+
+@cache
+def _bucket_floors() -> np.ndarray:
+    """The top 16 bits of a float32 say in which bin to start looking. This is a value below each such run."""
+    bits = np.arange(1 << 16, dtype=np.uint32) << 16
+    bits[1 << 15 :] |= 0xFFFF
+    with np.errstate(all="ignore"):
+        floors = np.nextafter(bits.view(np.float32), np.float32(-np.inf))
+    return np.where(np.isnan(floors), -np.inf, floors).astype(np.float64)
 
 
 @lru_cache(maxsize=256)

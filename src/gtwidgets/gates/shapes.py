@@ -8,6 +8,7 @@ from gtwidgets.errors import GatingError
 from gtwidgets.gates.axes import Axis, Linear
 from gtwidgets.gates.dimension import Dimension, Ratio
 from gtwidgets.gates.gate import Cells, Gate
+from gtwidgets.lazy import lazy
 
 MAX_VERTICES = 5000
 MAX_RESOLUTION = 4096
@@ -44,13 +45,13 @@ class Rectangle(Shape):
     bounds: tuple[tuple[float | None, float | None], ...]
     axes: tuple[Axis, ...] = ()
 
-    @property
+    @lazy
     def limits(self) -> list[Point]:
         """The (min, max) in force on each dimension, in data units. An open side is infinite."""
         limits = [(-np.inf if lo is None else lo, np.inf if hi is None else hi) for lo, hi in self.bounds]
         for index, axis in enumerate(self.axes):
-            (low, high), (bottom, top) = np.divide(limits[index], axis.gain), axis.value([0.0, 1.0])
-            limits[index] = (-np.inf if low <= bottom else float(low), np.inf if high >= top else float(high))
+            (low, high), (bottom, top) = (end / axis.gain for end in limits[index]), axis.ends
+            limits[index] = (-np.inf if low <= bottom else low, np.inf if high >= top else high)
         return limits
 
     def contains(self, cells: Cells) -> np.ndarray:
@@ -83,8 +84,13 @@ class Polygon(Shape):
     def __post_init__(self) -> None:
         if len(self.on) != 2 or not 3 <= len(self.vertices) <= MAX_VERTICES:
             raise GatingError(f"A polygon needs two dimensions and from 3 to {MAX_VERTICES} vertices.")
-        if not np.isfinite(self.vertices).all():
-            raise GatingError("A polygon's vertices must be finite numbers.")
+        columns = np.array(self.vertices, dtype=np.float64).T
+        if self.resolution is None:
+            columns = np.array(
+                [a.scale(column / a.gain) for a, column in zip(self.axes, columns, strict=True)]
+            )
+        if not (np.abs(columns) < 1e100).all():
+            raise GatingError("A polygon's vertices must be finite, and above zero on a log axis.")
         if self.resolution is not None and not 2 <= self.resolution <= MAX_RESOLUTION:
             raise GatingError(f"A polygon's resolution must be from 2 to {MAX_RESOLUTION}.")
 

@@ -2,9 +2,7 @@
 
 import os
 import warnings
-from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -108,7 +106,7 @@ class Workspace:
     @lazy
     def located(self) -> dict[WorkspaceSample, WorkspaceSample]:
         """For each entry, the same with its file as ``source`` if that was found."""
-        return {e: e if isinstance(f, str) else replace(e, source=f) for e, f in self._files.items()}
+        return {e: e if isinstance(f, str) else e.with_source(f) for e, f in self._files.items()}
 
     @lazy
     def unfound(self) -> dict[WorkspaceSample, str]:
@@ -140,8 +138,11 @@ class Workspace:
 
         A count that cannot be made is missing, with a note of why. Warns of those, and of differences.
         """
-        found = [sample for sample in self.located.values() if sample.source]
-        jobs = [(_countable(sample), sample.populations.values()) for sample in found]
+        jobs = [
+            (Sample(s.file, s.source, s.spillover if s.gates_compensated else None), s.populations.values())
+            for s in self.located.values()
+            if s.source
+        ]
         counted = {p: count for counts in count_populations(jobs) for p, count in counts.items()}
         rows, differences = [], []
         for entry, sample in self.located.items():
@@ -155,8 +156,11 @@ class Workspace:
             warnings.warn(message, GatingWarning, stacklevel=2)
         if unfound:
             warnings.warn(f"Not counted: {sentences(unfound)} {WHERE_ARE_FILES}", GatingWarning, stacklevel=2)
-        table = pd.DataFrame(rows, columns=["file", "population", "count", "stored_count", "note"])
-        return table.astype({"count": "Int64", "stored_count": "Int64"})
+        kinds = {"file": str, "population": str, "count": "Int64", "stored_count": "Int64", "note": str}
+        columns = {
+            name: pd.Series([row[n] for row in rows], dtype=kinds[name]) for n, name in enumerate(kinds)
+        }
+        return pd.DataFrame(columns, copy=False)
 
     def __repr__(self) -> str:
         total, groups = (
@@ -180,15 +184,14 @@ class Workspace:
 
     def _skipped_text(self) -> str:
         skipped = self.skipped
-        causes = (
-            Counter(why for why in skipped.values() if not why.startswith("It depends")) or skipped.values()
-        )
-        return f"Cannot evaluate {listing(skipped, 30)}. {sentences(causes)}" if skipped else ""
+        causes = [why for why in skipped.values() if not why.startswith("It depends")] or skipped.values()
+        names = listing(dict.fromkeys(repr(path.rpartition("/")[2]) for path in skipped), 30)
+        return f"Cannot evaluate {names}. {sentences(causes)}" if skipped else ""
 
     def _match(self, study: Study) -> dict[str, WorkspaceSample]:
         paths = [member.source.path for member in study.members if member.source.path]
         found = find_files(self.entries, self.path.parent, paths) if paths else {}
-        by_path = {f.path: replace(e, source=f) for e, f in reversed(found.items()) if not isinstance(f, str)}
+        by_path = {f.path: e.with_source(f) for e, f in reversed(found.items()) if not isinstance(f, str)}
         if strangers := [member.name for member in study.members if member.source.path not in by_path]:
             raise GatingError(
                 f"{self.path.name} has no sample for {listing(strangers)}. Leave them out with select()."
@@ -232,14 +235,6 @@ def sentences(texts: Iterable[str], most: int = 3) -> str:
     """The first few of some sentences."""
     every = list(dict.fromkeys(texts))
     return " ".join(every[:most]) + (f" ({len(every) - most} more like these.)" if every[most:] else "")
-
-
-def _countable(sample: WorkspaceSample) -> Sample:
-    assert sample.source is not None
-    try:
-        return Sample(sample.file, sample.source, sample.spillover)
-    except GatingError:  # gates that need the matrix have that as their problem, and the others still count
-        return Sample(sample.file, sample.source)
 
 
 def _remark(population: Population, count: int | None) -> str:

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from urllib.parse import unquote
 
@@ -109,17 +109,28 @@ class WorkspaceSample:
         def add(parent: str | None, node: Element) -> None:
             for below in node.iterfind("Subpopulations/*"):
                 if below.tag != "Statistic":
-                    name, stored = below.get("name", ""), to_number(below.get("count", ""))
+                    name, count = below.get("name", ""), below.get("count", "")
+                    stored = int(count) if count.isdecimal() and len(count) < 18 else None
                     path = name if parent is None else f"{parent}/{name}"
                     read = _repeated if path in drafts else partial(self._read_node, below)
-                    drafts[path] = Draft(
-                        name, parent, read, None if stored is None or stored < 0 else int(stored)
-                    )
+                    drafts[path] = Draft(name, parent, read, stored)
                     add(path, below)
 
         for node in self.element.iterfind("SampleNode"):
             add(None, node)
         return link(drafts)
+
+    @property
+    def gates_compensated(self) -> bool:
+        """Whether any gate is drawn on compensated values."""
+        shapes = (p.shape for p in self.populations.values() if p.shape is not None)
+        return any(dimension.compensation for shape in shapes for dimension in shape.dimensions())
+
+    def with_source(self, source: Source) -> "WorkspaceSample":
+        """The same sample, with its file."""
+        sample = replace(self, source=source)
+        vars(sample)["keywords"] = self.keywords
+        return sample
 
     def dimension(self, name: str) -> Dimension:
         """What the workspace means by a parameter's name, such as "Comp-FITC-A"."""
@@ -134,6 +145,18 @@ class WorkspaceSample:
 
     def axis(self, name: str) -> Axis:
         """The axis of a parameter, by the workspace's name for it."""
+        if name not in self._axes:
+            self._axes[name] = self._read_axis(name)
+        return self._axes[name]
+
+    def __repr__(self) -> str:
+        return self.file
+
+    @lazy
+    def _axes(self) -> dict[str, Axis]:
+        return {}
+
+    def _read_axis(self, name: str) -> Axis:
         if name not in self._transforms:
             raise GatingError(f"The workspace has no axis for {name}. Open and save it in FlowJo.")
         element = self._transforms[name]
@@ -143,9 +166,6 @@ class WorkspaceSample:
         if kind == "linear":
             settings.append(number(element, "gain", 1) if name.casefold() == "time" else self._gain(name))
         return _axis(kind, *settings)
-
-    def __repr__(self) -> str:
-        return self.file
 
     def _attribute(self, tag: str, name: str) -> str:
         element = self.element.find(tag)
@@ -244,8 +264,10 @@ class WorkspaceSample:
         axes = self.axis(names[0]), self.axis(names[1])
         if kind == "PolygonGate":
             return Polygon(on, points(drawn), axes, int(number(drawn, "gateResolution", 256)))
-        edge, foci = (points(child(drawn, GATING + tag)) for tag in ("edge", "foci"))
-        return Ellipse(on, edge, axes, foci, number(drawn, f"{GATING}distance", 0))
+        foci = tuple(point for entry in drawn.iterfind(f"{GATING}foci") for point in points(entry))
+        return Ellipse(
+            on, points(child(drawn, f"{GATING}edge")), axes, foci, number(drawn, f"{GATING}distance", 0)
+        )
 
 
 def _bound(side: Element, name: str, open_end: float) -> float | None:
