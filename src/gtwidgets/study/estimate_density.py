@@ -110,23 +110,33 @@ def _step(ordered: np.ndarray) -> float:
 
 def _choose_scale(typical: np.ndarray, transformed: bool) -> Scale:
     low, top = _span(typical)
-    negative, positive = typical[typical < 0], typical[typical > 0]
+    positive = typical[typical > 0]
     # Mass cytometers record no ions as 0, or as a random number from -1 to 0.
     zeros = 1 - len(positive) / len(typical) if low >= -1.5 and 1.5 < top < _DISPLAY_TOP else 0
     if top <= _ARCSINH_TOP and low > -0.25:
         return _TRANSFORMED_IONS if zeros > 0.05 else Scale()
     if transformed or len(positive) < 2 or (top <= _ARCSINH_TOP and zeros < 0.2):
         return Scale()
-    if zeros > 0.003:
-        raw = _IONS
-    elif len(negative) > 0.005 * len(typical):
-        # Values under zero are noise alone. A cofactor under its spread would split the negative peak.
-        noise = -1.5 * float(negative[len(negative) // 2])
+    if noise := _noise(typical, top):  # a cofactor under it would split the negative peak in two
         raw = Scale(max(2.5 * noise, top / 2000), floor=noise, bright=max(5 * noise, 1000))
+    elif zeros > 0.003:
+        raw = _IONS
     else:
         raw = Scale(max(float(positive[len(positive) // 50]), top / 2000))
     surely_raw = top > _DISPLAY_TOP or (raw is _IONS and top < 250)
     return raw if surely_raw or _tallest(positive) > 1.6 * _tallest(raw.forward(positive)) else Scale()
+
+
+def _noise(typical: np.ndarray, top: float) -> float:
+    """The spread of fluorescence around zero, which the values under zero show alone; 0 if there are none."""
+    under, dark, faint = typical.searchsorted([0, 1e-30, 3])
+    if dark <= 0.005 * len(typical):
+        return 0.0
+    if under > dark / 2 and _span(typical)[0] < -1.5:
+        return -1.5 * float(typical[under // 2])
+    # They may have been clipped to zero; unlike ion counts, such data have few values just above it.
+    mirrored = float(typical[min(dark * 3 // 2, len(typical) - 1)])
+    return 1.5 * mirrored if faint - dark < dark / 10 and 30 < 10 * mirrored < top else 0.0
 
 
 def _tallest(ordered: np.ndarray) -> int:

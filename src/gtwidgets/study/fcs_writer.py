@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from gtwidgets.errors import GatingError, listing
 from gtwidgets.files import PathLike, file_stems, staged, write_csv
@@ -14,6 +13,7 @@ from gtwidgets.gates import Dimension, Spillover
 from gtwidgets.study.events import Sample
 from gtwidgets.study.source import Channel
 from gtwidgets.study.study import Study
+from gtwidgets.study.thresholds_review import threshold_rows
 from gtwidgets.tasks import run_tasks
 
 Blocks = Callable[[], Iterable[np.ndarray]]
@@ -115,10 +115,7 @@ def write_study(study: Study, folder: PathLike) -> Path:
         columns.insert(0, "file", files)
         write_csv(columns, sheet)
         if study.given:
-            write_csv(
-                pd.DataFrame(study.given.items(), columns=["marker", "threshold"]),
-                sheet.with_name("thresholds.csv"),
-            )
+            write_csv(threshold_rows(study.given, study.names), sheet.with_name("thresholds.csv"))
     return target
 
 

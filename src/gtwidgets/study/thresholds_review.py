@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 
 from gtwidgets.errors import GatingError, GatingWarning, listing
 from gtwidgets.files import PathLike, write_csv
-from gtwidgets.gates import BySample, value_for
+from gtwidgets.gates import BySample, Threshold, value_for
 from gtwidgets.study.estimate import (
     NEVER_ESTIMATED,
     Estimate,
@@ -103,18 +104,18 @@ def review_thresholds(study: Study) -> pd.DataFrame:
     return pd.DataFrame(rows, index=index, columns=["threshold", "source", "percent_positive", "doubt"])
 
 
-def write_thresholds(study: Study, path: PathLike) -> Any:
+def write_thresholds(study: Study, path: PathLike) -> Path:
     """Save a study's thresholds, given and estimated, as a CSV file that `read_study` reads back exactly."""
-    return write_csv(threshold_rows(study), path)
-
-
-def threshold_rows(study: Study) -> pd.DataFrame:
-    """The columns marker and threshold, with sample between them if any threshold differs by sample."""
     check_study(study)
+    return write_csv(threshold_rows(study.cuts(study.markers), study.names), path)
+
+
+def threshold_rows(cuts: dict[str, Threshold], samples: list[str]) -> pd.DataFrame:
+    """The columns marker and threshold, with sample between them if any threshold differs by sample."""
     rows = [
         (marker, sample, value_for(cut, sample))
-        for marker, cut in study.cuts(study.markers).items()
-        for sample in (study.names if isinstance(cut, BySample) else [OTHERS])
+        for marker, cut in cuts.items()
+        for sample in (samples if isinstance(cut, BySample) else [OTHERS])
     ]
     table = pd.DataFrame(rows, columns=["marker", "sample", "threshold"])
     return table.drop(columns="sample") if (table["sample"] == OTHERS).all() else table
