@@ -13,25 +13,42 @@ from gtwidgets.decision.pruning import GROW, PRUNE, TEST, prune_trees
 from gtwidgets.errors import GatingError, check_whole
 
 _ROOM = 1 << 17  # regions that pruning remembers at a time, unless one tree needs more
+_KEY_BITS = 16
 _SPLITS = np.dtype([("node", np.int64), ("feature", np.int64), ("cut", np.float64)])
 
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """Cells to learn from: (predictors, cells) values, each predictor's sort order, and classes from 0."""
+    """Cells to learn from: (predictors, cells) values, each predictor's sort order, and classes from 0.
+
+    ``labels`` is in the caller's order. In ``values``, like cells lie together, so that a node's cells share
+    cache lines; ``origin`` gives each one's place in the caller's order.
+    """
 
     values: np.ndarray
     order: np.ndarray
+    origin: np.ndarray
     labels: np.ndarray
     n_classes: int
 
     @classmethod
     def of(cls, values: np.ndarray, labels: np.ndarray, n_classes: int) -> "Examples":
-        values = np.require(values, np.float64, ["C", "W", "E"])
-        return cls(values, np.argsort(values, axis=1).astype(np.uint32), labels.astype(np.int32), n_classes)
+        values, n_cells = np.ascontiguousarray(values, np.float64), len(labels)
+        order, leading = np.argsort(values, axis=1), min(len(values), _KEY_BITS)
+        bits = _KEY_BITS // leading
+        quantile, key = (np.arange(n_cells) << bits) // n_cells, np.zeros(n_cells, np.uint16)
+        interleaved = sum((np.arange(1 << bits) >> bit & 1) << bit * leading for bit in range(bits))
+        spread = np.take(interleaved, quantile).astype(np.uint16)
+        for feature in range(leading):
+            key[order[feature]] |= spread << feature
+        origin, moved = np.argsort(key, kind="stable"), np.empty(n_cells, np.uint32)
+        moved[origin] = np.arange(n_cells)
+        return cls(values.take(origin, axis=1), moved.take(order), origin, labels.astype(np.int32), n_classes)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Examples.of, (self.values, self.labels, self.n_classes)  # sorting costs less than sending
+        values = np.empty_like(self.values)
+        values[:, self.origin] = self.values
+        return Examples.of, (values, self.labels, self.n_classes)  # sorting costs less than sending
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,6 +138,7 @@ def fit_trees(
     if pruning_folds:
         training = np.flatnonzero(roles == GROW)
         roles[training[deal(labels[training], pruning_folds, seed) == pruning_folds - 1]] = PRUNE
+    roles, labels, weights = (array.take(examples.origin) for array in (roles, labels, weights))
     order = np.compress((roles == GROW).take(examples.order.ravel()), examples.order)
     found = grow_trees(
         examples.values, order.reshape(len(examples.order), -1), labels, weights, n_classes,

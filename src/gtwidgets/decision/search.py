@@ -219,7 +219,7 @@ class DecisionSearch:
         cells = "cells" if population == ALL else population
         return (
             f"Only {count} of {len(labels):,} {cells} are {state} for {self.target} at its threshold of "
-            f"{self.pool.threshold(self.target):g}, and {self.grid.folds} folds need at least {self.grid.folds}."
+            f"{self.pool.threshold(self.target):g}: too few for {self.grid.folds} folds."
         )
 
     def _notes(self) -> list[str]:
