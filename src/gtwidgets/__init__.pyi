@@ -10,6 +10,7 @@ from .exporting import export_formats as export_formats
 from .gates import Gate as Gate
 from .interchange.gatingml_reader import read_gatingml as read_gatingml
 from .interchange.workspace import read_workspace as read_workspace
+from .interchange.write_tables import membership as membership
 from .study.controls import control_thresholds as control_thresholds
 from .study.fcs_writer import write_study as write_study
 from .study.simulate import simulate as simulate
@@ -19,5 +20,7 @@ from .study.thresholds_review import estimate_thresholds as estimate_thresholds
 from .study.thresholds_review import review_thresholds as review_thresholds
 from .study.thresholds_review import write_thresholds as write_thresholds
 from .tree.cost import predict_cost as predict_cost
+from .tree.forest import GatingForest as GatingForest
+from .tree.forest_validation import cross_validate as cross_validate
 from .tree.tree import GatingTree as GatingTree
 from .tree.tree import grow_tree as grow_tree

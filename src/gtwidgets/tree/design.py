@@ -45,7 +45,7 @@ class Design:
         return min(1.0, max((1 + even) / self.relabellings, 1 / (permutations + 1)))
 
     def labellings(self, permutations: int, rng: np.random.Generator) -> np.ndarray:
-        """(labellings, units) booleans: all of them if they are few, else the observed one and random ones."""
+        """(labellings, units) booleans: all if they are few, else the observed one and random ones."""
         total = self.relabellings
         found, run = np.tile(self.in_case, (min(total, permutations + 1), 1)), 1
         for units in self.levels:
@@ -186,7 +186,7 @@ def _confounders(sheet: pd.DataFrame, in_case: np.ndarray, within: Sequence[str]
             remedy = "" if measured else f" To allow for it, test within {column}."
             outcome = f"so a difference may be due to it.{remedy}"
             if column in within:
-                outcome = "which the test allows for, but enrichment and percentages do not."
+                outcome = "which p-values allow for, but enrichment and AUC do not."
             found.append(f"{column} is partly confounded with the groups, {outcome}")
     return found
 

@@ -64,7 +64,7 @@ def distinct_rows(tree: "GatingTree", test: Significance | None, most: int) -> t
     """The rows of a tree's findings, and how many variants each has.
 
     The strongest node leads, or a simpler one with much the same cells. Nodes whose cells, or whose excess in
-    the case group, lie mostly inside the findings so far are their variants. The strongest of the rest is next.
+    the case group, lie mostly inside the findings so far are their variants. The strongest other is next.
     """
     rows, strength = tree.rows, tree.scores if test is None else test.correlation(tree.rows)
     enriched = tree.records["enrichment"] > 0

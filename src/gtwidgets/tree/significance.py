@@ -52,8 +52,7 @@ class Significance:
         self.permutations = check_whole("permutations", permutations, 1, MAX_PERMUTATIONS)
         self.seed = check_whole("seed", seed, 0)
         self.design = design_of(tree.study, tree.comparison.names, tree.labels == CASE, within)
-        self._depth = min(tree.settings.depth, len(tree.markers))
-        check_family(len(tree.markers), self._depth, len(tree.labels))
+        check_family(len(tree.markers), tree.comparison.depth, len(tree.labels))
 
     @property
     def smallest_p(self) -> float:
@@ -93,7 +92,7 @@ class Significance:
         against = rows[self._against(rows)]
         if len(against := against[null.p_values(self._correlations(against)) < ALPHA]):
             notes.append(
-                f"The design reverses the enrichment of {len(against):,} gates, so their adjusted p is set to "
+                f"The design reverses the enrichment of {len(against):,} gates, so their adjusted p is "
                 f"1. Among them: {listing(self.tree.gates(against[:3]))}."
             )
         return notes + self.caveats
@@ -145,7 +144,7 @@ class Significance:
     def _null(self) -> Null:
         design, lattice = self.design, self.tree.comparison.lattice
         arrays = (design.unit_of, design.level_of, design.in_case == design.in_case[0])
-        settings = (self._depth, self.tree.settings.min_cells, self.permutations, self.seed)
+        settings = (self.tree.comparison.depth, self.tree.settings.min_cells, self.permutations, self.seed)
         key, known = (*(array.tobytes() for array in arrays), settings), _nulls.get(lattice, {})
         if key not in known:
             known = dict(list(known.items())[1 - _NULLS_KEPT :]) | {key: permute(lattice, design, *settings)}
