@@ -23,6 +23,7 @@ from gtwidgets.interchange.signature import is_signed
 from gtwidgets.study.study import GateLike, Study
 
 ENTRY_POINT = "gtwidgets.exporters"
+_FIRST = ("wsp", "xml", "html", "csv")
 Gates = GateLike | Iterable[GateLike] | pd.DataFrame
 
 _written: set[tuple[Path, int, int]] = set()  # so that running a notebook cell again may replace its file
@@ -68,7 +69,8 @@ class Format:
 def formats() -> dict[str, Format]:
     """Every installed format by name, FlowJo's first. A plug-in cannot take over one of ours."""
     entries = sorted(
-        entry_points(group=ENTRY_POINT), key=lambda e: (not e.value.startswith("gtwidgets."), e.name != "wsp")
+        entry_points(group=ENTRY_POINT),
+        key=lambda entry: (not entry.value.startswith("gtwidgets."), (*_FIRST, entry.name).index(entry.name)),
     )
     found: dict[str, Format] = {}
     for kind in map(Format, entries):
@@ -140,6 +142,8 @@ def export(
         for new, old in zip(made, written, strict=True):
             _check_not_input(old, sources)
             _check_replaceable(old, new, overwrite)
+    if target not in written and target.is_file() and is_signed(target):
+        target.unlink()  # one file for each batch has taken its place, and it would pass for the new gates
     _written.update(map(_stamp, written))
     return written
 

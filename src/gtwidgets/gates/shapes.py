@@ -136,16 +136,17 @@ class Ellipse(Shape):
     def contains(self, cells: Cells) -> np.ndarray:
         from gtwidgets.gates import grid  # loads numba
 
-        bins = grid.flowjo_ellipse(*self._geometry(), self.axes, ELLIPSE_RESOLUTION)
+        bins = grid.flowjo_ellipse(*self.geometry(), self.axes, ELLIPSE_RESOLUTION)
         return bins.look_up(*self._columns(cells)).view(bool)
 
     def outline(self) -> np.ndarray:
         """A closed (points, 2) path in data units."""
-        (centre, along, across), (cos, sin) = self._geometry(), _circle()
+        (centre, along, across), (cos, sin) = self.geometry(), _circle()
         path = (centre + along * cos + 1j * np.exp(1j * np.angle(along)) * across * sin) / ELLIPSE_RESOLUTION
         return np.column_stack([self.axes[0].value(path.real), self.axes[1].value(path.imag)])
 
-    def _geometry(self) -> tuple[complex, complex, float]:
+    def geometry(self) -> tuple[complex, complex, float]:
+        """The centre, the step from there to one end, and the half-width across."""
         first, second, third, fourth = (complex(*point) for point in self.edge)
         return (first + second) / 2, (second - first) / 2, abs(fourth - third) / 2
 

@@ -65,6 +65,7 @@ class Hierarchy:
     levels: tuple[Level, ...]
     gates: tuple[Gate, ...]
     ends: tuple[Level, ...]
+    above: Gate = Box()  # what the top levels are drawn inside
 
     @property
     def depth(self) -> int:
@@ -72,17 +73,18 @@ class Hierarchy:
 
     @property
     def dimensions(self) -> tuple[Dimension, ...]:
-        return tuple(dict.fromkeys(d for level in self.levels for d in level.dimensions))
+        gates = [self.above, *(level.gate for level in self.levels if not level.members)]
+        return tuple(dict.fromkeys(d for gate in gates for d in gate.dimensions()))
 
     def masks(self, cells: Cells) -> dict[Level, np.ndarray]:
         """Which of some events, taken before any pre-gate, are in each level."""
         masks: dict[Level, np.ndarray] = {}
+        top = self.above.contains(cells)
         for level in self.levels:
             if level.members:
                 masks[level] = np.logical_or.reduce([masks[member] for member in level.members])
             else:
-                inside = level.gate.contains(cells)
-                masks[level] = inside & masks[level.parent] if level.parent else inside
+                masks[level] = level.gate.contains(cells) & (masks[level.parent] if level.parent else top)
         return masks
 
 
@@ -150,6 +152,9 @@ class _Builder:
             elif last.routes:
                 ends = (self._follow(route[:start] + part, base) for part in last.routes)
                 members = tuple(dict.fromkeys(end for end in ends if end))
+                if len(members) == 1:
+                    level = members[0]
+                    continue
                 below = len(level.path) if level else 0
                 union = Or(tuple(And(tuple(step.gate for step in m.path[below:])) for m in members))
                 words = " or ".join(f"({member.name})" for member in members)
@@ -189,7 +194,8 @@ def _stops(routes: Iterable[Route]) -> set[Route]:
     while todo:
         if (route := todo.pop()) not in stops:
             stops.add(route)
-            todo += [route[:n] + part for n, step in enumerate(route) for part in step.routes]
+            unions = [(n, step.routes) for n, step in enumerate(route) if step.routes]
+            todo += [route[:n] + part for n, parts in unions for part in ((), *parts)]
     through: dict[Route, list[Route]] = defaultdict(list)
     for route in stops:
         for length in range(1, len(route)):

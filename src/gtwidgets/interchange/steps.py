@@ -1,10 +1,14 @@
 """Any gate as a sequence of steps, each of which narrows the one before."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from gtwidgets.errors import GatingError
 from gtwidgets.gates import And, Box, BySample, Condition, Dimension, Gate, Named, Not, Or, PerSample
+from gtwidgets.gates.shapes import Rectangle
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,8 @@ def route_to(gate: Gate, has_gaps: Callable[[Dimension], bool], outside: bool = 
     """
     if isinstance(gate, PerSample):
         gate = _common_form(gate)
+    if isinstance(gate, Rectangle) and len(gate.on) > 2:
+        gate = as_box(gate) or gate
     if isinstance(gate, Not):
         return route_to(gate.gate, has_gaps, not outside)
     if isinstance(gate, Named):
@@ -45,6 +51,30 @@ def route_to(gate: Gate, has_gaps: Callable[[Dimension], bool], outside: bool = 
     if len(routes) == 1 or () in routes:
         return min(routes, key=len)
     return (Step(Not(gate) if outside else gate, routes),)
+
+
+def as_box(gate: Gate) -> Box | None:
+    """The Box with the same cells as a rectangle, or None for any other shape."""
+    if not isinstance(gate, Rectangle) or gate.on != gate.dimensions():
+        return gate if isinstance(gate, Box) else None
+    return Box(
+        tuple(
+            Condition(dimension, _last_below(limit, rounded=bool(gate.axes)), positive)
+            for dimension, limits in zip(gate.dimensions(), gate.limits, strict=True)
+            for limit, positive in zip(limits, (True, False), strict=True)
+            if math.isfinite(limit)
+        )
+    )
+
+
+def _last_below(limit: float, rounded: bool) -> float:
+    """The largest value that is below a limit, if need be after it is ``rounded`` to float32."""
+    if not rounded:
+        return math.nextafter(limit, -math.inf)
+    near = np.float32(limit)
+    other = np.nextafter(near, np.float32(math.inf if float(near) < limit else -math.inf))
+    halfway = (float(near) + float(other)) / 2
+    return halfway if float(np.float32(halfway)) < limit else math.nextafter(halfway, -math.inf)
 
 
 def _cut(condition: Condition, has_gaps: Callable[[Dimension], bool], outside: bool) -> Step:

@@ -128,7 +128,7 @@ class Workspace:
         """
         path = self.find(population)
         having = {str(n): s for n, s in enumerate(self.located.values()) if path in s.populations}
-        levels = levels_of(path, having if study is None else self._match(study))
+        levels = levels_of(path, having if study is None else self.match(study))
         if study is None and levels != levels_of(path, dict([having.popitem()])):
             raise GatingError(f"{path} differs between samples. Use gate({population!r}, study).")
         return nested(str(levels[-1]), levels)
@@ -188,7 +188,8 @@ class Workspace:
         names = listing(dict.fromkeys(repr(path.rpartition("/")[2]) for path in skipped), 30)
         return f"Cannot evaluate {names}. {sentences(causes)}" if skipped else ""
 
-    def _match(self, study: Study) -> dict[str, WorkspaceSample]:
+    def match(self, study: Study) -> dict[str, WorkspaceSample]:
+        """The workspace's sample for each of a study's, with the study's file as its source."""
         paths = [member.source.path for member in study.members if member.source.path]
         found = find_files(self.entries, self.path.parent, paths) if paths else {}
         by_path = {f.path: e.with_source(f) for e, f in reversed(found.items()) if not isinstance(f, str)}

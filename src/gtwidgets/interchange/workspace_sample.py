@@ -143,6 +143,13 @@ class WorkspaceSample:
             return Dimension(channel.name, False, channel.label)
         raise GatingError(f"It is drawn on {name}, which is a derived parameter or is not in the file.")
 
+    def parameter(self, channel: str, compensated: bool) -> str:
+        """The workspace's name for a channel, on compensated values if those are wanted and it has them."""
+        spellings = (channel, channel.replace("/", "_"))
+        names = [name for name, plain in self._compensated.items() if compensated and plain in spellings]
+        names += reversed(spellings)
+        return next((name for name in names if name in self._transforms), names[0])
+
     def axis(self, name: str) -> Axis:
         """The axis of a parameter, by the workspace's name for it."""
         if name not in self._axes:

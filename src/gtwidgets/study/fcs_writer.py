@@ -115,7 +115,8 @@ def write_study(study: Study, folder: PathLike) -> Path:
         columns.insert(0, "file", files)
         write_csv(columns, sheet)
         if study.given:
-            write_csv(threshold_rows(study.given, study.names), sheet.with_name("thresholds.csv"))
+            given = {marker: study.given[marker] for marker in study.markers if marker in study.given}
+            write_csv(threshold_rows(given, study.names), sheet.with_name("thresholds.csv"))
     return target
 
 

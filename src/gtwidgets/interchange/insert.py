@@ -1,0 +1,238 @@
+"""Add gates to a copy of the user's own workspace, and leave the rest of it as it is."""
+
+import itertools
+import os
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from pathlib import Path
+from urllib.parse import quote
+
+import numpy as np
+from lxml import etree
+
+from gtwidgets.errors import GatingError, GatingWarning, listing
+from gtwidgets.files import file_stems, final_place
+from gtwidgets.gates import And, Dimension, Gate
+from gtwidgets.interchange.bounds import Bounds, cuts_in, matrix_of
+from gtwidgets.interchange.copies import scaling_doubt
+from gtwidgets.interchange.flowjo_axes import drawn_axes, inside
+from gtwidgets.interchange.flowjo_nodes import Nodes, obstacle
+from gtwidgets.interchange.hierarchy import Hierarchy, Level, plan
+from gtwidgets.interchange.markup import ROOT_ATTRIBUTES, tag
+from gtwidgets.interchange.recount import recount
+from gtwidgets.interchange.signature import MARKUP_ENDING, is_signed
+from gtwidgets.interchange.workspace import Workspace, read_workspace
+from gtwidgets.interchange.workspace_sample import WorkspaceSample
+from gtwidgets.interchange.xml import DATA_TYPE, GATING, Element
+from gtwidgets.study.events import Sample
+from gtwidgets.study.fcs import FcsSource
+from gtwidgets.study.study import Study
+from gtwidgets.tasks import run_tasks
+
+_INSTEAD = "Or leave out into=, to get a new workspace."
+_OPEN = 1e9
+
+
+@dataclass
+class _Branch:
+    """Where one sample's levels are in the workspace: the node and the path of each, and of their top."""
+
+    nodes: Nodes
+    places: dict[Level | None, tuple[Element, tuple[str, ...]]] = field(default_factory=dict)
+
+
+def insert_gates(gates: Sequence[Gate], study: Study, path: Path, into: Path) -> None:
+    """Put the gates under the population that the study came from, or else under each sample."""
+    workspace = read_workspace(into)
+    entries = _match(workspace, study)
+    base = study.origin.population if study.origin else ()
+    if not all(_find(entry, base) is not None for entry in entries):
+        base = ()
+    hierarchy = replace(plan(gates, study, skip=len(base)), above=And(study.pre_gates[: len(base)]))
+    samples = [member.root for member in study.members]
+    for sample, entry in zip(samples, entries, strict=True):
+        _check(hierarchy, sample, entry, study)
+    bounds = Bounds(hierarchy, samples, [m.dimension for m in study.panel.markers.values()], rounded=True)
+    ids, spares = _new_ids(workspace.root), bounds.spares(study.panel)
+    branches = [
+        _Branch(
+            Nodes(sample.name, bounds, cache(partial(_parameter, sample, entry)), spares, ids),
+            {None: (_find(entry, base), base)},  # type: ignore[dict-item]
+        )
+        for sample, entry in zip(samples, entries, strict=True)
+    ]
+    for level in hierarchy.levels:
+        _add(level, branches)
+    _keep_links(workspace, final_place(path.parent))
+    content = etree.tostring(workspace.root.getroottree(), encoding="UTF-8", xml_declaration=True)
+    path.write_bytes(content.replace(MARKUP_ENDING.strip(), b"") + b"\n" + MARKUP_ENDING)
+    written = {entry.id: entry for entry in read_workspace(path).entries}
+
+    def check(n: int) -> None:
+        entry, sample = replace(written[entries[n].id], source=entries[n].source), samples[n]
+        found = {
+            level: entry.populations["/".join(branches[n].places[level][1])] for level in hierarchy.levels
+        }
+        same = entry.source.path == sample.source.path  # type: ignore[union-attr]
+        theirs = sample if same else Sample(sample.name, entry.source, entry.spillover)  # type: ignore[arg-type]
+        recount(hierarchy, sample, theirs, found, partial(_cause, hierarchy, sample, entry, base))
+
+    run_tasks(check, range(len(samples)), "Recounting")
+
+
+def _match(workspace: Workspace, study: Study) -> list[WorkspaceSample]:
+    """The workspace's sample for each of ours, with the file that FlowJo will read as its source."""
+    if study.origin and study.origin.workspace == workspace.path:
+        ids, entries = dict(study.origin.sample_ids), {entry.id: entry for entry in workspace.entries}
+        if all(ids[name] in entries for name in study.names):
+            return [replace(entries[ids[member.name]], source=member.source) for member in study.members]
+    from_fcs = all(isinstance(member.source, FcsSource) for member in study.members)
+    if not from_fcs or is_signed(workspace.path):  # a workspace of ours may open copies of the study's files
+        located = {Path(sample.file).stem: sample for sample in workspace.located.values() if sample.source}
+        found = {
+            member.name: located[stem]
+            for member, own in zip(study.members, file_stems(study.names), strict=True)
+            for stem in (own, member.source.path.stem if member.source.path else own)
+            if stem in located and located[stem].source.n_events == member.source.n_events  # type: ignore[union-attr]
+        }
+        if not (lacking := [name for name in study.names if name not in found]):
+            return list(found.values())
+        if not from_fcs:
+            raise GatingError(
+                f"{workspace.path.name} has no FCS file with the name and the cells of {listing(lacking)}, "
+                f"so the gates cannot be checked there. Read the study from the workspace. {_INSTEAD}"
+            )
+    return list(workspace.match(study).values())
+
+
+def _find(entry: WorkspaceSample, path: Sequence[str]) -> Element | None:
+    node = entry.element.find("SampleNode")
+    for name in path:
+        node = None if node is None else _below(node).get(name)
+    return node
+
+
+def _below(node: Element) -> dict[str | None, Element]:
+    return {
+        below.get("name"): below for below in node.iterfind("Subpopulations/*") if below.tag != "Statistic"
+    }
+
+
+def _check(hierarchy: Hierarchy, sample: Sample, entry: WorkspaceSample, study: Study) -> None:
+    if study.transformed:
+        raise GatingError(
+            "This study's values were already transformed, so its gates do not fit a workspace's instrument "
+            f"units. Read the study from the workspace itself. {_INSTEAD}"
+        )
+    for level in hierarchy.levels:
+        if why := obstacle(level, sample):
+            raise GatingError(f"{why}. Export it as Gating-ML (.xml). {_INSTEAD}")
+    dimensions = {dimension for level in hierarchy.levels for dimension in level.dimensions}
+    channels = {dimension.channel for dimension in dimensions}
+    channels |= {name for d in dimensions if (matrix := matrix_of(d, sample)) for name in matrix.detectors}
+    if doubt := scaling_doubt(entry.source, channels):  # type: ignore[arg-type]
+        raise GatingError(
+            f"FlowJo may scale {entry.file} differently than we do: {doubt}. "
+            "Leave out into=, to get a new workspace with FCS copies that leave no doubt."
+        )
+
+
+def _parameter(sample: Sample, entry: WorkspaceSample, dimension: Dimension) -> tuple[str, float]:
+    """A matrix that changes nothing still gives the names that the user's own gates are drawn on."""
+    compensated = matrix_of(dimension, sample) is not None or entry.spillover is None
+    name = entry.parameter(dimension.channel, compensated)
+    return name, entry.axis(name).gain if name.casefold() == "time" else 1.0
+
+
+def _new_ids(root: Element) -> Iterator[int]:
+    taken = set(root.xpath("//@*[local-name() = 'id']"))  # type: ignore[arg-type]
+    return (number for number in itertools.count(1) if f"ID{number}" not in taken)
+
+
+def _add(level: Level, branches: Sequence[_Branch]) -> None:
+    """Give a level one name in all samples. A population with that name and that gate is reused."""
+    drafts = []
+    for branch in branches:
+        parent = branch.places[level.parent][0]
+        members = ["/".join(branch.places[member][1]) for member in level.members]
+        parent_id = next((gate.get(f"{GATING}id", "") for gate in parent.iterfind("Gate")), "")
+        markup = branch.nodes.node(level, level.name, members, f"ID{next(branch.nodes.ids)}", parent_id)
+        drafts.append((parent, _below(parent), etree.fromstring(tag("new", ROOT_ATTRIBUTES, markup))[0]))
+    names = itertools.chain([level.name], (f"{level.name} ({copy})" for copy in itertools.count(2)))
+    name = next(
+        name
+        for name in names
+        if all(name not in there or _essence(there[name]) == _essence(node) for _, there, node in drafts)
+    )
+    for branch, (parent, there, node) in zip(branches, drafts, strict=True):
+        if name not in there:
+            node.set("name", name)
+            below = parent.find("Subpopulations")
+            (etree.SubElement(parent, "Subpopulations") if below is None else below).append(node)
+        branch.places[level] = there.get(name, node), (*branch.places[level.parent][1], name)
+
+
+def _essence(node: Element) -> object:
+    """What decides a node's cells, whatever FlowJo has changed about its looks and its numbers' spelling."""
+
+    def number(text: str | None) -> float | None:
+        return None if text is None or abs(float(text)) >= _OPEN else float(np.float32(text))
+
+    drawn = node.find("Gate/*")
+    if drawn is None:
+        return node.tag, {member.get("name") for member in node.iterfind("Dependents/Dependent")}
+    points = [number(point.get(f"{DATA_TYPE}value")) for point in drawn.iter(f"{GATING}coordinate")]
+    sides = [
+        (side[0].get(f"{DATA_TYPE}name"), number(side.get(f"{GATING}min")), number(side.get(f"{GATING}max")))
+        for side in drawn.iterfind(f"{GATING}dimension")
+    ]
+    closed = sides if points else {side for side in sides if side[1:] != (None, None)}
+    return drawn.tag, drawn.get("eventsInside", "1"), closed, points
+
+
+def _keep_links(workspace: Workspace, folder: Path) -> None:
+    """Relative links lead nowhere from another folder. Only in our own workspaces are they ours to change."""
+    home = workspace.path.parent.resolve()
+    relative = [entry for entry in workspace.entries if not re.match(r"/|\w+:|$", entry.location)]
+    if folder == home or not relative:
+        return
+    if not is_signed(workspace.path) or folder.anchor != home.anchor:
+        message = (
+            f"{workspace.path.name} finds its FCS files from its own folder. Keep the new one there too."
+        )
+        warnings.warn(message, GatingWarning, stacklevel=5)
+        return
+    for entry in relative:
+        link = Path(os.path.relpath(home / entry.location, folder)).as_posix()
+        entry.element.find("DataSet").set("uri", quote(link))  # type: ignore[union-attr]
+
+
+def _cause(
+    hierarchy: Hierarchy, sample: Sample, entry: WorkspaceSample, base: Sequence[str], level: Level
+) -> str:
+    one = replace(hierarchy, levels=(level,))
+    cuts, drawn = cuts_in(one, sample.name), drawn_axes(one, sample.name, rectangles=False)
+    for dimension in level.gate.for_sample(sample.name).dimensions():
+        name = _parameter(sample, entry, dimension)[0]
+        if matrix_of(dimension, sample) != matrix_of(entry.dimension(name), sample):
+            return (
+                f"The workspace compensates {dimension} with another matrix than the study, or none. "
+                f"Read the study from the workspace, with its matrix. {_INSTEAD}"
+            )
+        if not inside(entry.axis(name), cuts.get(dimension, ())):
+            return (
+                f"A threshold of {dimension} lies off the workspace's axis, where FlowJo piles cells on the "
+                f"edge. Widen that axis in FlowJo and read the study again. {_INSTEAD}"
+            )
+        if drawn.get(dimension, entry.axis(name)) != entry.axis(name):
+            return f"It was drawn on another axis for {dimension} than the workspace has. {_INSTEAD}"
+    if base and And(tuple(p.own_gate for p in entry.populations["/".join(base)].levels)) != (
+        hierarchy.above.for_sample(sample.name)
+    ):
+        return (
+            f"{'/'.join(base)} is drawn differently there than in the study. Read the study again. {_INSTEAD}"
+        )
+    return ""

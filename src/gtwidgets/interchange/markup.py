@@ -1,0 +1,48 @@
+"""XML as text, which is several times as quick to write as a tree, and the tags that both formats share."""
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from pathlib import Path
+
+from gtwidgets.interchange.signature import MARKUP_ENDING
+from gtwidgets.interchange.xml import NAMESPACES
+
+_XSD = "http://www.isac-net.org/std/Gating-ML/v2.0/gating"
+_SCHEMAS = {"gating": "Gating-ML", "transforms": "Transformations", "data-type": "DataTypes"}
+_SPECIAL = re.compile('[&<>"\t\n\r]')
+_ILLEGAL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"}
+ROOT_ATTRIBUTES = {
+    "xmlns:xsi": "http://www.w3.org/2001/XMLSchema-instance",
+    **{f"xmlns:{prefix}": uri for prefix, uri in NAMESPACES.items()},
+    "xsi:schemaLocation": " ".join(f"{NAMESPACES[p]} {_XSD}/{name}.v2.0.xsd" for p, name in _SCHEMAS.items()),
+}
+
+
+@lru_cache(maxsize=4096)
+def escaped(text: str) -> str:
+    """Text that stays text. A character that XML cannot hold becomes a space."""
+    return _SPECIAL.sub(lambda found: _ENTITIES.get(found[0], f"&#{ord(found[0])};"), _ILLEGAL.sub(" ", text))
+
+
+def tag(name: str, attributes: Mapping[str, object] | None = None, *children: str) -> str:
+    """An element. Attribute values are escaped, and children are taken as markup."""
+    pairs = "".join(
+        f' {key}="{escaped(value) if isinstance(value, str) else value}"'
+        for key, value in (attributes or {}).items()
+    )
+    return f"<{name}{pairs}>{''.join(children)}</{name}>\n" if children else f"<{name}{pairs}/>\n"
+
+
+def channel_tag(name: str) -> str:
+    return f'<data-type:fcs-dimension data-type:name="{escaped(name)}"/>'
+
+
+def vertex_tags(points: Iterable[Iterable[float]], name: str = "gating:vertex") -> str:
+    coordinate = '<gating:coordinate data-type:value="{!r}"/>'.format
+    return "".join(f"<{name}>{''.join(coordinate(float(x)) for x in point)}</{name}>\n" for point in points)
+
+
+def write_markup(path: Path, root: str) -> None:
+    path.write_bytes(f'<?xml version="1.0" encoding="UTF-8"?>\n{root}'.encode() + MARKUP_ENDING)

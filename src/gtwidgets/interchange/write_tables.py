@@ -1,0 +1,74 @@
+"""Gates as tables: one row for each sample, or one for each cell."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from gtwidgets.files import as_text, write_csv
+from gtwidgets.gates import And, Gate
+from gtwidgets.study.events import Sample
+from gtwidgets.study.study import GateLike, Study
+from gtwidgets.tasks import progress, run_tasks
+
+
+def write_sample_table(gates: Sequence[Gate], study: Study, path: Path) -> None:
+    """Percentages and counts by sample, for Prism.
+
+    Samples of one group are adjacent, so that each group can be pasted as a block.
+    """
+    samples, counts = study.samples.drop(columns="file", errors="ignore"), study.counts(gates)
+    names = headings(gates)
+    percents = 100 * counts.div(samples["cells"].where(samples["cells"] > 0), axis=0)
+    parts = [
+        samples,
+        percents.set_axis([f"{name} (%)" for name in names], axis=1),
+        counts.set_axis([f"{name} (cells)" for name in names], axis=1),
+    ]
+    groups = pd.factorize(samples["group"])[0] if "group" in samples else np.zeros(len(samples))
+    write_csv(pd.concat(parts, axis=1).iloc[np.argsort(groups, kind="stable")], path)
+
+
+def membership(gates: GateLike | Iterable[GateLike] | pd.DataFrame, study: Study) -> pd.DataFrame:
+    """Which cells are in which gates: a row for each cell, in the order of `Study.to_frame`.
+
+    The columns are ``sample``, ``event`` (the cell's row in its sample, from 0) and a boolean for each gate.
+    """
+    chosen = study.gates(gates)
+    parts = run_tasks(lambda member: list(_marks(chosen, member)), study.members, "Gating")
+    events, inside = (np.concatenate(arrays, axis=-1) for arrays in zip(*sum(parts, []), strict=True))
+    table = pd.DataFrame(inside.T, columns=headings(chosen), copy=False)
+    codes = np.repeat(np.arange(len(parts)), [sum(len(rows) for rows, _ in part) for part in parts])
+    table.insert(0, "event", events)
+    table.insert(0, "sample", pd.Categorical.from_codes(codes, study.names))
+    return table
+
+
+def write_membership(gates: Sequence[Gate], study: Study, path: Path) -> None:
+    """Each cell's gates, as a table."""
+    write_csv(pd.DataFrame(columns=["sample", "event", *headings(gates)]), path)
+    for member in progress(study.members, "Writing", len(study.members)):
+        for events, inside in _marks(gates, member):
+            rows = pd.DataFrame(inside.T.view(np.uint8))
+            rows.insert(0, "event", events)
+            rows.insert(0, "sample", as_text(member.name))
+            rows.to_csv(path, mode="a", header=False, index=False)
+
+
+def headings(gates: Sequence[Gate]) -> list[str]:
+    """The gates' texts, numbered where two read alike, as before and after a threshold was moved."""
+    names = dict.fromkeys(["sample", "event"])
+    for gate in gates:
+        name, copy = str(gate), 1
+        while name in names:
+            copy += 1
+            name = f"{gate} ({copy})"
+        names[name] = None
+    return list(names)[2:]
+
+
+def _marks(gates: Sequence[Gate], member: Sample) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    for events in member.blocks(And(tuple(gates)).dimensions()):
+        inside = np.array([gate.contains(events) for gate in gates], dtype=bool)
+        yield events.positions, inside.reshape(len(gates), len(events))
