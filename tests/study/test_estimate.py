@@ -90,7 +90,7 @@ def test_one_population_is_doubted_and_left_whole():
     for share in (0, 1):
         values, _ = stained(rng, share)
         estimate = cut_of(values)
-        assert "only one population" in estimate.doubt
+        assert "only one peak" in estimate.doubt
         assert np.mean(values > estimate.threshold) == pytest.approx(share, abs=0.015)
     with pytest.warns(gt.GatingWarning, match="no clear cut for X"):
         gt.estimate_thresholds(study_of(values))

@@ -6,14 +6,13 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from gtwidgets.errors import GatingError, GatingWarning, listing, suggestion
 from gtwidgets.study.estimate import estimate_cut
 from gtwidgets.study.events import Sample
 from gtwidgets.study.panel import Marker
 from gtwidgets.study.study import Study
-from gtwidgets.study.thresholds_review import as_result, chosen_markers, samples_by_level
+from gtwidgets.study.thresholds_review import Cuts, as_result, chosen_markers, samples_by_level
 from gtwidgets.tasks import run_tasks
 
 Control = str | Sequence[str] | Study
@@ -63,7 +62,7 @@ def control_thresholds(
         chosen = [m for m in chosen if markers is not None or not (m.base or m.name in study.settled_markers)]
         controls = dict.fromkeys((marker.name for marker in chosen), control)
     levels = samples_by_level(study, by, complete=False)
-    table = pd.DataFrame(index=list(levels), columns=[marker.name for marker in chosen], dtype=float)
+    table: Cuts = {level: {} for level in levels}
     few, stained = [], []
     for marker in chosen:
         tubes = _tubes(study, controls[marker.name])
@@ -74,7 +73,7 @@ def control_thresholds(
                     f"The {by} {level} has no control for {marker.name}. Add one, or leave out by=."
                 )
             values = _values([member for member in tubes.members if member.name in by_level[level]], marker)
-            table.loc[level, marker.name] = _weighted_percentile(list(values.values()), percentile)
+            table[level][marker.name] = _weighted_percentile(list(values.values()), percentile)
             cells = sum(map(len, values.values()))
             few += [marker.name] * (0 < cells * (1 - percentile / 100) < _LEAST_ABOVE)
             stained += [marker.name] * _has_positives(values, study.transformed)

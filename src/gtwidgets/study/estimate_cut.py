@@ -28,7 +28,7 @@ def find_cut(density: Density) -> tuple[int, str]:
         first, last = _run(dent > 0, shoulder)
         elbow = first + int(np.argmax((-np.log1p(-dent) * np.sqrt(weight))[first:last]))
         return elbow, "there is no gap, so the cut is where the main peak meets its tail"
-    return _edge(density), "there is only one population, so the cut is at its edge"
+    return _edge(density), "there is only one peak, so the cut is at its edge"
 
 
 def misfits(density: Density, cuts: Sequence[float]) -> np.ndarray:

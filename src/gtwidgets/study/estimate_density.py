@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 BINS = 256
 FULL_WEIGHT_CELLS = 100  # a sample with fewer cells counts for less, or its noise would pass for populations
@@ -33,10 +34,6 @@ class Scale:
         return positions if self.cofactor is None else np.sinh(positions) * self.cofactor
 
 
-_IONS = Scale(5.0, floor=5.0, bright=20.0, zero_heavy=True)
-_TRANSFORMED_IONS = Scale(None, floor=0.5, bright=2.0, zero_heavy=True)
-
-
 @dataclass(frozen=True, slots=True)
 class Density:
     """Smoothed shares of cells in `BINS` bins, whose middles lie at ``values`` in the data's units."""
@@ -58,8 +55,9 @@ def _typical_values(rows: Sequence[np.ndarray]) -> np.ndarray:
     """Sorted quantiles of some sorted samples, to which each contributes alike."""
     each = max(FULL_WEIGHT_CELLS, _QUANTILES // len(rows))
     counts = [each * min(len(row), FULL_WEIGHT_CELLS) // FULL_WEIGHT_CELLS for row in rows]
-    picks = [row[(2 * np.arange(n) + 1) * len(row) // (2 * n)] for row, n in zip(rows, counts, strict=True)]
-    return np.sort(np.concatenate(picks).astype(np.float64))
+    shares = {n: (np.arange(n) + 0.5) / n for n in set(counts)}
+    picks = [row[(shares[n] * len(row)).astype(np.intp)] for row, n in zip(rows, counts, strict=True)]
+    return np.sort(np.concatenate(picks)).astype(np.float64)
 
 
 def density_of(rows: Sequence[np.ndarray], transformed: bool) -> Density | None:
@@ -87,10 +85,11 @@ def density_of(rows: Sequence[np.ndarray], transformed: bool) -> Density | None:
     width = (high - low) * max(0.018, 0.11 * effective**-0.2)
     width = min(max(width, 0.7 * _step(positions), 0.15 * scale.zero_heavy), (high - low) / 6)
     middles = (edges[1:] + edges[:-1]) / 2
-    bell = np.exp(-0.5 * np.minimum(((middles - middles[:, None]) / width) ** 2, 200))
-    bell /= bell[BINS // 2].sum()
-    smooth = counts @ bell
-    error = np.sqrt(weights**2 @ counts @ bell**2)
+    offsets = np.arange(1 - BINS, BINS) * (edges[1] - edges[0]) / width
+    bell = np.exp(-0.5 * np.minimum(offsets**2, 200))
+    bell /= bell.sum()
+    smooth = counts.astype(float) @ sliding_window_view(bell, BINS)[::-1].copy()
+    error = np.sqrt(np.convolve(weights**2 @ counts, bell**2, "valid"))
     return Density(scale, scale.back(middles), weights @ smooth, error, smooth / cells[:, None], cells)
 
 
@@ -114,16 +113,16 @@ def _choose_scale(typical: np.ndarray, transformed: bool) -> Scale:
     # Mass cytometers record no ions as 0, or as a random number from -1 to 0.
     zeros = 1 - len(positive) / len(typical) if low >= -1.5 and 1.5 < top < _DISPLAY_TOP else 0
     if top <= _ARCSINH_TOP and low > -0.25:
-        return _TRANSFORMED_IONS if zeros > 0.05 else Scale()
+        return Scale(floor=0.5, bright=2.0, zero_heavy=True) if zeros > 0.05 else Scale()
     if transformed or len(positive) < 2 or (top <= _ARCSINH_TOP and zeros < 0.2):
         return Scale()
     if noise := _noise(typical, top):  # a cofactor under it would split the negative peak in two
         raw = Scale(max(2.5 * noise, top / 2000), floor=noise, bright=max(5 * noise, 1000))
     elif zeros > 0.003:
-        raw = _IONS
+        raw = Scale(5.0, floor=5.0, bright=5.0 if zeros > 0.1 else 20.0, zero_heavy=True)
     else:
         raw = Scale(max(float(positive[len(positive) // 50]), top / 2000))
-    surely_raw = top > _DISPLAY_TOP or (raw is _IONS and top < 250)
+    surely_raw = top > _DISPLAY_TOP or (raw.zero_heavy and top < 250)
     return raw if surely_raw or _tallest(positive) > 1.6 * _tallest(raw.forward(positive)) else Scale()
 
 

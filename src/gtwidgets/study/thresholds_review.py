@@ -25,6 +25,8 @@ from gtwidgets.study.panel import Marker
 from gtwidgets.study.study import Study
 from gtwidgets.study.thresholds_table import OTHERS
 
+Cuts = dict[str, dict[str, float]]  # by sample or batch, then by marker
+
 
 def estimate_thresholds(study: Study, by: str | None = None, markers: Iterable[str] | None = None) -> Any:
     """Suggest thresholds from the cells inside the pre-gates, whatever thresholds were given.
@@ -54,7 +56,7 @@ def estimate_thresholds(study: Study, by: str | None = None, markers: Iterable[s
     if markers is None:
         chosen = [marker for marker in chosen if marker.kind not in NEVER_ESTIMATED]
     levels = samples_by_level(study, by)
-    table = pd.DataFrame(index=list(levels), columns=[marker.name for marker in chosen], dtype=float)
+    table: Cuts = {level: {} for level in levels}
     settled, doubtful = study.settled_markers, []
     for marker, values in zip(
         chosen, sampled_values(study.members, [m.dimension for m in chosen]), strict=True
@@ -67,8 +69,8 @@ def estimate_thresholds(study: Study, by: str | None = None, markers: Iterable[s
                 own = {name: values[name] for name in values if name in names}
                 # A handful of cells says less about their own cut than the other samples do.
                 own = own if sum(map(len, own.values())) >= FULL_WEIGHT_CELLS else values
-                estimate = _estimate(study, marker, own, table.loc[level])
-            table.loc[level, marker.name] = estimate.threshold
+                estimate = _estimate(study, marker, own, table[level])
+            table[level][marker.name] = estimate.threshold
             doubtful += [marker.name] * bool(estimate.doubt)
     if doubtful:
         note = f"There is no clear cut for {listing(dict.fromkeys(doubtful), 60)}. Look at their histograms."
@@ -152,14 +154,15 @@ def samples_by_level(study: Study, by: str | None, complete: bool = True) -> dic
     return levels
 
 
-def as_result(table: pd.DataFrame, study: Study, by: str | None) -> Any:
+def as_result(cuts: Cuts, study: Study, by: str | None) -> Any:
     """A table of levels × markers, named so that `Study.with_thresholds` takes it."""
+    table = pd.DataFrame(list(cuts.values()), index=list(cuts), dtype=float)
     if by is None:
         return table.iloc[0].rename("threshold").rename_axis("marker")
     return table.rename_axis(study.column(by).name)
 
 
-def _estimate(study: Study, marker: Marker, values: Values, earlier: pd.Series) -> Estimate:
+def _estimate(study: Study, marker: Marker, values: Values, earlier: dict[str, float]) -> Estimate:
     if not marker.base:
         return estimate_cut(values, study.transformed)
     first = earlier[marker.base] if marker.base in earlier else study.cuts([marker.base])[marker.base]
