@@ -12,8 +12,12 @@ from gtwidgets.gates import Box, Gate
 from gtwidgets.lazy import lazy
 from gtwidgets.study.study import GateLike, Study
 from gtwidgets.tree.comparison import Comparison
+from gtwidgets.tree.design import Within
+from gtwidgets.tree.findings import both_directions, findings
 from gtwidgets.tree.growth import grow_nodes
+from gtwidgets.tree.overlap import Overlap
 from gtwidgets.tree.scoring import STATUSES, TOLERANCE, Contrast, Settings, composite
+from gtwidgets.tree.significance import Significance
 from gtwidgets.tree.subsets import keys_of
 
 Gates = GateLike | Iterable[GateLike] | pd.DataFrame
@@ -77,15 +81,47 @@ class GatingTree:
         self.labels = comparison.labels if labels is None else labels
         self.table = grow_nodes(comparison.lattice, self.labels, comparison.settings, comparison.bases)
         self._rows: np.ndarray | None = None
+        self.limits: dict[str, float] = {}  # what `prune` last applied
 
-    study = property(lambda self: self.comparison.study, doc="The study that the tree was grown on.")
-    case = property(lambda self: self.comparison.case, doc="The group that the tree climbs toward.")
-    control = property(lambda self: self.comparison.control, doc="The group that it is compared with.")
-    markers = property(lambda self: list(self.comparison.markers), doc="The markers that were searched.")
-    settings = property(lambda self: self.comparison.settings, doc="The depth, the limits and the rule.")
-    samples = property(lambda self: self.comparison.samples, doc="The compared samples and their cells.")
-    left_out = property(lambda self: self.comparison.left_out, doc="The other samples, with the reason.")
-    notes = property(lambda self: self.comparison.notes, doc="What was left out or assumed, as sentences.")
+    @property
+    def study(self) -> Study:
+        """The study that the tree was grown on."""
+        return self.comparison.study
+
+    @property
+    def case(self) -> str:
+        """The group that the tree climbs toward."""
+        return self.comparison.case
+
+    @property
+    def control(self) -> str:
+        """The group that it is compared with."""
+        return self.comparison.control
+
+    @property
+    def markers(self) -> list[str]:
+        """The markers that were searched."""
+        return self.comparison.markers.copy()
+
+    @property
+    def settings(self) -> Settings:
+        """The depth, the limits and the rule."""
+        return self.comparison.settings
+
+    @property
+    def samples(self) -> pd.DataFrame:
+        """The compared samples, with the cells that were counted."""
+        return self.comparison.samples
+
+    @property
+    def left_out(self) -> pd.Series:
+        """The study's other samples, each with the reason."""
+        return self.comparison.left_out
+
+    @property
+    def notes(self) -> list[str]:
+        """What was left out or assumed, as sentences."""
+        return self.comparison.notes.copy()
 
     @property
     def root_entropy(self) -> float:
@@ -188,12 +224,14 @@ class GatingTree:
         kept = records["entropy"] <= ceiling + TOLERANCE
         kept &= records["enrichment"] >= min_enrichment - TOLERANCE
         kept &= records["mean_percent"] >= min_percent - TOLERANCE
-        return self.keeping(self.rows[kept])
+        pruned = self.keeping(self.rows[kept])
+        pruned.limits = {name: float(limit) for name, limit in limits.items()}
+        return pruned
 
     def keeping(self, rows: np.ndarray) -> "GatingTree":
         """The tree of some rows of ``table``."""
         tree = copy.copy(self)
-        tree.__dict__ = {name: vars(self)[name] for name in ("comparison", "labels", "table")}
+        tree.__dict__ = {name: vars(self)[name] for name in ("comparison", "labels", "table", "limits")}
         tree._rows = np.unique(np.asarray(rows, dtype=np.int64))
         return tree
 
@@ -202,8 +240,33 @@ class GatingTree:
         return self.regrow(case=self.control, control=self.case)
 
     def regrow(self, study: Study | None = None, **changes: Any) -> "GatingTree":
-        """The whole tree with another study or other arguments of `grow_tree`, recounting only what changed."""
+        """The whole tree for another study or other `grow_tree` arguments, recounting only what changed."""
         return GatingTree(self.comparison.changed(study, **changes))
+
+    def test(
+        self, within: Within = "auto", permutations: int = 9999, seed: int = 0, adjust: str = "max-t"
+    ) -> pd.DataFrame:
+        """`nodes` with p_value (Mann-Whitney), p_adjusted (for the whole search) and the effect's interval.
+
+        Labels are permuted inside each level of the sheet's columns ``within``: by default its donors if they
+        are paired, else its batches; with None, freely. ``attrs["notes"]`` says what was taken.
+        ``adjust="benjamini-yekutieli"`` gives the paper's adjustment, which finds differences in noise.
+        """
+        return Significance(self, within, permutations, seed).table(adjust)
+
+    def overlap(self, most: int = 2000) -> Overlap:
+        """The cells that the ``most`` best nodes share, and their clusters."""
+        return Overlap(self, most)
+
+    def top_nodes(self, clusters: int = 8, most: int = 2000) -> pd.DataFrame:
+        """The node with the best score in each overlap cluster of the ``most`` best nodes."""
+        return self.overlap(most).top_nodes(clusters)
+
+    def findings(
+        self, most: int = 5, within: Within = "auto", permutations: int | None = 9999, seed: int = 0
+    ) -> pd.DataFrame:
+        """Up to ``most`` distinct gates that are higher in each group, pruned and tested, strongest first."""
+        return findings(both_directions(self), most, within, permutations, seed).drop(columns="row")
 
     def counts(self, gates: Gates) -> pd.DataFrame:
         """The cells in each gate, as compared samples × gates. Columns are the gates' text."""
