@@ -42,6 +42,16 @@ def tree_layout(tree: GatingTree, most: int = 40, keep: Iterable[int] = ()) -> L
         while row not in children:
             children[row], below, row = below, [row], int(above[row])
         children[row] += below
+    rows, parents, lanes = arrange(children, ROOT)
+    drawn, kept = np.array(rows), np.append(tree.rows, -1)
+    results = kept[np.searchsorted(kept[:-1], drawn)] == drawn
+    depths = tree.table["depth"][drawn].astype(np.int64)
+    hidden = len(tree) - int(results.sum())
+    return Layout(drawn, np.array(parents), depths, np.array(lanes, dtype=float), ~results, hidden)
+
+
+def arrange(children: dict[int, list[int]], root: int) -> tuple[list[int], list[int], list[float]]:
+    """Any tree's nodes in depth-first order, with their parents' places in that order and their lanes."""
     rows: list[int] = []
     parents: list[int] = []
     lanes: list[float] = []
@@ -57,12 +67,8 @@ def tree_layout(tree: GatingTree, most: int = 40, keep: Iterable[int] = ()) -> L
             lanes[own] = (lanes[ends[0]] + lanes[ends[-1]]) / 2
         return lane + (not ends)
 
-    place(ROOT, -1, 0)
-    drawn, kept = np.array(rows), np.append(tree.rows, -1)
-    results = kept[np.searchsorted(kept[:-1], drawn)] == drawn
-    depths = tree.table["depth"][drawn].astype(np.int64)
-    hidden = len(tree) - int(results.sum())
-    return Layout(drawn, np.array(parents), depths, np.array(lanes, dtype=float), ~results, hidden)
+    place(root, -1, 0)
+    return rows, parents, lanes
 
 
 def delta_boxes(tree: GatingTree) -> np.ndarray:
