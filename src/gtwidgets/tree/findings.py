@@ -10,14 +10,15 @@ from gtwidgets.errors import check_whole
 from gtwidgets.tree.design import Within
 from gtwidgets.tree.lattice import Lattice
 from gtwidgets.tree.node_counts import over_counts
-from gtwidgets.tree.scoring import CASE
+from gtwidgets.tree.scoring import CASE, TOLERANCE
 from gtwidgets.tree.significance import ALPHA, NotedFrame, Significance
 
 if TYPE_CHECKING:
     from gtwidgets.tree.tree import GatingTree
 
 _CANDIDATES_PER_DEPTH = 250
-_SAME_CELLS = 0.75  # a simpler gate with this overlap (Jaccard) speaks for a deeper one
+_NEARLY = 0.8  # a gate speaks for another if it has this share of its cells and of its enrichment
+_AS_STRONG = 0.97
 _NEW_SHARE = 0.5  # of a finding's cells and of its excess, this much lies outside the findings before it
 
 
@@ -63,29 +64,33 @@ def node_table(
 def distinct_rows(tree: "GatingTree", test: Significance | None, most: int) -> tuple[np.ndarray, np.ndarray]:
     """The rows of a tree's findings, and how many variants each has.
 
-    The strongest node leads, or a simpler one with much the same cells. Nodes whose cells, or whose excess in
-    the case group, lie mostly inside the findings so far are their variants. The strongest other is next.
+    The strongest node leads, unless a simpler or wider one holds its cells, is nearly as enriched, and is as
+    convincing. Nodes whose cells, or whose excess in the case group, lie mostly inside the findings so far
+    are their variants. The strongest of the others comes next.
     """
-    rows, strength = tree.rows, tree.scores if test is None else test.correlation(tree.rows)
-    enriched = tree.records["enrichment"] > 0
-    if test is not None:
-        enriched &= strength > 0
-    rows = _strongest(rows[enriched], strength[enriched], tree.table["depth"][rows[enriched]])
-    significant = np.zeros(len(rows), dtype=bool) if test is None else test.p_adjusted(rows) < ALPHA
+    rows = _candidates(tree, test)
     lattice, in_case = tree.comparison.lattice, tree.labels == CASE
     weights = np.where(in_case, 1 / in_case.sum(), -1 / (~in_case).sum()) / lattice.cells
-    counts, paths, depths = over_counts(tree, rows), tree.paths(rows), tree.table["depth"][rows]
-    cells, excess = counts.sum(axis=1), counts @ weights
+    counts, paths, records = over_counts(tree, rows), tree.paths(rows), tree.table.take(rows)
+    cells, depths, enrichment, excess = (
+        records["cells"],
+        records["depth"],
+        records["enrichment"],
+        counts @ weights,
+    )
+    # All significant nodes are convincing. Among the others, only a close rival of the strongest is.
+    merit = np.ones(len(rows)) if test is None else test.correlation(rows)
+    if test is not None:
+        merit[test.p_adjusted(rows) < ALPHA] = np.inf
 
     chosen, variants, left, outside = [], [], np.arange(len(rows)), lattice.bits
     while len(left) and len(chosen) < most:
         lead = left[0]
-        simpler = left[(depths[left] < depths[lead]) & (significant[left] == significant[lead])]
-        simpler = simpler[_SAME_CELLS * cells[simpler] <= cells[lead]]
-        both = np.hstack([paths[simpler], np.tile(paths[lead], (len(simpler), 1))])
-        shared = lattice.count_gates(both).sum(axis=1)
-        if len(same := simpler[shared >= _SAME_CELLS * (cells[simpler] + cells[lead] - shared)]):
-            lead = same[np.argmin(depths[same])]
+        rivals = left[(merit[left] >= _AS_STRONG * merit[lead]) & (depths[left] <= depths[lead])]
+        rivals = rivals[enrichment[rivals] >= _NEARLY * enrichment[lead]]
+        both = np.hstack([paths[rivals], np.tile(paths[lead], (len(rivals), 1))])
+        rivals = rivals[lattice.count_gates(both).sum(axis=1) >= _NEARLY * cells[lead]]
+        lead = rivals[np.lexsort((-(excess * enrichment)[rivals], depths[rivals]))[0]]
         outside = outside.keeping(~outside.gate(paths[lead]))
         rest = Lattice.of(outside).count_gates(paths[left])
         new = (rest.sum(axis=1) > _NEW_SHARE * cells[left]) & (rest @ weights > _NEW_SHARE * excess[left])
@@ -95,13 +100,17 @@ def distinct_rows(tree: "GatingTree", test: Significance | None, most: int) -> t
     return rows[chosen], np.array(variants, dtype=np.int64)
 
 
-def _strongest(rows: np.ndarray, strength: np.ndarray, depths: np.ndarray) -> np.ndarray:
+def _candidates(tree: "GatingTree", test: Significance | None) -> np.ndarray:
     """The strongest rows of each depth, so that the many deep gates do not crowd out the simple ones."""
-    order = np.argsort(-strength.round(7), kind="stable")
-    kept = np.zeros(len(rows), dtype=bool)
+    strength, records = tree.scores if test is None else test.correlation(tree.rows), tree.records
+    order = np.flatnonzero(records["enrichment"] > TOLERANCE)
+    order = order[np.argsort(-strength[order].round(7), kind="stable")]
+    depths, kept = records["depth"][order], np.zeros(len(order), dtype=bool)
     for depth in np.unique(depths):
-        kept[np.flatnonzero(depths[order] == depth)[:_CANDIDATES_PER_DEPTH]] = True
-    return rows[order[kept]]
+        kept[np.flatnonzero(depths == depth)[:_CANDIDATES_PER_DEPTH]] = True
+    if test is not None:
+        kept &= strength[order] >= 0
+    return tree.rows[order[kept]]
 
 
 def _tests(

@@ -26,6 +26,10 @@ _MOST_BITS = 7  # units to a table, so that the tables stay in a core's own cach
 _TASK_SUMS = 5_000_000_000
 _TASK_COUNTS = 500_000
 _LEAST_SPREAD = 1e-20
+# arcsin(sqrt(p)) / sqrt(p) up to p = 1/2, good to 1e-13. Unlike the library's arcsin, it vectorises.
+_TERMS = 16
+_FIT = np.polynomial.Chebyshev.interpolate(lambda p: np.arcsin(np.sqrt(p)) / np.sqrt(p), _TERMS - 1, [0, 0.5])
+_ARCSINE = np.ascontiguousarray(_FIT.convert(kind=np.polynomial.Polynomial).coef[::-1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,9 +88,10 @@ def permute(
         counts = lattice.gate_counts(level, first, last)
         family = np.flatnonzero(counts.sum(axis=1, dtype=np.int64) > min_cells)
         counts = design.pooled(counts if thinned is lattice else thinned.gate_counts(level, first, last))
-        values = np.empty((len(family), len(sizes)), dtype=np.int32)
+        values = np.empty((-(-len(family) // _LANES), len(sizes), _LANES), dtype=np.int32)
         _standardise(counts[family], sizes, level_of, level_sizes, ONE / spread if spread else 0.0, values)
-        correlations[level - 1][(first << level) + family] = values[:, observed].sum(axis=1)
+        sums = values[:, observed].sum(axis=1, dtype=np.int32)
+        correlations[level - 1][(first << level) + family] = sums.ravel()[: len(family)]
         maxima = np.zeros(len(rows), dtype=np.int32)
         _raise_maxima(values, bits, rows, maxima)
         return maxima, len(family)
@@ -138,7 +143,7 @@ def _thin(valid: np.ndarray, cells: int, wanted: int, state: np.uint64) -> None:
         valid[word] = chosen
 
 
-@kernel
+@kernel(fastmath={"contract"})
 def _standardise(
     counts: np.ndarray,
     sizes: np.ndarray,
@@ -147,38 +152,54 @@ def _standardise(
     length: float,
     out: np.ndarray,
 ) -> None:
-    """arcsin(sqrt(fraction)), centred inside each level and scaled to a length. A constant gate gives 0."""
-    angles, sums = np.empty(len(sizes)), np.empty(len(level_sizes))
-    for gate in range(len(counts)):
-        for level in range(len(sums)):
-            sums[level] = 0.0
+    """arcsin(sqrt(fraction)), centred inside each level and scaled to a length. A constant gate gives 0.
+
+    ``counts`` is (gates, units), and ``out`` is (tiles, units, lanes): a tile's gates lie side by side.
+    """
+    angles, means = np.empty((len(sizes), _LANES)), np.empty((len(level_sizes), _LANES))
+    scales = np.empty(_LANES)
+    for tile in range(len(out)):
+        for level in range(len(means)):
+            for lane in range(_LANES):
+                means[level, lane] = scales[lane] = 0.0
         for unit in range(len(sizes)):
-            angles[unit] = math.asin(math.sqrt(counts[gate, unit] / sizes[unit]))
-            sums[level_of[unit]] += angles[unit]
-        spread = 0.0
+            row, mean = angles[unit], means[level_of[unit]]
+            per_cell, weight = 1 / sizes[unit], 1 / level_sizes[level_of[unit]]
+            for lane in range(_LANES):
+                row[lane] = counts[min(tile * _LANES + lane, len(counts) - 1), unit]
+            size = sizes[unit]
+            for lane in range(len(row)):
+                smaller, series = min(row[lane], size - row[lane]) * per_cell, 0.0
+                for power in range(_TERMS):
+                    series = series * smaller + _ARCSINE[power]
+                angle = math.sqrt(smaller) * series
+                row[lane] = angle if 2 * row[lane] <= size else math.pi / 2 - angle
+            for lane in range(len(row)):
+                mean[lane] += row[lane] * weight
         for unit in range(len(sizes)):
-            angles[unit] -= sums[level_of[unit]] / level_sizes[level_of[unit]]
-            spread += angles[unit] * angles[unit]
-        scale = length / math.sqrt(spread) if spread > _LEAST_SPREAD else 0.0
+            row, mean = angles[unit], means[level_of[unit]]
+            for lane in range(len(row)):
+                row[lane] -= mean[lane]
+                scales[lane] += row[lane] * row[lane]
+        for lane in range(_LANES):
+            scales[lane] = length / math.sqrt(scales[lane]) if scales[lane] > _LEAST_SPREAD else 0.0
         for unit in range(len(sizes)):
-            out[gate, unit] = np.rint(angles[unit] * scale)
+            for lane in range(len(scales)):
+                out[tile, unit, lane] = np.int32(np.rint(angles[unit, lane] * scales[lane]))
 
 
 @kernel
 def _raise_maxima(values: np.ndarray, bits: int, rows: np.ndarray, maxima: np.ndarray) -> None:
     """Raise each labelling's maximum to its largest absolute sum over these gates."""
-    gates, units = values.shape
     tables, lanes = rows.shape[1], np.uint64(_LANES)
     table = np.zeros((tables << bits) * _LANES, dtype=np.int32)
-    column, partial = np.empty(_LANES, dtype=np.int32), np.zeros(_LANES, dtype=np.int32)
-    for first in range(0, gates, _LANES):
-        for unit in range(units):
-            for lane in range(_LANES):
-                column[lane] = values[first + lane, unit] if first + lane < gates else 0
+    partial = np.zeros(_LANES, dtype=np.int32)
+    for tile in values:
+        for unit in range(len(tile)):
             start, half = np.uint64((unit // bits << bits) * _LANES), np.uint64(_LANES << unit % bits)
             for row in range(start, start + half, lanes):
                 for lane in range(lanes):
-                    table[np.uint64(row) + half + lane] = table[np.uint64(row) + lane] + column[lane]
+                    table[np.uint64(row) + half + lane] = table[np.uint64(row) + lane] + tile[unit, lane]
         for labelling in range(len(rows)):
             for at in range(0, tables - _TABLES, _TABLES):
                 for lane in range(lanes):
