@@ -1,3 +1,4 @@
+from . import plot as plot
 from .decision.classifier import C45Classifier as C45Classifier
 from .decision.search import DecisionSearch as DecisionSearch
 from .decision.search import search_decision_trees as search_decision_trees
@@ -7,12 +8,15 @@ from .errors import GatingError as GatingError
 from .errors import GatingWarning as GatingWarning
 from .exporting import export as export
 from .exporting import export_formats as export_formats
+from .formats import read_events as read_events
+from .formats import read_study as read_study
 from .gates import Gate as Gate
 from .interchange.gatingml_reader import read_gatingml as read_gatingml
 from .interchange.workspace import read_workspace as read_workspace
 from .interchange.write_tables import membership as membership
 from .study.controls import control_thresholds as control_thresholds
 from .study.fcs_writer import write_study as write_study
+from .study.folder import write_sample_template as write_sample_template
 from .study.simulate import simulate as simulate
 from .study.simulate_cohort import simulate_cohort as simulate_cohort
 from .study.study import Study as Study

@@ -1,0 +1,24 @@
+"""What was assumed or skipped while a study was read."""
+
+import warnings
+
+from gtwidgets.errors import GatingWarning
+
+
+class Notes(list[str]):
+    """Sentences for `Study.notes`. Those that could change a result are warnings too, once reading succeeds."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._doubts: list[str] = []
+
+    def add(self, sentence: str) -> None:
+        self.append(sentence)
+
+    def warn(self, sentence: str) -> None:
+        self.append(sentence)
+        self._doubts.append(sentence)
+
+    def announce(self) -> None:
+        while self._doubts:
+            warnings.warn(self._doubts.pop(0), GatingWarning, stacklevel=5)
