@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
@@ -61,7 +62,7 @@ class Bits:
         return replace(self, words=words)
 
 
-def pack(samples: Sequence[Sample], cuts: Sequence[Condition]) -> Bits:
+def pack(samples: Sequence[Sample], cuts: Sequence[Condition], most_blocks: int | None = None) -> Bits:
     """Threshold the samples' cells. Row ``i`` holds the cells above ``cuts[i]``."""
     dimensions = [cut.dimension for cut in cuts]
     channels = [dimension.channel for dimension in dimensions]
@@ -69,7 +70,7 @@ def pack(samples: Sequence[Sample], cuts: Sequence[Condition]) -> Bits:
     def pack_sample(sample: Sample) -> tuple[np.ndarray, int]:
         thresholds = np.array([value_for(cut.threshold, sample.name) for cut in cuts], dtype=np.float64)
         parts, missing = [], 0
-        for events in sample.blocks(dimensions):
+        for events in islice(sample.blocks(dimensions), most_blocks):
             parts.append(np.empty((len(cuts) + 1, -(-len(events) // 64)), dtype=np.uint64))
             rows = np.array([events.rows[channel] for channel in channels], dtype=np.int64)
             if _pack(_read_only(events.table), rows, thresholds, parts[-1]):

@@ -1,34 +1,29 @@
-"""Two groups of a study, checked, thresholded and ready to be counted."""
+"""Two groups of a study, thresholded and counted, with an account of what was left out."""
 
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
-from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gtwidgets.errors import GatingError, GatingWarning, check_whole, listing, suggestion
+from gtwidgets.errors import GatingError, GatingWarning, listing, suggestion
 from gtwidgets.gates import And, Box, Condition, Gate
 from gtwidgets.lazy import lazy
 from gtwidgets.study.events import Sample
 from gtwidgets.study.study import Study
+from gtwidgets.study.thresholds_bias import group_bias
 from gtwidgets.tasks import run_tasks
 from gtwidgets.tree.bits import pack
+from gtwidgets.tree.cost import check_fits
 from gtwidgets.tree.lattice import Lattice
-from gtwidgets.tree.scoring import CASE, CONTROL, RULES, Settings
-
-MAX_DEPTH = 12
-MAX_MARKERS = 128
+from gtwidgets.tree.scoring import Settings
+from gtwidgets.tree.search import MAX_MARKERS, Search
 
 
-class Comparison:
-    """The samples, marker states and counts that a tree grows from.
-
-    ``members``, ``labels`` and the lattice's columns list the compared samples in the study's order.
-    ``states[2 * i + 1]`` is the positive side of ``markers[i]``, and ``states[2 * i]`` the negative.
-    """
+class Comparison(Search):
+    """A search with its counts. ``members``, ``labels`` and the lattice list the compared samples."""
 
     def __init__(
         self,
@@ -40,36 +35,14 @@ class Comparison:
         executor: Any = None,
         earlier: "Comparison | None" = None,
     ) -> None:
-        if not isinstance(study, Study):
-            raise GatingError(f"Expected a Study, not {type(study).__name__}. Make one with gt.read_study.")
-        _check_settings(settings)
-        self.study, self.settings = study, settings
-        self.case, self.control = study.level("group", case), study.level("group", control)
-        if self.case == self.control:
-            raise GatingError(f"Case and control are both {self.case!r}. Choose two different groups.")
-        self.markers = study.searched_markers(markers)
-        self.named_markers = None if markers is None else self.markers
-        if not 0 < len(self.markers) <= MAX_MARKERS:
-            raise GatingError(
-                f"There are {len(self.markers)} markers to search. Name from 1 to {MAX_MARKERS} with markers=."
-            )
-        groups = study.column("group").tolist()
-        self._groups = {member.name: group for member, group in zip(study.members, groups, strict=True)}
-        self._candidates = [m for m in study.members if self._groups[m.name] in (self.case, self.control)]
-        self._check_groups(self._candidates)
-
-        found = [study.panel.find(name) for name in self.markers]
-        cuts = study.cuts(self.markers)
-        self.states = [
-            Condition(m.dimension, cuts[m.name], sign, m.name) for m in found for sign in (False, True)
-        ]
-        self.bases = np.array([self.markers.index(m.base) if m.base in cuts else -1 for m in found])
+        super().__init__(study, case, control, markers, settings)
+        check_fits(self)
         self._count(executor, earlier)
-        self._check_groups(self.members)
         self.names = [member.name for member in self.members]
-        self.labels = np.array([CASE if self._groups[name] == self.case else CONTROL for name in self.names])
+        self.labels = self.labels_of(self.names)
+        self._check_groups()
         if earlier is None:
-            for note in self._losses():
+            for note in [*self._losses(), *group_bias(study, self.markers, self.names)]:
                 warnings.warn(note, GatingWarning, stacklevel=3)
 
     def changed(self, study: Study | None = None, **changes: Any) -> "Comparison":
@@ -91,14 +64,14 @@ class Comparison:
     def left_out(self) -> pd.Series:
         """Why each other sample of the study was not compared."""
         small = {name: f"{cells:,} cells" for name, cells in self._small.items()}
-        reasons = {name: small.get(name, "another group") for name in self._groups if name not in self.names}
+        reasons = {name: small.get(name, "another group") for name in self.groups if name not in self.names}
         return pd.Series(reasons, dtype=object, name="reason")
 
     @lazy
     def notes(self) -> list[str]:
         """What every result must say."""
-        notes = self._losses()
-        if others := [name for name, group in self._groups.items() if group not in (self.case, self.control)]:
+        notes = [*self._losses(), *group_bias(self.study, self.markers, self.names)]
+        if others := [name for name, group in self.groups.items() if group not in (self.case, self.control)]:
             notes.append(f"Left out, as neither {self.case} nor {self.control}: {listing(others)}.")
         estimates = self.study.estimate(name for name in self.markers if name not in self.study.given)
         if estimates:
@@ -134,10 +107,9 @@ class Comparison:
         return {state: number for number, state in enumerate(self.states)}
 
     def _count(self, executor: Any, earlier: "Comparison | None") -> None:
-        cuts, depth = self.states[1::2], self.settings.depth
-        self._least = max(1, self.settings.min_events if self.settings.rule == "paper" else 0)
-        shape = (self._candidates, self.markers, self._least)
-        if earlier and shape == (earlier._candidates, earlier.markers, earlier._least):
+        cuts, depth = self.states[1::2], self.depth
+        shape = (self.candidates, self.markers, self.least_cells)
+        if earlier and shape == (earlier.candidates, earlier.markers, earlier.least_cells):
             self.members: list[Sample] = earlier.members
             self._small: dict[str, int] = earlier._small
             self.lattice: Lattice = earlier.lattice
@@ -145,19 +117,21 @@ class Comparison:
                 self.lattice = self.lattice.moved(rows, pack(self.members, [cuts[r] for r in rows]), depth)
             return
         if executor is None:
-            lattice = Lattice.of(pack(self._candidates, cuts))
+            lattice = Lattice.of(pack(self.candidates, cuts))
         else:
-            lattice = Lattice.counted_by(executor, self._candidates, cuts, depth)
-        cells = dict(zip(self._candidates, lattice.cells.tolist(), strict=True))
-        self.members = [member for member in cells if cells[member] >= self._least]
-        self._small = {member.name: n for member, n in cells.items() if n < self._least}
-        self.lattice = lattice.select(lattice.cells >= self._least)
+            lattice = Lattice.counted_by(executor, self.candidates, cuts, depth)
+        cells = dict(zip(self.candidates, lattice.cells.tolist(), strict=True))
+        self.members = [member for member in cells if cells[member] >= self.least_cells]
+        self._small = {member.name: n for member, n in cells.items() if n < self.least_cells}
+        self.lattice = lattice.select(lattice.cells >= self.least_cells)
 
     def _losses(self) -> list[str]:
         notes = []
         if self._small:
             sizes = listing((f"{name} ({cells:,})" for name, cells in self._small.items()), 60)
-            notes.append(f"Left out, with fewer than {self._least:,} cell{'s' * (self._least > 1)}: {sizes}.")
+            notes.append(
+                f"Left out, with fewer than {self.least_cells:,} cell{'s' * (self.least_cells > 1)}: {sizes}."
+            )
         missing = [f"{name} ({n:,})" for name, n in zip(self.names, self.lattice.missing, strict=True) if n]
         if missing:
             notes.append(
@@ -165,30 +139,12 @@ class Comparison:
             )
         return notes
 
-    def _check_groups(self, members: Sequence[Sample]) -> None:
+    def _check_groups(self) -> None:
         for group in (self.case, self.control):
-            names = [member.name for member in members if self._groups[member.name] == group]
-            if len(names) >= 2:
-                continue
-            if members is self._candidates:
+            if (kept := sum(self.groups[name] == group for name in self.names)) < 2:
+                small = [f"{name} ({n:,})" for name, n in self._small.items() if self.groups[name] == group]
                 raise GatingError(
-                    f"The group {group!r} has only one sample ({listing(names)}). "
-                    "A comparison needs at least two in each group."
+                    f"The group {group!r} has {kept} of the two samples that a comparison needs. These "
+                    f"have fewer than {self.least_cells:,} cells: {listing(small)}. "
+                    "Widen the pre-gate, or lower min_events."
                 )
-            small = listing(
-                f"{name} ({n:,})" for name, n in self._small.items() if self._groups[name] == group
-            )
-            raise GatingError(
-                f"The group {group!r} has {len(names)} of the two samples that a comparison needs, because these "
-                f"have fewer than {self._least:,} cells: {small}. Widen the pre-gate, or lower min_events."
-            )
-
-
-def _check_settings(settings: Settings) -> None:
-    check_whole("depth", settings.depth, 1, MAX_DEPTH)
-    check_whole("min_cells", settings.min_cells, 0)
-    check_whole("min_events", settings.min_events, 0)
-    if not isinstance(settings.min_delta, Real) or not settings.min_delta >= 0:
-        raise GatingError(f"min_delta must be a number of at least 0, not {settings.min_delta!r}.")
-    if settings.rule not in RULES:
-        raise GatingError(f"There is no rule {settings.rule!r}. {suggestion(str(settings.rule), RULES)}")

@@ -8,11 +8,11 @@ import numpy as np
 from gtwidgets.errors import GatingError
 from gtwidgets.tasks import CORES, memory_available, spans, stream_tasks
 from gtwidgets.tree.lattice import Lattice
-from gtwidgets.tree.scoring import NODE, STATUSES, Contrast, Settings, keep_steps
+from gtwidgets.tree.scoring import NODE, STATUSES, Contrast, Level, Settings, keep_steps
 from gtwidgets.tree.subsets import binomials, gate_total, keys_of, states_of
 
 NODE_BYTES = 2 * NODE.itemsize  # a level is held twice while its pieces are joined
-_BLOCK_COUNTS = 100_000  # counts that are made and scored while they are still in the cache
+_BLOCK_COUNTS = 200_000  # counts that are made and scored while they are still in the cache
 _TASK_COUNTS = 20_000_000
 _TASK_WORDS = 600_000_000
 _CHEAP_WORDS = 100_000_000
@@ -29,9 +29,9 @@ def grow_nodes(lattice: Lattice, labels: np.ndarray, settings: Settings, bases: 
     nodes[["enrichment", "entropy", "parent", "state", "expands"]] = (0, contrast.root_entropy, 0, -1, True)
     first_parent = 0
     for depth in range(1, min(settings.depth, lattice.markers) + 1):
-        seen = np.zeros((3, len(nodes) - first_parent), dtype=bool)
-        pieces = list(_grow_level(lattice, contrast, bases, nodes, first_parent, depth, seen))
-        nodes["status"][first_parent:] = seen.sum(axis=0)
+        level = Level.of(nodes, first_parent, contrast)
+        pieces = list(_grow_level(lattice, contrast, bases, level, depth))
+        nodes["status"][first_parent:] = level.statuses
         first_parent, nodes = len(nodes), _joined([nodes, *pieces])
         if first_parent == len(nodes):
             break
@@ -48,17 +48,10 @@ def lattice_pays(markers: int, depth: int, parents: float, samples: int, words: 
 
 
 def _grow_level(
-    lattice: Lattice,
-    contrast: Contrast,
-    bases: np.ndarray,
-    nodes: np.ndarray,
-    first_parent: int,
-    depth: int,
-    seen: np.ndarray,
+    lattice: Lattice, contrast: Contrast, bases: np.ndarray, level: Level, depth: int
 ) -> Iterator[np.ndarray]:
     markers, samples, memory = lattice.markers, len(contrast.per_cell), memory_available()
-    parent_keys = np.ascontiguousarray(nodes["key"][first_parent:])
-    open_keys = parent_keys[nodes["expands"][first_parent:]]
+    open_keys = level.keys[level.expands]
     words = int(lattice.cells.sum()) // 64 + samples
     if lattice.depth == depth - 1 and lattice_pays(markers, depth, len(open_keys), samples, words, memory):
         lattice.deepen(depth)
@@ -78,14 +71,13 @@ def _grow_level(
             counts = lattice.count_gates(states_of(keys, markers, depth))
         gates = contrast.scores(counts)
         gates["key"] = keys
-        choose = binomials(markers, depth)
-        return gates[: keep_steps(gates, nodes, first_parent, parent_keys, choose, bases, contrast, seen)]
+        return gates[: keep_steps(gates, level, binomials(markers, depth), bases, contrast)]
 
     def grow_task(span: tuple[int, int]) -> np.ndarray:
         return _joined([grow_block(first, min(first + block, span[1])) for first in range(*span, block)])
 
     blocks_per_task = max(1, min(most, total // (2 * CORES)) // block)
-    held = len(nodes)
+    held = level.first_row + len(level.keys)
     for piece in stream_tasks(grow_task, spans(total, blocks_per_task * block), f"Growing depth {depth}"):
         held += len(piece)
         _check_fit(held * NODE_BYTES, memory, depth)

@@ -14,7 +14,7 @@ import numpy as np
 from gtwidgets.compiled import kernel, popcount
 from gtwidgets.gates import Condition
 from gtwidgets.study.events import Sample
-from gtwidgets.tasks import CORES, run_tasks, spans
+from gtwidgets.tasks import CORES, memory_available, run_tasks, spans
 from gtwidgets.tree.bits import Bits, pack
 from gtwidgets.tree.subsets import binomials, unrank
 
@@ -30,7 +30,7 @@ class Lattice:
     def __init__(
         self, markers: int, table: np.ndarray, missing: np.ndarray, bits: Callable[[], Bits]
     ) -> None:
-        """``table`` is (subsets, samples), smaller subsets first. ``bits`` is called when cells are needed."""
+        """``table`` is (subsets, samples), smaller subsets first. ``bits`` is called at most once."""
         self.markers, self.table, self.missing, self._bits = markers, table, missing, cache(bits)
         self._lock = threading.Lock()
 
@@ -42,7 +42,9 @@ class Lattice:
     def counted_by(
         cls, executor: Any, samples: Sequence[Sample], cuts: Sequence[Condition], depth: int
     ) -> "Lattice":
-        """Have an executor's workers read the samples and send back their counts."""
+        """Have an executor's workers read the samples and send back their counts, as deep as they fit."""
+        subsets = np.cumsum([float(math.comb(len(cuts), k)) for k in range(1, depth + 1)])
+        depth = int(np.count_nonzero(16 * len(samples) * subsets < memory_available()))
         results = run_tasks(partial(_count_sample, cuts=cuts, depth=depth), samples, "Counting", executor)
         tables, missing = zip(*results, strict=True)
         return cls(
@@ -91,7 +93,7 @@ class Lattice:
         return lattice
 
     def gate_counts(self, depth: int, first: int, last: int) -> np.ndarray:
-        """(gates, samples) counts for the subsets ranked ``first`` to ``last - 1``, in the order of their keys.
+        """(gates, samples) counts for the subsets ranked ``first`` to ``last - 1``, in key order.
 
         The lattice must reach that depth: see `deepen`.
         """
@@ -128,7 +130,7 @@ class Lattice:
 
 
 def _task_size(items: int, words: int) -> int:
-    """Enough tasks for every core, none so short that handing it over shows, none so long that Ctrl-C waits."""
+    """Enough tasks for every core, each long enough to hand over and short enough for Ctrl-C."""
     share = max(-(-items // (2 * CORES)), _LEAST_TASK_WORDS // words)
     return min(share, _TASK_SUBSETS, _TASK_WORDS // words)
 

@@ -47,8 +47,7 @@ class Settings:
 class Contrast(NamedTuple):
     """The groups and the rule, as the kernel takes them. A sample that is left out has no weight."""
 
-    in_case: np.ndarray  # (samples,) 0 or 1
-    in_control: np.ndarray
+    labels: np.ndarray  # (samples,) CASE, CONTROL or LEFT_OUT
     per_cell: np.ndarray  # (samples,) one cell as a fraction of its sample
     entropies: np.ndarray  # [High cases, High controls]
     case_floor: float
@@ -59,12 +58,10 @@ class Contrast(NamedTuple):
 
     @classmethod
     def of(cls, labels: np.ndarray, cells: np.ndarray, settings: Settings) -> "Contrast":
-        """``labels`` holds CASE, CONTROL or LEFT_OUT for each sample."""
         case, control, like_r = labels == CASE, labels == CONTROL, settings.rule == "r-package"
         entropies = _entropies(int(case.sum()), int(control.sum()))
         return cls(
-            case.astype(np.float64),
-            control.astype(np.float64),
+            np.array(labels, dtype=np.int64),
             1 / np.maximum(cells, 1),
             entropies.round(3) if like_r else entropies,
             float(0.5 / (case.sum() * cells[case].max())),
@@ -80,9 +77,42 @@ class Contrast(NamedTuple):
 
     def scores(self, counts: np.ndarray) -> np.ndarray:
         """`NODE` records with the scores of any gates, from their (gates, samples) counts."""
-        counts, out = np.ascontiguousarray(counts, dtype=np.int32), np.zeros(len(counts), dtype=NODE)
-        _score_all(counts, self, out)
+        out = np.zeros(len(counts) * NODE.itemsize, dtype=np.uint8).view(NODE)  # far quicker than by field
+        _score_all(np.ascontiguousarray(counts, dtype=np.int32), self, out)
         return out
+
+
+class Level(NamedTuple):
+    """The nodes of one depth, as their children see them. One more entry stands for "no such parent"."""
+
+    first_row: int
+    keys: np.ndarray
+    enrichments: np.ndarray  # infinite where no step may start
+    entropies: np.ndarray  # the most that a child may have
+    seen: np.ndarray  # [node, i]: it has a child with enough cells (0), a higher one (1), a step (2)
+
+    @classmethod
+    def of(cls, nodes: np.ndarray, first_row: int, contrast: Contrast) -> "Level":
+        level = nodes[first_row:]
+        entropies = np.append(level["entropy"], 0) + TOLERANCE
+        if first_row == 0:
+            entropies[:] = np.inf
+        elif contrast.like_r:
+            entropies[:] = contrast.root_entropy - TOLERANCE
+        enrichments = np.append(np.where(level["expands"], level["enrichment"], np.inf), np.inf)
+        return cls(
+            first_row, level["key"].copy(), enrichments, entropies, np.zeros((len(level) + 1, 3), bool)
+        )
+
+    @property
+    def expands(self) -> np.ndarray:
+        return np.isfinite(self.enrichments[:-1])
+
+    @property
+    def statuses(self) -> np.ndarray:
+        """Positions in STATUSES, once every child has been seen."""
+        enough, higher, step = self.seen[:-1].T
+        return np.where(step, 3, np.where(higher, 2, enough)) * self.expands
 
 
 def composite(nodes: np.ndarray) -> np.ndarray:
@@ -106,119 +136,116 @@ def _entropies(cases: int, controls: int) -> np.ndarray:
 
 @kernel(fastmath={"reassoc", "contract"})
 def _score_all(counts: np.ndarray, contrast: Contrast, out: np.ndarray) -> None:
-    in_case, in_control, per_cell, entropies = contrast[:4]
-    cases, controls = entropies.shape[0] - 1, entropies.shape[1] - 1
+    labels, per_cell, entropies = contrast.labels, contrast.per_cell, contrast.entropies
+    samples, cases, controls = len(labels), entropies.shape[0] - 1, entropies.shape[1] - 1
+    case_weight, control_weight, compared = np.zeros(samples), np.zeros(samples), np.zeros(samples)
+    # What a High sample adds to the position in the flattened table of entropies.
+    stride, flat = np.zeros(samples), entropies.reshape(-1)
+    for sample in range(samples):
+        if labels[sample] == CASE:
+            case_weight[sample], compared[sample], stride[sample] = per_cell[sample] / cases, 1, controls + 1
+        elif labels[sample] == CONTROL:
+            control_weight[sample], compared[sample], stride[sample] = per_cell[sample] / controls, 1, 1
+    case_share = cases / (cases + controls)
     for gate in range(len(counts)):
-        case_sum = control_sum = cells = 0.0
-        for sample in range(len(per_cell)):
+        case_mean = control_mean = cells = 0.0
+        for sample in range(samples):
             count = np.float64(counts[gate, sample])
-            case_sum += count * per_cell[sample] * in_case[sample]
-            control_sum += count * per_cell[sample] * in_control[sample]
-            cells += count * (in_case[sample] + in_control[sample])
-        case_mean, control_mean = case_sum / cases, control_sum / controls
-        mean = (case_sum + control_sum) / (cases + controls)
+            case_mean += count * case_weight[sample]
+            control_mean += count * control_weight[sample]
+            cells += count * compared[sample]
+        mean = case_share * case_mean + (1 - case_share) * control_mean
         if contrast.like_r:
             ratio, cut = (case_mean + _R_OFFSET) / (control_mean + _R_OFFSET), (case_mean + control_mean) / 2
         else:
             ratio, cut = max(case_mean, contrast.case_floor) / max(control_mean, contrast.control_floor), mean
         cut *= _LOW_MARGIN
-        high_cases = high_controls = 0.0
-        for sample in range(len(per_cell)):
-            high = np.float64(counts[gate, sample]) * per_cell[sample] > cut
-            high_cases += in_case[sample] if high else 0.0
-            high_controls += in_control[sample] if high else 0.0
+        position = 0.0
+        for sample in range(samples):
+            position += stride[sample] * (np.float64(counts[gate, sample]) * per_cell[sample] > cut)
         node = out[gate]
-        node.enrichment = np.log2(ratio) if cells > 0 else 0.0
-        node.entropy = entropies[int(high_cases), int(high_controls)]
-        node.mean_percent, node.cells, node.expands = 100 * mean, int(cells), True
+        node.enrichment = ratio if cells > 0 else 1.0
+        node.entropy, node.mean_percent, node.cells = flat[np.uint64(position)], 100 * mean, int(cells)
+        node.expands = True
         if contrast.like_r:
-            for sample in range(len(per_cell)):
-                if counts[gate, sample] < contrast.min_cells and in_case[sample] + in_control[sample] > 0:
+            for sample in range(samples):
+                if counts[gate, sample] < contrast.min_cells and compared[sample]:
                     node.expands = False
+    for gate in range(len(counts)):  # apart, since a call in the loop above would spill its registers
+        out[gate].enrichment = np.log2(out[gate].enrichment)
 
 
 @kernel
 def keep_steps(
-    gates: np.ndarray,
-    nodes: np.ndarray,
-    first_parent: int,
-    parent_keys: np.ndarray,
-    choose: np.ndarray,
-    bases: np.ndarray,
-    contrast: Contrast,
-    seen: np.ndarray,
+    gates: np.ndarray, level: Level, choose: np.ndarray, bases: np.ndarray, contrast: Contrast
 ) -> int:
-    """Move the scored ``gates`` that some node steps to up to the front, and return how many there are.
+    """Move the scored ``gates`` that a node of ``level`` steps to up to the front, and count them.
 
-    The level above starts at ``nodes[first_parent]``. ``bases[m]`` is the marker of which ``m`` is the second
-    threshold, or -1. ``seen[i, parent]`` is set when the parent has a child with enough cells (i = 0),
-    a higher one (1), or a step (2).
+    ``bases[m]`` is the marker of which ``m`` is the second threshold, or -1.
     """
-    depth = choose.shape[0] - 1
-    subset, parents = np.empty(depth, dtype=np.int64), np.empty((depth, 1 << depth), dtype=np.int64)
+    depth, (first_row, keys, enrichments, entropies, seen) = choose.shape[0] - 1, level
+    subset, parents = np.empty(depth, dtype=np.int64), np.empty((1 << depth, depth), dtype=np.uint32)
+    least_gain, least_cells, least_enrichment = contrast.min_delta + TOLERANCE, contrast.min_cells, -np.inf
+    if depth == 1:
+        least_gain, least_cells = -np.inf, -1
+    elif contrast.like_r:
+        least_cells, least_enrichment = -1, TOLERANCE
     rank, kept, nested, between = -1, 0, 0, 0
     for gate in range(len(gates)):
         child = gates[gate]
         if child.key >> depth != rank:
             rank = child.key >> depth
             unrank(rank, choose, subset)
+            _find_parents(subset, choose, keys, parents)
             nested = between = 0
-            for place in range(depth):
-                _find_parents(subset, place, choose, parent_keys, parents[place])
-                if place and bases[subset[place]] == subset[place - 1]:
+            for place in range(1, depth):
+                if bases[subset[place]] == subset[place - 1]:
                     nested, between = nested | 3 << (place - 1), between | 1 << (place - 1)
         signs = child.key & ((1 << depth) - 1)
         # Of two thresholds on one channel, only "above the first, not the second" says more than one does.
-        if signs & nested != between or not (
-            depth == 1 or contrast.like_r or child.cells > contrast.min_cells
-        ):
+        if signs & nested != between or child.cells <= least_cells:
             continue
-        steps, best = 0, -np.inf
-        for place in range(depth - 1, -1, -1):  # a tie goes to the parent with the earlier markers
-            at = parents[place, signs]
-            if at < 0 or not nodes[first_parent + at].expands:
-                continue
-            parent = nodes[first_parent + at]
-            gain = child.enrichment - parent.enrichment
-            step = gain > contrast.min_delta + TOLERANCE
-            if contrast.like_r:
-                step &= (child.enrichment > TOLERANCE) & (child.entropy < nodes[0].entropy - TOLERANCE)
-            else:
-                step &= child.entropy <= parent.entropy + TOLERANCE
-            step |= depth == 1
-            for sight in range(3 if step else 2 if gain > TOLERANCE else 1):
-                if not seen[sight, at]:
-                    seen[sight, at] = True
-            if step:
-                steps |= 1 << place
-                if parent.enrichment > best + TOLERANCE:
-                    best = parent.enrichment
-                    child.parent, child.state = first_parent + at, 2 * subset[place] + (signs >> place & 1)
+        enrichment, entropy, steps = child.enrichment, child.entropy, 0
+        for place in range(depth):
+            at = parents[signs, place]
+            gain = enrichment - enrichments[at]
+            step = (gain > least_gain) & (entropy <= entropies[at]) & (enrichment > least_enrichment)
+            steps |= np.int64(step) << place
+            sight = np.uint64(gain > TOLERANCE) + np.uint64(step)
+            if not seen[at, sight]:  # threads share this array, and reading is cheaper than writing
+                seen[at, sight] = True
         if steps:
-            child.steps, child.depth = steps, depth
+            best, added = -np.inf, 0
+            for place in range(depth - 1, -1, -1):  # a tie goes to the parent with the earlier markers
+                height = enrichments[parents[signs, place]] if steps >> place & 1 else -np.inf
+                best, added = (height, place) if height > best + TOLERANCE else (best, added)
+            child.parent, child.steps, child.depth = first_row + parents[signs, added], steps, depth
+            child.state = 2 * subset[added] + (signs >> added & 1)
             gates[kept] = child
             kept += 1
     return kept
 
 
 @kernel
-def _find_parents(
-    subset: np.ndarray, place: int, choose: np.ndarray, keys: np.ndarray, out: np.ndarray
-) -> None:
-    """For each sign pattern of a subset, where in ``keys`` the gate without one marker is, or -1."""
-    depth, rank = len(subset), 0
-    for other in range(depth):
-        if other != place:
-            rank += choose[other + (other < place), subset[other]]
-    first = rank << (depth - 1)
-    low, high = 0, len(keys)
-    while low < high:
-        middle = (low + high) >> 1
-        low, high = (middle + 1, high) if keys[middle] < first else (low, middle)
-    for signs in range(len(out)):
-        out[signs] = -1
-    while low < len(keys) and keys[low] >> (depth - 1) == rank:
-        rest = keys[low] - first
-        signs = (rest >> place << (place + 1)) | (rest & ((1 << place) - 1))
-        out[signs] = out[signs | 1 << place] = low
-        low += 1
+def _find_parents(subset: np.ndarray, choose: np.ndarray, keys: np.ndarray, out: np.ndarray) -> None:
+    """``out[signs, j]`` is where in ``keys`` that gate less its j-th marker is, or else ``len(keys)``."""
+    depth = len(subset)
+    for place in range(depth):
+        rank = 0
+        for other in range(depth):
+            if other != place:
+                rank += choose[other + (other < place), subset[other]]
+        first = rank << (depth - 1)
+        at, size = 0, len(keys)
+        while size > 1:
+            half = size >> 1
+            at += half * (keys[np.uint64(at + half - 1)] < first)
+            size -= half
+        at += keys[at] < first
+        for signs in range(len(out)):
+            out[signs, place] = len(keys)
+        while at < len(keys) and keys[at] >> (depth - 1) == rank:
+            rest = keys[at] - first
+            signs = (rest >> place << (place + 1)) | (rest & ((1 << place) - 1))
+            out[signs, place] = out[signs | 1 << place, place] = at
+            at += 1

@@ -1,7 +1,7 @@
 """The GatingTree: gates that climb toward the case group."""
 
 import copy
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from gtwidgets.tree.findings import both_directions, findings
 from gtwidgets.tree.growth import grow_nodes
 from gtwidgets.tree.overlap import Overlap
 from gtwidgets.tree.scoring import STATUSES, TOLERANCE, Contrast, Settings, composite
+from gtwidgets.tree.sensitivity import SHIFTS, variants
 from gtwidgets.tree.significance import Significance
 from gtwidgets.tree.subsets import keys_of
 
@@ -267,6 +268,16 @@ class GatingTree:
     ) -> pd.DataFrame:
         """Up to ``most`` distinct gates that are higher in each group, pruned and tested, strongest first."""
         return findings(both_directions(self), most, within, permutations, seed).drop(columns="row")
+
+    def without(self, *markers: str | Iterable[str]) -> "GatingTree":
+        """The whole tree of a search that leaves some markers out, such as those a live sort cannot use."""
+        names = [name for part in markers for name in ([part] if isinstance(part, str) else part)]
+        return self.regrow(markers=self.study.markers_without(names, self.markers))
+
+    def sensitivity(self, gates: Gates, shifts: Sequence[float] = SHIFTS) -> pd.DataFrame:
+        """Gates' scores with one threshold at a time moved by some shares of its axis' length."""
+        table = variants(self.study.gates(gates), self.study, shifts)
+        return table.join(self.evaluate(table.pop("moved")).drop(columns="gate"))
 
     def counts(self, gates: Gates) -> pd.DataFrame:
         """The cells in each gate, as compared samples × gates. Columns are the gates' text."""
