@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 import pandas as pd
@@ -10,6 +11,7 @@ import vl_convert
 from gtwidgets.charts.style import FAINT, MUTED, THEME
 
 Spec = dict[str, Any]
+_DRAWER = ThreadPoolExecutor(1)
 
 
 def themed(spec: Spec) -> Spec:
@@ -22,6 +24,11 @@ def themed(spec: Spec) -> Spec:
 def to_svg(spec: Spec) -> str:
     """Draw a specification."""
     return vl_convert.vegalite_to_svg(themed(spec))
+
+
+def svg_later(spec: Spec) -> Future[str]:
+    """Draw in the background. The first drawing also starts Vega, which takes far longer than any other."""
+    return _DRAWER.submit(to_svg, spec)
 
 
 def data(table: pd.DataFrame | dict[str, Any]) -> Spec:

@@ -22,8 +22,8 @@ _MOST_VALUES = 20_000_000  # held for all the plots of one hierarchy
 class Stage:
     """One level of a strategy.
 
-    ``counts`` and ``parent_counts`` are exact, one for each sample of the study. ``density`` has `BINS` bins
-    along each of ``axes`` (none for a union, else one or two), for a share of the parent's cells.
+    ``counts`` and ``parent_counts`` are exact, one for each sample of the study. There are no ``axes`` for a
+    union, else one or two. ``codes`` are the bins of a share of the parent's cells, ``shown`` of each sample.
     ``outlines`` are the gate's distinct forms among the samples, as closed (points, 2) paths from 0 to 1.
     """
 
@@ -32,13 +32,32 @@ class Stage:
     parent_counts: np.ndarray
     labels: tuple[str, ...]
     axes: tuple[Axis, ...]
-    density: np.ndarray
+    codes: tuple[np.ndarray, ...]
+    shown: np.ndarray
     outlines: tuple[np.ndarray, ...]
 
     @property
     def percent_of_parent(self) -> np.ndarray:
         """By sample; NaN where the parent is empty."""
         return 100 * self.counts / np.where(self.parent_counts > 0, self.parent_counts, np.nan)
+
+    def mean_percent(self, samples: np.ndarray) -> float:
+        """The mean `percent_of_parent` of some samples, given as booleans; NaN if none has a parent."""
+        percents = self.percent_of_parent[samples & (self.parent_counts > 0)]
+        return float(percents.mean()) if len(percents) else np.nan
+
+    @property
+    def density(self) -> np.ndarray:
+        """The cells shown, in `BINS` bins along each axis."""
+        return self.density_of(np.ones(len(self.shown), dtype=bool))
+
+    def density_of(self, samples: np.ndarray) -> np.ndarray:
+        """`density` for some samples, given as booleans."""
+        if not self.axes:
+            return np.zeros(())
+        shape = (BINS + 1,) * len(self.axes)
+        flat = np.ravel_multi_index(self.codes, shape)[np.repeat(samples, self.shown)]
+        return np.bincount(flat, minlength=np.prod(shape)).reshape(shape)[(slice(BINS),) * len(shape)]
 
 
 @dataclass(frozen=True)
@@ -71,19 +90,17 @@ def strategy(gates: Sequence[Gate], study: Study) -> Strategy:
         values = np.concatenate([own[level][1] for own in found], axis=1)
         forms = dict.fromkeys(level.gate.for_sample(name) for name in study.names) if dimensions else {}
         paths = [path for form in forms if (path := _outline(form, dimensions)) is not None]
-        axes = tuple(
-            display_axis(
-                study, dimension.channel, values[n], [x for path in paths for x in _span(path[:, n])]
-            )
-            for n, dimension in enumerate(dimensions)
-        )
+        bounds = np.concatenate([np.empty((0, 2)), *paths]).T
+        exact = not any(isinstance(form.gate if isinstance(form, Not) else form, Shape) for form in forms)
+        axes = tuple(_axis(study, *own, exact) for own in zip(dimensions, values, bounds, strict=False))
         stages[level] = Stage(
             level,
             counts[level],
             counts[level.parent] if level.parent else events,
             tuple(study.panel.on_channel(dimension.channel).name for dimension in dimensions),
             axes,
-            _density(axes, values),
+            tuple(map(bin_codes, axes, values)),
+            np.array([own[level][1].shape[1] for own in found]),
             tuple(_placed(path, axes) for path in paths),
         )
     return Strategy(hierarchy, stages, events)
@@ -124,9 +141,15 @@ def _outline(gate: Gate, dimensions: tuple[Dimension, ...]) -> np.ndarray | None
     return None
 
 
-def _span(values: np.ndarray) -> list[float]:
-    finite = values[np.isfinite(values)]
-    return [finite.min(), finite.max()] if len(finite) else []
+def _axis(study: Study, dimension: Dimension, values: np.ndarray, bounds: np.ndarray, exact: bool) -> Axis:
+    """Thresholds are always in sight. Drawn shapes often reach far past the cells, and may be cut off."""
+    bounds = bounds[np.isfinite(bounds)]
+    if not exact:
+        axis = display_axis(study, dimension.channel, values)
+        if study.origin and axis in dict(study.origin.axes).values():
+            return axis
+        bounds = bounds[np.abs(axis.scale(bounds) - 0.5) < 1]
+    return display_axis(study, dimension.channel, values, bounds)
 
 
 def _placed(path: np.ndarray, axes: tuple[Axis, ...]) -> np.ndarray:
@@ -135,11 +158,3 @@ def _placed(path: np.ndarray, axes: tuple[Axis, ...]) -> np.ndarray:
         finite = np.isfinite(path[:, n])
         places[finite, n] = axis.position(path[finite, n])
     return places
-
-
-def _density(axes: tuple[Axis, ...], values: np.ndarray) -> np.ndarray:
-    if not axes:
-        return np.zeros(())
-    shape = (BINS + 1,) * len(axes)
-    flat = np.ravel_multi_index([bin_codes(axis, values[n]) for n, axis in enumerate(axes)], shape)
-    return np.bincount(flat, minlength=np.prod(shape)).reshape(shape)[(slice(BINS),) * len(axes)]

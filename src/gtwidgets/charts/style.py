@@ -1,5 +1,6 @@
 """The colours and type that every figure and view shares. They are safe for colour-blind readers."""
 
+import math
 from typing import Any
 
 CASE_COLOUR, CONTROL_COLOUR = "#d55e00", "#0072b2"
@@ -15,7 +16,19 @@ GROUP_COLOURS = (
 )
 # From no entropy (the groups separate) to the root's: dark is what matters.
 ENTROPY_COLOURS = ("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725")
-DENSITY_COLOURS = ("#30419b", "#2b8cbe", "#41b6a6", "#c9dd4b", "#f9a825", "#c62828")
+DENSITY_COLOURS = (
+    "#2c3e9e",
+    "#2f6fc4",
+    "#2ba0d4",
+    "#35c2b0",
+    "#8fd65a",
+    "#e6dc32",
+    "#f9a825",
+    "#ea6a1c",
+    "#c62828",
+)
+SIGN_COLOURS = ("#5ab4ac", "#e3e6ea")  # positive states, negative states
+OVERLAP_COLOURS = ("#f7fbff", "#9ecae1", "#3182bd", "#08306b")
 INK, MUTED, FAINT, PAPER = "#1f2933", "#66727f", "#d5dae0", "#ffffff"
 FONT = "Helvetica, Arial, 'Liberation Sans', sans-serif"
 
@@ -54,3 +67,12 @@ THEME: dict[str, Any] = {
     "text": {"color": INK, "fontSize": 10},
     "range": {"category": list(GROUP_COLOURS)},
 }
+
+
+def percent_text(percent: float) -> str:
+    """A percentage to three figures, or two below 1%. A missing one is a dash."""
+    if math.isnan(percent):
+        return "–"
+    return (
+        f"{percent:.3g}%" if percent >= 1 else f"{float(f'{percent:.2g}'):.8f}".rstrip("0").rstrip(".") + "%"
+    )

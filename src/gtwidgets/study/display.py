@@ -1,7 +1,7 @@
 """How a channel is shown: an axis that fits its data, and ticks in the data's own units."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -68,6 +68,11 @@ def ticks(axis: Axis, pixels: float = 240, vertical: bool = False) -> tuple[Tick
 def number_text(value: float) -> str:
     """A value to four figures, or to the unit, as in 0.01234, 12.35 and 123,457."""
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value + 0.0:.4g}"
+
+
+def range_text(values: Sequence[float]) -> str:
+    """A value, or the least and the most of several."""
+    return " to ".join(dict.fromkeys(map(number_text, (min(values), max(values)))))
 
 
 def _quantile(ordered: np.ndarray, share: float) -> float:

@@ -59,6 +59,11 @@ def without_metal(name: str) -> str:
     return name[prefix.end() :] if prefix else name
 
 
+def is_mass(channel: str) -> bool:
+    """Whether a channel is named after an isotope, as on a mass cytometer."""
+    return bool(re.fullmatch(_ISOTOPE, channel) or _METAL_PREFIX.match(channel))
+
+
 class Panel:
     """A study's channels in file order, each under its marker name."""
 

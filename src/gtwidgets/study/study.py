@@ -147,6 +147,12 @@ class Study:
         """The markers whose state the pre-gates fix."""
         return {condition.marker for condition in self.settled}
 
+    def markers_without(self, excluded: Iterable[str], markers: Iterable[str] | None = None) -> list[str]:
+        """`searched_markers`, less some markers and their second thresholds."""
+        dropped = {self.panel.find(name).name for name in excluded}
+        found = map(self.panel.find, self.searched_markers(markers))
+        return [marker.name for marker in found if dropped.isdisjoint((marker.name, marker.base))]
+
     def searched_markers(self, markers: Iterable[str] | None = None) -> list[str]:
         """The markers named, or else all but viability and dump channels and those the pre-gates settle."""
         if markers is not None:
@@ -235,6 +241,14 @@ class Study:
         if len(matches) != 1:
             raise GatingError(f"No sample has the {column} {value!r}. {suggestion(text, map(str, levels))}")
         return matches[0]
+
+    def group_masks(self, groups: Iterable[str] | None = None) -> dict[str, np.ndarray]:
+        """Which samples are in each group, or in each of some. With no groups, all are in one named ""."""
+        if groups is None and "group" not in self.sheet:
+            return {"": np.ones(len(self.members), dtype=bool)}
+        column = self.column("group")
+        levels = column.dropna().unique() if groups is None else [self.level("group", g) for g in groups]
+        return {str(level): (column == level).to_numpy(dtype=bool, na_value=False) for level in levels}
 
     def count(self, gate: GateLike) -> pd.Series:
         """The cells in a gate, by sample."""

@@ -1,0 +1,175 @@
+"""Histograms and gate plots, on the axes that cytometrists read."""
+
+import math
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gtwidgets.charts.drawing import Drawing, Path, Text, shortened, text_width, through
+from gtwidgets.charts.strategy import Stage
+from gtwidgets.charts.style import DENSITY_COLOURS, GROUP_COLOURS, INK, MUTED, percent_text
+from gtwidgets.gates import Gate, Not, value_for
+from gtwidgets.gates.axes import Axis
+from gtwidgets.study.bins import BINS, Bins, curves, smoothing
+from gtwidgets.study.display import range_text, ticks
+from gtwidgets.study.study import Study
+
+_HISTOGRAM = (160, 78)
+_PLOT = 150
+_LEFT, _BELOW, _RIGHT = 48, 36, 12
+_DASHED = (4, 3)
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A plot's area in a drawing. Places on it run from 0 to 1, from the lower left."""
+
+    drawing: Drawing
+    left: float
+    top: float
+    width: float
+    height: float
+
+    def path(self, x: np.ndarray | list[float], y: np.ndarray | list[float]) -> str:
+        return through(self.left + self.width * np.asarray(x), self.top + self.height * (1 - np.asarray(y)))
+
+    def x_axis(self, axis: Axis, title: str = "") -> None:
+        bottom, marks = self.top + self.height, ticks(axis, self.width)
+        places = [(self.left + self.width * tick.position, tick.label) for tick in marks]
+        strokes = "".join(f"M{x:.1f},{bottom:g}v{4.5 if label else 2.5}" for x, label in places)
+        self.drawing.paths.append(Path(self.path([0, 1], [0, 0]) + strokes, MUTED, 0.8))
+        self.drawing.texts += [Text(x, bottom + 15, label, "center") for x, label in places if label]
+        self.drawing.texts.append(
+            Text(self.left + self.width / 2, bottom + 29, self._fit(title), "center", 11)
+        )
+
+    def y_axis(self, axis: Axis, title: str) -> None:
+        marks = ticks(axis, self.height, vertical=True)
+        places = [(self.top + self.height * (1 - tick.position), tick.label) for tick in marks]
+        strokes = "".join(f"M{self.left:g},{y:.1f}h-{4.5 if label else 2.5}" for y, label in places)
+        self.drawing.paths.append(Path(strokes or "M0,0", MUTED, 0.8))
+        self.drawing.texts += [Text(self.left - 6, y + 3.5, label, "right") for y, label in places if label]
+        middle = self.top + self.height / 2
+        self.drawing.texts.append(Text(self.left - 35, middle, self._fit(title), "center", 11, angle=270))
+
+    def curve(self, heights: np.ndarray, colour: str) -> None:
+        x = (np.arange(BINS) + 0.5) / BINS
+        self.drawing.paths.append(Path(self.path([0, *x, 1], [0, *heights, 0]), fill=colour, opacity=0.16))
+        self.drawing.paths.append(Path(self.path(x, heights), colour, 1.2))
+
+    def dots(self, counts: np.ndarray) -> None:
+        """A dot for each bin that holds a cell, coloured by the density around it."""
+        smooth = smoothing(2.0).T @ counts @ smoothing(2.0)
+        if not (held := counts > 0).any():
+            return
+        # Colours hold equal shares of the cells, so that a spike of zeros does not take the whole range.
+        order = np.argsort(smooth[held])
+        shares = np.cumsum(np.sqrt(counts[held][order]))
+        steps = np.linspace(0, 1, len(DENSITY_COLOURS) + 1)[1:-1] ** 0.75
+        limits = smooth[held][order][np.searchsorted(shares, steps * shares[-1])]
+        levels, size = np.where(held, np.searchsorted(limits, smooth), -1).T, self.width / BINS
+        for level, colour in enumerate(DENSITY_COLOURS):
+            rows, ends = np.nonzero(np.diff(levels == level, prepend=False, append=False, axis=1))
+            x, y = self.left + ends[::2] * size, self.top + self.height - (rows[::2] + 0.5) * size
+            runs = zip(x.tolist(), y.tolist(), ((ends[1::2] - ends[::2] + 0.15) * size).tolist(), strict=True)
+            if path := "".join(f"M{a:.1f},{b:.1f}h{length:.1f}" for a, b, length in runs):
+                self.drawing.paths.append(Path(path, colour, round(1.2 * size, 2)))
+
+    def _fit(self, title: str) -> str:
+        return shortened(title, self.width + 20, 11)
+
+
+def histograms(
+    study: Study, markers: Sequence[str], groups: Sequence[str], gate: Gate, columns: int
+) -> Drawing:
+    """Each marker's cells inside a gate, a curve a group, with its thresholds."""
+    bins, (width, height) = Bins(study, markers), _HISTOGRAM
+    found = bins.histograms(gate, groups) if groups else bins.histograms(gate).mean(axis=0, keepdims=True)
+    heights, cuts = curves(found), bins.cuts
+    estimates = study.estimate(name for name in cuts if name not in study.given)
+    columns = min(columns, len(markers))
+    drawing = Drawing(
+        max(columns * (width + 22), 360), 26 + math.ceil(len(markers) / columns) * (height + 56)
+    )
+    _key(drawing, groups)
+    for n, marker in enumerate(bins.markers):
+        left, top = 10 + n % columns * (width + 22), 58 + n // columns * (height + 56)
+        frame, axis = Frame(drawing, left, top, width, height), bins.axes[marker]
+        for row in reversed(range(len(heights))):
+            frame.curve(heights[row, n], GROUP_COLOURS[row % len(GROUP_COLOURS)] if groups else MUTED)
+        frame.x_axis(axis)
+        drawing.texts.append(Text(left, top - 18, shortened(marker, width, 11), size=11, weight="bold"))
+        if marker in cuts:
+            values = sorted({value_for(cuts[marker], name) for name in study.names})
+            lines = "".join(frame.path([place] * 2, [0, 1]) for place in axis.position(values))
+            estimate = estimates.get(marker)
+            drawing.paths.append(
+                Path(lines, INK, 1.2 if len(values) < 4 else 0.4, dash=_DASHED if estimate else (1, 0))
+            )
+            kind = "" if not estimate else ", doubtful estimate" if estimate.doubt else ", estimate"
+            drawing.texts.append(Text(left, top - 6, range_text(values) + kind, size=9.5, colour=MUTED))
+    return drawing
+
+
+def stage_plot(stage: Stage) -> Drawing:
+    """One level's plot of all samples."""
+    drawing = Drawing(_LEFT + _PLOT + _RIGHT, 4 + _PLOT + _BELOW)
+    _draw_stage(Frame(drawing, _LEFT, 4, _PLOT, _PLOT), stage, np.ones(len(stage.counts), dtype=bool))
+    return drawing
+
+
+def strategy_plots(stages: Sequence[Stage], rows: dict[str, np.ndarray], columns: int) -> Drawing:
+    """The stages from left to right, once for each named set of samples."""
+    columns, across, down = min(columns, len(stages)), _LEFT + _PLOT + _RIGHT + 8, 44 + _PLOT + _BELOW + 6
+    drawing = Drawing(columns * across, math.ceil(len(stages) / columns) * len(rows) * down)
+    for n, stage in enumerate(stages):
+        for row, (name, samples) in enumerate(rows.items()):
+            left, top = _LEFT + n % columns * across, 44 + (n // columns * len(rows) + row) * down
+            _draw_stage(Frame(drawing, left, top, _PLOT, _PLOT), stage, samples)
+            lines = textwrap.wrap(stage.level.name, 30, max_lines=2, placeholder="…", break_on_hyphens=False)
+            for above, line in enumerate(reversed(lines)):
+                drawing.texts.append(Text(left, top - 19 - 12 * above, line, size=10.5, weight="bold"))
+            share = f"{percent_text(stage.mean_percent(samples))} of parent"
+            colour = GROUP_COLOURS[row % len(GROUP_COLOURS)] if name else MUTED
+            drawing.texts.append(
+                Text(left, top - 6, f"{shortened(name, 90)}: {share}" if name else share, colour=colour)
+            )
+            if n + 1 < len(stages) and (n + 1) % columns and stages[n + 1].level.parent is stage.level:
+                drawing.paths.append(
+                    Path(f"M{left + _PLOT + 5},{top + _PLOT / 2}h11m-4,-4l4,4l-4,4", MUTED, 1.2)
+                )
+    return drawing
+
+
+def _draw_stage(frame: Frame, stage: Stage, samples: np.ndarray) -> None:
+    drawing, counts = frame.drawing, stage.density_of(samples)
+    if len(stage.axes) == 2:
+        frame.dots(counts)
+        frame.y_axis(stage.axes[1], stage.labels[1])
+    elif stage.axes:
+        frame.curve(0.92 * curves(counts[None, None])[0, 0], DENSITY_COLOURS[0])
+        drawing.texts.append(Text(frame.left - 8, frame.top + _PLOT / 2, "Cells", "center", 11, angle=270))
+    drawing.paths.append(Path(frame.path([0, 1, 1, 0], [0, 0, 1, 1]) + "Z", MUTED, 0.8))
+    if not stage.axes:
+        words = f"Any of {len(stage.level.members)} gates" if stage.level.members else "All events"
+        drawing.texts.append(Text(frame.left + _PLOT / 2, frame.top + _PLOT / 2, words, "center", 11, MUTED))
+        return
+    frame.x_axis(stage.axes[0], stage.labels[0])
+    outside = isinstance(stage.level.gate, Not)
+    for outline in stage.outlines:
+        width = 1.4 if len(stage.outlines) < 4 else 0.5
+        tint = 0.07 / len(stage.outlines) if len(stage.axes) == 1 and not outside else 0
+        drawing.paths.append(
+            Path(frame.path(*outline.T), INK, width, INK, tint, _DASHED if outside else (1, 0))
+        )
+
+
+def _key(drawing: Drawing, groups: Sequence[str]) -> None:
+    left = 10.0
+    for n, group in enumerate(groups):
+        drawing.paths.append(Path(f"M{left:g},9h16", GROUP_COLOURS[n % len(GROUP_COLOURS)], 3))
+        drawing.texts.append(Text(left + 21, 12.5, str(group), size=10.5))
+        left += 38 + text_width(str(group), 10.5)
+    drawing.width = max(drawing.width, left)

@@ -1,0 +1,109 @@
+"""Paths and text at places in pixels, for the plots whose axes Vega-Lite has no scale for."""
+
+from dataclasses import dataclass, field
+from html import escape
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gtwidgets.charts.render import Spec, category, layer, number
+from gtwidgets.charts.style import FONT, INK
+
+_ANCHORS = {"left": "start", "center": "middle", "right": "end"}
+_CHARACTER_WIDTH = 0.56  # of the font's size
+
+
+class Path(NamedTuple):
+    d: str
+    stroke: str = "none"
+    width: float = 1
+    fill: str = "none"
+    opacity: float = 1  # of the fill
+    dash: tuple[int, int] = (1, 0)
+
+
+class Text(NamedTuple):
+    x: float
+    y: float
+    text: str
+    align: str = "left"
+    size: float = 10
+    colour: str = INK
+    weight: str = "normal"
+    angle: int = 0
+
+
+@dataclass
+class Drawing:
+    """Text lies over the paths, on its baseline. ``y`` runs down."""
+
+    width: float
+    height: float
+    paths: list[Path] = field(default_factory=list)
+    texts: list[Text] = field(default_factory=list)
+
+    def spec(self) -> Spec:
+        """The drawing as two Vega-Lite layers."""
+        as_given = {"scale": None, "legend": None}
+        outline = {
+            "x": {"value": 0},
+            "y": {"value": 0},
+            "shape": category("d", **as_given),
+            "stroke": category("stroke", **as_given),
+            "strokeWidth": number("width", **as_given),
+            "strokeDash": category("dash", **as_given),
+            "fill": category("fill", **as_given),
+            "fillOpacity": number("opacity", **as_given),
+        }
+        lettering = {
+            "x": number("x", scale=None, axis=None),
+            "y": number("y", scale=None, axis=None),
+            "text": category("text"),
+            "size": number("size", **as_given),
+            "color": category("colour", **as_given),
+            "angle": number("angle", **as_given),
+        }
+        style = {"align": {"expr": "datum.align"}, "fontWeight": {"expr": "datum.weight"}}
+        paths = [path._asdict() | {"dash": list(path.dash)} for path in self.paths]
+        texts = [text._asdict() for text in self.texts]
+        layers = [
+            layer("point", outline, {"values": paths}, size=4, opacity=1, strokeJoin="round", aria=False),
+            layer("text", lettering, {"values": texts}, baseline="alphabetic", **style),
+        ]
+        return {"layer": layers, "width": self.width, "height": self.height}
+
+    def svg(self) -> str:
+        """The drawing as an element of a page. This takes a hundredth of the time that Vega would."""
+        paths = (
+            f'<path d="{p.d}" stroke="{p.stroke}" stroke-width="{p.width:g}" fill="{p.fill}" '
+            f'fill-opacity="{p.opacity:g}"'
+            + (f' stroke-dasharray="{p.dash[0]} {p.dash[1]}"/>' if p.dash[1] else "/>")
+            for p in self.paths
+        )
+        texts = (
+            f'<text transform="translate({t.x:.1f} {t.y:.1f}) rotate({t.angle})" font-size="{t.size:g}" '
+            f'text-anchor="{_ANCHORS[t.align]}" fill="{t.colour}" font-weight="{t.weight}">{escape(t.text)}</text>'
+            for t in self.texts
+        )
+        return (
+            f'<svg width="{self.width:g}" height="{self.height:g}" viewBox="0 0 {self.width:g} {self.height:g}" '
+            f'font-family="{FONT}" stroke-linejoin="round">{"".join([*paths, *texts])}</svg>'
+        )
+
+
+def through(x: ArrayLike, y: ArrayLike) -> str:
+    """The path through some points."""
+    points = zip(np.ravel(x).tolist(), np.ravel(y).tolist(), strict=True)
+    return "M" + "L".join(f"{a:.1f},{b:.1f}" for a, b in points)
+
+
+def text_width(text: str, size: float = 10) -> float:
+    """About how many pixels some text takes."""
+    return len(text) * size * _CHARACTER_WIDTH
+
+
+def shortened(text: str, pixels: float, size: float = 10) -> str:
+    """Text that fits, with an ellipsis for its middle if need be."""
+    most = max(3, int(pixels / text_width(" ", size)))
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}"

@@ -1,0 +1,220 @@
+"""The page from which a sorter's operator redraws gates."""
+
+import math
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gtwidgets.charts.cytometry import stage_plot
+from gtwidgets.charts.page import page
+from gtwidgets.charts.strategy import Stage, strategy
+from gtwidgets.errors import GatingError, check_whole, listing
+from gtwidgets.gates import Box, Gate, Not
+from gtwidgets.gates.shapes import Polygon, Rectangle
+from gtwidgets.interchange.hierarchy import intervals
+from gtwidgets.study.display import number_text
+from gtwidgets.study.panel import is_mass, without_metal
+from gtwidgets.study.study import Study
+from gtwidgets.tree.scoring import CASE, CONTROL, LEFT_OUT, Contrast, Settings
+from gtwidgets.tree.sensitivity import SHIFTS, cuts_of, variants
+
+MAX_SHEET_GATES = 100
+_MOST_FORMS = 4  # of a gate that differs by sample, spelt out beside its plot
+_INSIDE_CELLS = re.compile(
+    r"(?i)(?<![a-z0-9])(?:ifn|tnf|il-?\d+|gm-?csf|mip-?1|foxp3|ki-?67|granzyme|gzm|grzb|perforin|t-?bet|eomes|gata-?3"
+    r"|ror[gγ]|helios|bcl-?[26]|p-?stat|p-?erk)(?![\d-]*[a-zαβγ]?-?r(?![a-z]{2}))"  # but not their receptors
+)
+
+
+def write_sort_sheet(
+    gates: Sequence[Gate],
+    study: Study,
+    path: Path,
+    *,
+    cells: int = 10_000,
+    case: str | None = None,
+    control: str | None = None,
+) -> None:
+    """Sort sheet
+
+    ``cells`` is the number wanted from the sort. With ``case`` and ``control``, other groups are left out.
+    """
+    check_whole("cells", cells, 1)
+    if len(gates) > MAX_SHEET_GATES:
+        raise GatingError(
+            f"{len(gates):,} gates are too many for a sort sheet; the limit is {MAX_SHEET_GATES}. "
+            "Choose the ones to sort, as in tree.findings()."
+        )
+    if (case is None) != (control is None):
+        raise GatingError("Give both case and control for the sort sheet, or neither.")
+    study = study if case is None else study.select(group=[case, control])
+    sheet = _Sheet(list(dict.fromkeys(gates)), study, cells, [] if case is None else [case, control])
+    path.write_bytes(
+        page("sort_sheet.html", units=_units(study), cells=cells, shifts=SHIFTS, gates=sheet.gates())
+    )
+
+
+class _Sheet:
+    def __init__(self, gates: list[Gate], study: Study, wanted: int, order: list[Any]) -> None:
+        self._study, self._wanted, self._strategy = study, wanted, strategy(gates, study)
+        self._groups = study.group_masks(order or None)
+        self._cells = study.samples["cells"].to_numpy()
+        self._moved = variants(gates, study)
+        self._counts = study.counts(self._moved["moved"]).to_numpy().T
+        self._levels = {level: self._level(stage) for level, stage in self._strategy.stages.items()}
+
+    def gates(self) -> list[dict[str, Any]]:
+        found = []
+        for gate, end in zip(self._strategy.hierarchy.gates, self._strategy.hierarchy.ends, strict=True):
+            route = self._strategy.route(end)
+            found.append(
+                {
+                    "gate": gate,
+                    "depth": end.depth,
+                    "pre_gates": sum(level.pre_gate for level in end.path),
+                    "levels": [self._levels[stage.level] for stage in route],
+                    "yields": [self._yield(name, route[-1], own) for name, own in self._groups.items()],
+                    "sensitivity": self._sensitivity(gate, route[-1]),
+                    "cautions": self._cautions(gate, route),
+                }
+            )
+        return found
+
+    def _level(self, stage: Stage) -> dict[str, Any]:
+        level, study, forms = stage.level, self._study, dict[Gate, list[str]]()
+        for name in () if level.members else study.names:
+            forms.setdefault(level.gate.for_sample(name), []).append(name)
+        channels = [dimension.channel for dimension in (() if level.members else level.dimensions)]
+        shares = []
+        for name, own in self._groups.items():
+            percents = stage.percent_of_parent[own & (stage.parent_counts > 0)]
+            shares.append(
+                (
+                    name,
+                    stage.mean_percent(own),
+                    *((percents.min(), percents.max()) if len(percents) > 1 else ()),
+                )
+            )
+        return {
+            "level": level,
+            "plot": stage_plot(stage).svg() if stage.axes else "",
+            "detectors": [(study.panel.on_channel(channel).name, channel) for channel in channels],
+            "forms": [(listing(names, 100), _bounds(form, study)) for form, names in forms.items()],
+            "brief": len(forms) > _MOST_FORMS,
+            "shares": shares,
+        }
+
+    def _yield(self, name: str, end: Stage, own: np.ndarray) -> dict[str, Any]:
+        events = self._strategy.events
+        used = own & (events > 0)
+        fractions = end.counts[used] / events[used] if used.any() else np.zeros(1)
+        needed = [_round_up(self._wanted / f) if f else None for f in (fractions.mean(), fractions.min())]
+        return {
+            "group": name,
+            "samples": used.sum(),
+            "seen": end.counts[own].sum(),
+            "share": fractions.mean(),
+            "needed": needed,
+        }
+
+    def _sensitivity(self, gate: Gate, end: Stage) -> dict[str, Any] | None:
+        """The enrichment of the group with most of the gate over that with least; with one group, the percentage."""
+        own = np.flatnonzero([other == gate for other in self._moved["gate"]])
+        counted = self._cells >= min(Settings().min_events, max(1, self._cells.max()))
+        if not len(own) or not counted.any():
+            return None
+        groups = {
+            name: samples & counted for name, samples in self._groups.items() if (samples & counted).any()
+        }
+        ranked = sorted(
+            groups, key=lambda name: (end.counts[groups[name]] / self._cells[groups[name]]).mean()
+        )
+        if len(ranked) < 2:
+            values, between = 100 * (self._counts[own][:, counted] / self._cells[counted]).mean(axis=1), None
+        else:
+            between = ranked[-1], ranked[0]
+            labels = np.select([groups[name] for name in between], [CASE, CONTROL], LEFT_OUT)
+            values = Contrast.of(labels, self._cells, Settings()).scores(self._counts[own])["enrichment"]
+        table: pd.DataFrame = self._moved.iloc[own].assign(value=values)
+        rows = [
+            table.iloc[start : start + len(SHIFTS)].to_dict("records")
+            for start in range(0, len(own), len(SHIFTS))
+        ]
+        return {"between": between, "rows": rows, "low": values.min(), "high": values.max()}
+
+    def _cautions(self, gate: Gate, route: list[Stage]) -> list[str]:
+        study, cautions = self._study, []
+        cuts = [cut for part in (*study.pre_gates, gate) for cut in cuts_of(part)]
+        estimates = study.estimates
+        if guessed := [
+            c.marker for c in cuts if c.marker in estimates and estimates[c.marker].threshold == c.threshold
+        ]:
+            cautions.append(
+                f"These thresholds are estimates, not taken from controls: {listing(dict.fromkeys(guessed), 60)}."
+            )
+        names = dict.fromkeys(
+            study.panel.on_channel(d.channel).name for s in route for d in s.level.dimensions
+        )
+        if fixed := [name for name in names if _INSIDE_CELLS.search(without_metal(name))]:
+            cautions.append(
+                f"Usually stained inside fixed cells: {listing(fixed)}. For a live sort, grow the tree without such markers."
+            )
+        return cautions
+
+
+def _units(study: Study) -> dict[str, Any]:
+    """What the bounds are measured in, and why they may not suit a sorter."""
+    if study.transformed:
+        caution = (
+            "The values were transformed before they were read, so these bounds are not instrument units."
+        )
+        return {"name": "transformed units", "cautions": [f"{caution} Redraw the gates from the plots."]}
+    if sum(is_mass(channel.name) for channel in study.panel.channels) > len(study.panel.channels) / 2:
+        caution = "These are mass cytometry data. The markers and their order carry over to a sorter; the bounds do not."
+        return {"name": "ion counts", "cautions": [caution]}
+    compensated = any(member.spillover for member in study.members)
+    return {
+        "name": "compensated units" if compensated else "the files' units (no matrix applied)",
+        "cautions": [],
+    }
+
+
+def _bounds(gate: Gate, study: Study) -> list[str]:
+    """One sample's form of a level, in words."""
+    if isinstance(gate, Not):
+        return ["Everything outside:", *_bounds(gate.gate, study)]
+    names = {d: study.panel.on_channel(d.channel).name for d in gate.dimensions()}
+    if isinstance(gate, Box):
+        return [_interval(names[d], *ends, "<", "≤") for d, ends in intervals(gate, "").items()] or [
+            "All events"
+        ]
+    if isinstance(gate, Rectangle):
+        return [
+            _interval(names.get(d, str(d)), *ends, "≤", "<")
+            for d, ends in zip(gate.on, gate.limits, strict=True)
+        ]  # type: ignore[arg-type]
+    if isinstance(gate, Polygon):
+        gains = [axis.gain for axis in gate.axes]
+        corners = (
+            f"({number_text(x)}; {number_text(y)})" for x, y in np.divide(gate.vertices, gains).tolist()
+        )
+        return [f"Polygon: {listing(corners, 24)}"]
+    return [f"{type(gate).__name__}, as drawn"]
+
+
+def _interval(name: str, low: float, high: float, over: str, under: str) -> str:
+    if math.isinf(high):
+        return (
+            f"{name}: any" if math.isinf(low) else f"{name} {'>' if over == '<' else '≥'} {number_text(low)}"
+        )
+    return ("" if math.isinf(low) else f"{number_text(low)} {over} ") + f"{name} {under} {number_text(high)}"
+
+
+def _round_up(events: float) -> int:
+    """To three figures."""
+    unit = 10 ** max(0, math.floor(math.log10(events)) - 2)
+    return int(math.ceil(round(events / unit, 9)) * unit)

@@ -1,0 +1,130 @@
+"""Gates' percentages, sample by sample."""
+
+import textwrap
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from gtwidgets.charts.render import Spec, category, colours, data, layer, number
+from gtwidgets.charts.style import CASE_COLOUR, CONTROL_COLOUR, INK, PAPER
+from gtwidgets.gates import Gate
+from gtwidgets.tree.design import DONOR_COLUMNS, columns_named, donor_codes
+from gtwidgets.tree.scoring import CASE
+from gtwidgets.tree.significance import ALPHA
+from gtwidgets.tree.tree import GatingTree
+
+_HALF_WIDTH, _STEPS = 0.36, 24
+
+
+def p_text(p: float) -> str:
+    """An adjusted p with its stars, never rounded across the limit that earns them."""
+    stars = "*" * sum(p < limit for limit in (ALPHA, 0.01, 0.001))
+    digits = 3 if float(f"{p:.2g}") in (ALPHA, 0.01, 0.001) else 2
+    return f"{np.format_float_positional(p, digits, fractional=False, trim='-')} {stars}".strip()
+
+
+def violin_spec(
+    tree: GatingTree, gates: Sequence[Gate], p_values: Sequence[float], columns: int, numbered: bool = False
+) -> Spec:
+    """A panel for each gate, under its text and its adjusted p. A donor's samples in the two groups are joined."""
+    samples, side = tree.samples, (tree.labels == CASE).astype(int)
+    groups = np.array([str(tree.control), str(tree.case)])
+    pairs, rows = _pairs(samples, side), []
+    for n, values in enumerate(tree.percentages(gates).to_numpy().T):
+        x = np.zeros(len(values))
+        for at in (0, 1):
+            own = values[side == at]
+            heights = np.linspace(own.min(), own.max(), _STEPS)
+            widths = _widths(own, heights)
+            x[side == at] = at + 0.6 * np.interp(own, heights, widths) * _scatter(own)
+            outline = zip([*(at - widths), *(at + widths[::-1])], [*heights, *heights[::-1]], strict=True)
+            rows += [(n, "violin", groups[at], "", a, b) for a, b in outline]
+            rows += [(n, "median", groups[at], "", at + end, np.median(own)) for end in (-0.24, 0.24)]
+        rows += [(n, "pair", "", str(pair), x[s], values[s]) for pair, both in enumerate(pairs) for s in both]
+        rows += [
+            (n, "sample", groups[side[s]], name, x[s], values[s]) for s, name in enumerate(samples["sample"])
+        ]
+    table = pd.DataFrame(rows, columns=["panel", "kind", "group", "sample", "x", "percent"]).reset_index(
+        names="step"
+    )
+    titles = [
+        [
+            *textwrap.wrap(f"#{n + 1} " * numbered + str(gate), 25, break_on_hyphens=False),
+            *([] if np.isnan(p) else [f"adjusted p = {p_text(p)}"]),
+        ]
+        for n, (gate, p) in enumerate(zip(gates, p_values, strict=True))
+    ]
+    lines = max(map(len, titles))
+    ticks = {
+        "values": [0, 1],
+        "labelExpr": "groups[datum.value]",
+        "title": None,
+        "labelLimit": 66,
+        "labelFlush": False,
+    }
+    place = {
+        "x": number("x", scale={"domain": [-0.5, 1.5], "nice": False}, axis=ticks),
+        "y": number("percent", axis={"title": "% of cells", "tickCount": 4}),
+    }
+    line = place | {"order": number("step")}
+    fill = {"fill": colours("group", groups.tolist(), [CONTROL_COLOUR, CASE_COLOUR], legend=None)}
+    tooltip = {"tooltip": [category("sample"), number("percent", format=".3~g")]}
+    marks = {
+        "violin": layer("line", line | fill, interpolate="linear-closed", strokeWidth=0, fillOpacity=0.2),
+        "pair": layer("line", line | {"detail": category("sample")}, color="#9aa4af", strokeWidth=0.7),
+        "median": layer("line", line | {"detail": category("group")}, color=INK, strokeWidth=1.6),
+        "sample": layer(
+            "point",
+            place | fill | tooltip,
+            size=30 if len(side) < 60 else 14,
+            stroke=PAPER,
+            strokeWidth=0.6,
+            opacity=1,
+        ),
+    }
+    header = {
+        "title": None,
+        "labelExpr": "titles[datum.value]",
+        "labelFontSize": 10.5,
+        "labelColor": INK,
+        "labelPadding": 6,
+    }
+    return {
+        "data": data(table),
+        "params": [
+            {"name": "groups", "value": groups.tolist()},
+            {"name": "titles", "value": [[""] * (lines - len(title)) + title for title in titles]},
+        ],
+        "facet": {"field": "panel", "type": "ordinal", "header": header},
+        "columns": columns,
+        "spacing": 16,
+        "spec": {
+            "layer": [
+                m | {"transform": [{"filter": {"field": "kind", "equal": kind}}]} for kind, m in marks.items()
+            ],
+            "width": 130,
+            "height": 150,
+        },
+        "resolve": {"scale": {"y": "independent"}, "axis": {"x": "independent"}},
+    }
+
+
+def _pairs(samples: pd.DataFrame, side: np.ndarray) -> list[tuple[int, int]]:
+    for column in columns_named(samples, DONOR_COLUMNS):
+        donors = donor_codes(samples, [column])
+        if len(found := np.argwhere((donors[:, None] == donors) & (side[:, None] < side))):
+            return [(a, b) for a, b in found.tolist()]
+    return []
+
+
+def _widths(values: np.ndarray, heights: np.ndarray) -> np.ndarray:
+    """A Gaussian density at Scott's bandwidth."""
+    bandwidth = max(values.std() * len(values) ** -0.2, 1e-12)
+    density = np.exp(-0.5 * ((heights[:, None] - values) / bandwidth) ** 2).sum(axis=1)
+    return np.asarray(_HALF_WIDTH * density / density.max())
+
+
+def _scatter(values: np.ndarray) -> np.ndarray:
+    """Offsets from -1 to 1 that keep neighbours in height apart."""
+    return np.asarray((values.argsort().argsort() * 0.618 + 0.5) % 1 * 2 - 1)

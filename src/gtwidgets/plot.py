@@ -1,0 +1,172 @@
+"""Figures for notebooks and papers. Each is an Altair chart that needs no network: ``.save("figure.svg")``."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from gtwidgets.charts import cytometry
+from gtwidgets.charts.figure import Figure, figure
+from gtwidgets.charts.heatmap import heatmap_spec
+from gtwidgets.charts.performance import importance_spec, precision_recall_spec, roc_spec
+from gtwidgets.charts.render import nothing
+from gtwidgets.charts.sensitivity import sensitivity_spec
+from gtwidgets.charts.strategy import strategy
+from gtwidgets.charts.trees import delta_spec, tree_spec
+from gtwidgets.charts.violins import violin_spec
+from gtwidgets.errors import GatingError, check_whole
+from gtwidgets.gates import Box, Gate
+from gtwidgets.study.study import GateLike, Study
+from gtwidgets.tree.design import Within
+from gtwidgets.tree.findings import findings
+from gtwidgets.tree.forest import GatingForest
+from gtwidgets.tree.forest_performance import Performance
+from gtwidgets.tree.overlap import Overlap
+from gtwidgets.tree.significance import Significance
+from gtwidgets.tree.tree import Gates, GatingTree
+
+__all__ = [
+    "delta_enrichment",
+    "gating_strategy",
+    "histograms",
+    "importances",
+    "overlap",
+    "precision_recall",
+    "roc",
+    "sensitivity",
+    "tree",
+    "violins",
+]
+
+MAX_NODES = 500
+MAX_VIOLINS = 60
+
+
+def tree(tree: GatingTree, most: int = 20, mark: Gates = ()) -> Figure:
+    """The ``most`` best nodes, sized by enrichment and coloured by entropy, on their best paths.
+
+    The nodes in ``mark`` are drawn too, and numbered in their order.
+    """
+    marked = [_row(tree, gate) for gate in _checked(tree, GatingTree).study.gates(mark)]
+    return figure(tree_spec(tree, check_whole("most", most, 0, MAX_NODES), marked))
+
+
+def delta_enrichment(tree: GatingTree) -> Figure:
+    """The ΔE boxplot: what each marker state adds to the enrichment, over all steps that add it."""
+    return figure(delta_spec(_checked(tree, GatingTree)))
+
+
+def histograms(
+    source: GatingTree | Study,
+    markers: Iterable[str] | None = None,
+    gate: GateLike | None = None,
+    columns: int = 4,
+) -> Figure:
+    """Each marker's distribution by group, with its threshold, optionally inside a gate. Estimates are dashed."""
+    study, groups = _shown(source)
+    names = source.markers if markers is None else study.searched_markers(markers)
+    if not names:
+        return figure(nothing("Histograms", "There are no markers to show."))
+    inside = Box() if gate is None else study.gate(gate)
+    drawing = cytometry.histograms(
+        study, names, list(filter(None, groups)), inside, check_whole("columns", columns, 1)
+    )
+    return figure(drawing.spec() | ({} if gate is None else {"title": f"Inside {inside}"}))
+
+
+def violins(
+    tree: GatingTree, gates: Gates | None = None, within: Within = "auto", test: bool = True, columns: int = 4
+) -> Figure:
+    """Gates' percentages with every sample a point, pairs joined and the median marked. By default, the findings.
+
+    Nodes carry their adjusted p, from a test ``within`` as in `GatingTree.test`, unless ``test`` is False.
+    """
+    _checked(tree, GatingTree)
+    if gates is None:
+        gates = findings([tree], 4, within, 9999 if test else None)
+    if not (chosen := tree.study.gates(gates)):
+        return figure(nothing("Percentages", "There are no gates to show."))
+    if len(chosen) > MAX_VIOLINS:
+        raise GatingError(
+            f"{len(chosen):,} gates are too many to draw; the limit is {MAX_VIOLINS}. Use .head()."
+        )
+    p_values = _adjusted(tree, chosen, within) if test else [np.nan] * len(chosen)
+    return figure(violin_spec(tree, chosen, p_values, check_whole("columns", columns, 1)))
+
+
+def overlap(source: GatingTree | Overlap, clusters: int = 8) -> Figure:
+    """The heatmap of the cells that nodes share, with its dendrogram and each cluster's best node."""
+    shared = source if isinstance(source, Overlap) else _checked(source, GatingTree).overlap()
+    return figure(heatmap_spec(shared, clusters))
+
+
+def gating_strategy(
+    source: GatingTree | Study, gate: GateLike, by_group: bool = True, columns: int = 5
+) -> Figure:
+    """A gate's plots level by level, pre-gates first, with the mean percentage of parent. A row for each group."""
+    study, groups = _shown(source)
+    found = strategy([study.gate(gate)], study)
+    rows = groups if by_group else {"": np.ones(len(study.members), dtype=bool)}
+    stages = found.route(found.hierarchy.ends[0])
+    return figure(cytometry.strategy_plots(stages, rows, check_whole("columns", columns, 1)).spec())
+
+
+def sensitivity(tree: GatingTree, gate: GateLike) -> Figure:
+    """A gate's enrichment and size as each of its thresholds is moved a little either way."""
+    chosen = _checked(tree, GatingTree).study.gate(gate)
+    return figure(sensitivity_spec(tree.sensitivity(chosen), f"{chosen}: {tree.case} against {tree.control}"))
+
+
+def roc(results: Performance | Mapping[str, Performance]) -> Figure:
+    """The ROC curve of `cross_validate` or `GatingForest.evaluate`, or of several results by name."""
+    return figure(roc_spec(_named(results)))
+
+
+def precision_recall(results: Performance | Mapping[str, Performance]) -> Figure:
+    """The precision-recall curve of one result, or of several by name. AP is the average precision."""
+    return figure(precision_recall_spec(_named(results)))
+
+
+def importances(forest: GatingForest, most: int = 15) -> Figure:
+    """The ``most`` important gates of a fitted forest."""
+    table, side = _checked(forest, GatingForest).importances, forest.top_tree(1)
+    return figure(importance_spec(table, [side.case, side.control], check_whole("most", most, 1, MAX_NODES)))
+
+
+def _named(results: Performance | Mapping[str, Performance]) -> dict[str, Performance]:
+    named = {f"{name}:": result for name, result in results.items()} if isinstance(results, Mapping) else {}
+    return {name: _checked(result, Performance) for name, result in (named or {"": results}).items()}
+
+
+def _checked(value: Any, kind: type) -> Any:
+    if not isinstance(value, kind):
+        raise GatingError(f"This figure is drawn from a {kind.__name__}, not a {type(value).__name__}.")
+    return value
+
+
+def _shown(source: GatingTree | Study) -> tuple[Study, dict[str, np.ndarray]]:
+    """A study and its groups. Of a tree, the samples that it compared."""
+    if isinstance(source, GatingTree):
+        study = source.study.select(sample=source.comparison.names)
+        return study, study.group_masks([source.case, source.control])
+    return source, _checked(source, Study).group_masks()
+
+
+def _row(tree: GatingTree, gate: Gate) -> int:
+    if not (row := tree.find(gate)):
+        raise GatingError(
+            f"{gate} is not a node of this tree. If it is higher in {tree.control}, use tree.swapped()."
+        )
+    return row
+
+
+def _adjusted(tree: GatingTree, gates: list[Gate], within: Within) -> list[float]:
+    """Each gate's adjusted p in the direction in which it grew, or NaN if it is no node."""
+    found = np.full(len(gates), np.nan)
+    for swapped in (False, True):
+        if np.isnan(found).any():
+            side = tree.swapped() if swapped else tree
+            rows = {n: row for n, gate in enumerate(gates) if np.isnan(found[n]) and (row := side.find(gate))}
+            if rows:
+                found[list(rows)] = Significance(side, within).p_adjusted(np.array(list(rows.values())))
+    return found.tolist()  # type: ignore[no-any-return]
