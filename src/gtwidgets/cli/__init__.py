@@ -1,0 +1,51 @@
+"""The command line. Commands import what they need when they run, so that --help is quick."""
+
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from gtwidgets.cli.console import in_options
+from gtwidgets.cli.demo import demo
+from gtwidgets.cli.run import run
+from gtwidgets.cli.template import template
+from gtwidgets.errors import GatingError
+
+app = typer.Typer(
+    name="gtwidgets",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for command in (run, template, demo):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"gtwidgets {version('gtwidgets')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _gtwidgets(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Find the gates that tell groups of cytometry samples apart."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command. What the user can put right ends it with one message and the status 1."""
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # Greek markers, on Windows
+    try:
+        app(arguments, prog_name="gtwidgets")
+    except GatingError as error:
+        print(f"Error: {in_options(str(error))}", file=sys.stderr)
+        raise SystemExit(1) from None

@@ -1,0 +1,67 @@
+"""What a command tells the terminal while it works."""
+
+import re
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from gtwidgets.errors import GatingWarning
+
+_OPTIONS = (
+    (r"\bwithin=None\b", "--within none"),
+    (r"\btransformed=False\b", "--no-transformed"),
+    (r"\btransformed=True\b", "--transformed"),
+    (r"\b(samples|thresholds|markers|population|compensation|within|depth)=(?=[.,;:]?(?:\s|$))", r"--\1"),
+    (r"\b(samples|thresholds|population|compensation|within|depth)=", r"--\1 "),
+    (r"\b(min|max)_(cells|delta|events|entropy|enrichment|percent)\b", r"--\1-\2"),
+    (r", as in study\.with_thresholds\(.*\)", " in a table, with --thresholds"),
+    (r"\boverwrite=True\b", "--overwrite"),
+)
+
+
+def in_options(message: str) -> str:
+    """A message from the library, with the command line's options in place of Python's keywords."""
+    for keyword, option in _OPTIONS:
+        message = re.sub(keyword, option, message)
+    return message
+
+
+class Steps:
+    """A progress bar over a command's steps, in a terminal. ``notes`` gathers the warnings so far."""
+
+    def __init__(self, total: int) -> None:
+        from tqdm import tqdm
+
+        layout = "{desc:<22}{bar:24} {elapsed}{postfix}"
+        self._bar = tqdm(total=total, bar_format=layout, leave=False, disable=None)
+        self._begun = 0
+        self.notes: list[str] = []
+
+    def begin(self, name: str) -> None:
+        self._bar.n, self._bar.postfix = self._begun, None
+        self._bar.set_description_str(name)
+        self._begun += 1
+
+    def note(self, message: object, *_: Any) -> None:
+        if (text := in_options(str(message))) not in self.notes:
+            self.notes.append(text)
+
+    def _advance(self, label: str, done: int, total: int) -> None:
+        self._bar.set_postfix_str(f"{label.lower()} {done}/{total}", refresh=False)
+        self._bar.update(0)
+
+
+@contextmanager
+def steps(total: int) -> Iterator[Steps]:
+    """Show progress, and print warnings as plain notes once the work has succeeded."""
+    from gtwidgets.tasks import reporting
+
+    current = Steps(total)
+    with current._bar, warnings.catch_warnings(), reporting(current._advance):
+        warnings.simplefilter("always", GatingWarning)
+        warnings.showwarning = current.note  # type: ignore[assignment]
+        yield current
+    for note in current.notes:
+        print(f"Note: {note}", file=sys.stderr)

@@ -1,0 +1,56 @@
+"""The options that say which study to read and where results go, for every command."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from gtwidgets.study.study import Study
+
+Source = Annotated[
+    Path, Argument(metavar="STUDY", help="A folder of FCS, CSV or Parquet files, a FlowJo .wsp, or an .h5ad.")
+]
+Out = Annotated[Path, Option(metavar="FOLDER", help="Where the results go.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier results in that folder.")]
+Samples = Annotated[
+    Path | None, Option(metavar="FILE", help="The sample sheet, if not the folder's samples.csv.")
+]
+Thresholds = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="Thresholds, if not the folder's thresholds.csv. Else estimated."),
+]
+MarkerNames = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="A table of channel and marker, if not the folder's markers.csv."),
+]
+Population = Annotated[str | None, Option(metavar="NAME", help="The workspace's population to start from.")]
+PreGates = Annotated[
+    list[str] | None, Option("--pre-gate", metavar="GATE", help='Keep these cells, as in "Viability- CD3+".')
+]
+Compensation = Annotated[
+    str | None, Option(metavar="FILE|none", help="A spillover matrix, or none. By default the files' own.")
+]
+Transformed = Annotated[
+    bool | None, Option(help="Whether the values are on a display scale already.", show_default=False)
+]
+Formats = Annotated[
+    list[str] | None,
+    Option("--format", metavar="SUFFIX", help="More exports: html (sort sheet), fcs, csv, or a plug-in's."),
+]
+
+
+def names(values: Iterable[str] | None) -> list[str]:
+    """The names in an option that may be repeated, or given as a list with commas."""
+    return [name.strip() for value in values or () for name in value.split(",") if name.strip()]
+
+
+def open_study(source: Path, pre_gates: list[str] | None, **options: Any) -> "Study":
+    """Read a study with the options of `read_study`, and apply some pre-gates in turn."""
+    from gtwidgets.formats import read_study
+
+    study = read_study(source, **options)
+    for gate in pre_gates or ():
+        study = study.within(gate)
+    return study

@@ -1,0 +1,98 @@
+"""What `gtwidgets run` writes and prints."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from gtwidgets.charts.render import nothing, svg_later
+from gtwidgets.charts.report import Report
+from gtwidgets.charts.style import percent_text
+from gtwidgets.cli.console import Steps, in_options
+from gtwidgets.cli.output import REPORT, Output
+from gtwidgets.files import write_csv
+from gtwidgets.study.thresholds_review import threshold_rows
+from gtwidgets.tree.design import Within
+from gtwidgets.tree.findings import findings, node_table
+from gtwidgets.tree.tree import GatingTree
+
+TABLES = NODES, PERCENTAGES, THRESHOLDS = "nodes.csv", "percentages.csv", "thresholds.csv"
+MAX_COLUMNS = 16_000  # about what a spreadsheet can open
+_FINDINGS = 5
+
+
+def prepare_drawing() -> None:
+    """Start Vega while the analysis runs."""
+    svg_later(nothing("", ""))
+
+
+class Results:
+    """The tested nodes of a tree and of its swap, both pruned."""
+
+    def __init__(self, pruned: list[GatingTree], within: Within, permutations: int, seed: int) -> None:
+        self._tree = pruned[0]
+        self._nodes = node_table(pruned, within, permutations, seed)
+        self._nodes.attrs = {key: list(map(in_options, notes)) for key, notes in self._nodes.attrs.items()}
+        self._found = findings(pruned, _FINDINGS, within, permutations, seed)
+        self._report = Report(pruned, self._nodes, self._found)
+
+    def write(self, output: Output, progress: Steps, top: int, into: Path | None) -> None:
+        """Export the findings and the ``top`` best nodes, and write the tables and the report."""
+        tree, study, gates = self._tree, self._tree.study, self._nodes["gate"]
+        for note in (*self._nodes.attrs["caveats"], *tree.notes, *study.notes):
+            progress.note(note)
+        if gates.empty:
+            progress.note("No gate is left after pruning, so none is exported.")
+        if len(gates) > MAX_COLUMNS:
+            progress.note(
+                f"{PERCENTAGES} holds the best {MAX_COLUMNS:,} of {len(gates):,} nodes, and the findings."
+            )
+        with output.writing() as folder:
+            exported = list(dict.fromkeys([*self._found["gate"], *gates.head(top)]))
+            output.export(exported, study, folder, into=into, case=tree.case, control=tree.control)
+            write_csv(self._nodes, folder / NODES)
+            percentages = tree.percentages(
+                list(dict.fromkeys([*gates.head(MAX_COLUMNS), *self._found["gate"]]))
+            )
+            write_csv(
+                pd.concat([tree.samples[["sample", "group"]], percentages], axis=1), folder / PERCENTAGES
+            )
+            write_csv(threshold_rows(study.cuts(tree.markers), study.names), folder / THRESHOLDS)
+            (folder / REPORT).write_bytes(self._report.html(progress.notes))
+
+    def summary(self) -> str:
+        """The findings as text."""
+        tree, lines = self._tree, []
+        sizes = tree.samples["group"].value_counts()
+        lines.append(
+            f"{tree.case} ({sizes[tree.case]} samples) against {tree.control} ({sizes[tree.control]}): "
+            f"{tree.samples['cells'].sum():,} cells, {len(tree.markers)} markers, depth {tree.settings.depth}."
+        )
+        lines += self._nodes.attrs["notes"][:2]
+        for side in self._report.sides:
+            lines += ["", f"{side.word.capitalize()} in {tree.case}. {side.verdict}"]
+            rows = [
+                (
+                    "gate",
+                    str(tree.case),
+                    str(tree.control),
+                    f"log2 {side.tree.case}/{side.tree.control}",
+                    "adjusted p",
+                )
+            ] + [
+                (
+                    str(r["gate"]),
+                    percent_text(r["in_case"]),
+                    percent_text(r["in_control"]),
+                    f"{r['enrichment']:.2f}",
+                    r["p"],
+                )
+                for r in side.findings
+            ]
+            widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+            for row in rows if side.findings else ():
+                lines.append(
+                    "".join(
+                        f"  {cell:{align}{w}}" for cell, align, w in zip(row, "<>>><", widths, strict=True)
+                    ).rstrip()
+                )
+        return "\n".join(lines)
