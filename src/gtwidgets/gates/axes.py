@@ -230,7 +230,7 @@ def _biex_values(axis: Biex) -> np.ndarray:
 def _table(axis: Axis) -> tuple[float, float, float, np.ndarray, np.ndarray]:
     """Places at even steps of asinh(value / cofactor): cofactor, first knot, step, places and their rises."""
     cofactor = float(axis.value(axis.scale(0.0) + 0.05))
-    knots = np.linspace(*np.arcsinh(axis.value([0.0, 1.0]) / cofactor), _KNOTS + 1)
+    knots = np.linspace(math.asinh(axis.ends[0] / cofactor), math.asinh(axis.ends[1] / cofactor), _KNOTS + 1)
     places = axis.scale(np.sinh(knots) * cofactor)
     places[[0, -1]] = 0, 1
     return cofactor, knots[0], (knots[-1] - knots[0]) / _KNOTS, places, np.diff(places, append=1)

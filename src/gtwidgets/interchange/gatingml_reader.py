@@ -154,6 +154,7 @@ class GatingML:
                 tailored.get(_cytobank(usual, "gate_id"), usual),
                 usual.get(f"{GATING}parent_id"),
             )
+            parts: list[tuple[Element, Callable[[], Gate | Boolean]]]
             parts = [(usual, partial(self._read_gate, element))]
             if local_name(usual) == "QuadrantGate":
                 pairs = zip(*(gate.iterfind(f"{GATING}Quadrant") for gate in (usual, element)), strict=False)

@@ -98,9 +98,10 @@ def link(drafts: Mapping[Key, Draft]) -> dict[Key, Population]:
     needs: dict[Hashable, list[Hashable]] = {}
     for key, draft in drafts.items():
         try:
-            read[key] = found = draft.read()
+            read[key] = draft.read()
         except GatingError as error:
-            read[key] = found = str(error)
+            read[key] = str(error)
+        found = read[key]
         members = [member for member, _ in found.members] if isinstance(found, Boolean) else []
         needs[key] = members if draft.parent is None else [draft.parent, *members]
     order = TopologicalSorter({key: [n for n in needed if n in drafts] for key, needed in needs.items()})

@@ -20,7 +20,7 @@ from gtwidgets.study.events import Sample
 from gtwidgets.study.study import Study
 
 Places = PathLike | Iterable[PathLike] | None
-ALL_SAMPLES = "All Samples"
+_ALL_SAMPLES, _CONTROLS = "All Samples", "Compensation"
 WHERE_ARE_FILES = "Put the FCS files beside the workspace, or name their folder with files=."
 
 
@@ -65,6 +65,23 @@ class Workspace:
             members[group.get("name", "")] = [entry for entry in self.entries if entry.id in ids]
         return members
 
+    @lazy
+    def own_groups(self) -> dict[str, set[WorkspaceSample]]:
+        """The entries in each group that FlowJo did not make by itself."""
+        return {
+            name: set(held) for name, held in self.members.items() if name not in (_ALL_SAMPLES, _CONTROLS)
+        }
+
+    @property
+    def controls(self) -> set[WorkspaceSample]:
+        """The compensation controls.
+
+        FlowJo takes any file with "comp" in its name for one, so it is not believed of a sample that the user
+        has put in another group, or of all samples.
+        """
+        controls = set(self.members.get(_CONTROLS, ())).difference(*self.own_groups.values())
+        return controls if len(controls) < len(self.entries) else set()
+
     @property
     def groups(self) -> dict[str, list[str]]:
         """The files in each group."""
@@ -78,7 +95,7 @@ class Workspace:
                 sample.file,
                 sample.source and sample.source.path,
                 ", ".join(
-                    name for name, held in self.members.items() if entry in held and name != ALL_SAMPLES
+                    name for name, held in self.members.items() if entry in held and name != _ALL_SAMPLES
                 ),
                 len(sample.populations),
                 self.unfound.get(entry, ""),

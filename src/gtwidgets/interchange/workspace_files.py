@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
@@ -51,22 +51,23 @@ def find_files(samples: Sequence[WorkspaceSample], folder: Path, places: Sequenc
     taken: set[Path] = set()
     searches = [named(0), named(1), named(2), renamed]
     for search in searches if places else [lambda sample: _saved_paths(sample, folder), *searches]:
-        claims: dict[WorkspaceSample, Path] = {}
+        claims: dict[Path, list[WorkspaceSample]] = defaultdict(list)
         for sample in (sample for sample in samples if isinstance(found[sample], str)):
             faults = {path: _fault(sample, opened(path)) for path in search(sample) if path not in taken}
             fitting = _closest(sample, [path for path, fault in faults.items() if not fault])
             if len(fitting) == 1:
-                claims[sample] = fitting[0]
+                claims[fitting[0]].append(sample)
             elif faults:
                 found[sample] = f"could be any of {len(fitting)} files" if fitting else min(faults.values())
-        for sample, path in claims.items():
-            rivals = {other.location: other for other, claimed in claims.items() if claimed == path}
-            depths = Counter(_shared_ending(rival, path) for rival in rivals.values())
-            if (depth := _shared_ending(sample, path)) == max(depths) and depths[depth] == 1:
-                found[sample] = opened(path)
-                taken.add(path)
-            else:
-                found[sample] = f"cannot be told from another sample that fits {path.name}"
+        for path, rivals in claims.items():
+            depths = {sample.location: _shared_ending(sample, path) for sample in rivals}
+            best = [location for location, depth in depths.items() if depth == max(depths.values())]
+            for sample in rivals:
+                if best == [sample.location] and (sample.location or len(rivals) == 1):
+                    found[sample] = opened(path)
+                    taken.add(path)
+                else:
+                    found[sample] = f"cannot be told from another sample that fits {path.name}"
     return found
 
 

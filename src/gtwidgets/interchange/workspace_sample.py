@@ -27,6 +27,7 @@ from gtwidgets.interchange.xml import (
 from gtwidgets.lazy import lazy
 from gtwidgets.study.fcs_text import to_number
 from gtwidgets.study.source import Channel, Source
+from gtwidgets.study.spillover import is_identity, raw_name
 
 _AXES: dict[str, tuple[Callable[..., Axis], tuple[str, ...]]] = {
     "linear": (Linear, ("minRange", "maxRange")),
@@ -48,7 +49,7 @@ class WorkspaceSample:
 
     element: Element
     source: Source | None = None
-    matrices: dict[Hashable, Spillover] = field(default_factory=dict)
+    matrices: dict[Hashable, Spillover | None] = field(default_factory=dict)
 
     @property
     def id(self) -> str:
@@ -79,6 +80,16 @@ class WorkspaceSample:
         return {entry.get("name", "").upper(): entry.get("value", "").strip() for entry in entries}
 
     @lazy
+    def stains(self) -> dict[str, str]:
+        """The label of each ``$PnN`` that has one in the workspace, where users can change it."""
+        labelled = (c for c in self._described if c.label and c.name in self._channels)
+        return {self._channels[c.name].name: c.label for c in labelled}
+
+    @property
+    def has_matrix(self) -> bool:
+        return self._matrix is not None
+
+    @lazy
     def spillover(self) -> Spillover | None:
         """The matrix that FlowJo applies. None if there is none, or if it changes nothing."""
         if self._matrix is None:
@@ -86,11 +97,7 @@ class WorkspaceSample:
         key = (etree.tostring(self._matrix), *self._channels.values())
         if key not in self.matrices:
             self.matrices[key] = self._read_matrix(self._matrix)
-        matrix = self.matrices[key]
-        unchanged = (
-            matrix.channels == matrix.detectors and (matrix.unmixing == np.eye(len(matrix.rows))).all()
-        )
-        return None if unchanged else matrix
+        return self.matrices[key]
 
     @lazy
     def axes(self) -> dict[str, Axis]:
@@ -179,11 +186,16 @@ class WorkspaceSample:
         return "" if element is None else element.get(name, "")
 
     @lazy
+    def _described(self) -> list[Channel]:
+        channels: list[Channel] = []
+        while name := self.keywords.get(f"$P{len(channels) + 1}N"):
+            channels.append(Channel(name, self.keywords.get(f"$P{len(channels) + 1}S", "")))
+        return channels
+
+    @lazy
     def _channels(self) -> dict[str, Channel]:
         """The file's channels under the workspace's names, which have an underscore for each slash."""
-        channels = list(self.source.channels) if self.source else []
-        while not self.source and (name := self.keywords.get(f"$P{len(channels) + 1}N")):
-            channels.append(Channel(name, self.keywords.get(f"$P{len(channels) + 1}S", "")))
+        channels = self.source.channels if self.source else self._described
         return {c.name.replace("/", "_"): c for c in channels} | {c.name: c for c in channels}
 
     def _gain(self, name: str) -> float:
@@ -216,7 +228,7 @@ class WorkspaceSample:
                 names[given] = plain
         return names
 
-    def _read_matrix(self, matrix: Element) -> Spillover:
+    def _read_matrix(self, matrix: Element) -> Spillover | None:
         title = f"The workspace's matrix {matrix.get('name', '')!r}"
         if matrix.get("spectral") == "1" and (method := matrix.get("weightOptAlgorithmType", "OLS")) != "OLS":
             raise GatingError(f"{title} unmixes by {method}, not OLS. Export unmixed files from FlowJo.")
@@ -233,12 +245,16 @@ class WorkspaceSample:
         detectors = list(rows) if rows.keys() == set(detectors) else detectors
         table = tuple(tuple(values[name] for name in detectors) for values in rows.values())
         missing = [name for name in detectors if self._channels and name not in self._channels]
-        if missing and not np.array_equal(table, np.eye(len(table))):
+        done = {raw_name(name) for name in self._channels}  # the file was exported with compensated channels
+        if missing and (is_identity(table) or (len(missing) == len(detectors) and done.issuperset(missing))):
+            return None
+        if missing:
             raise GatingError(f"{title} needs channels that {self.file} lacks: {listing(missing)}.")
         dyes, measured = (
             tuple(self._channels.get(n, Channel(n)).name for n in ns) for ns in (rows, detectors)
         )
-        return Spillover(dyes, measured, table)
+        spillover = Spillover(dyes, measured, table)
+        return None if np.array_equal(spillover.unmixing, np.eye(len(dyes))) else spillover
 
     def _read_node(self, node: Element) -> Gate | Boolean:
         if (kind := local_name(node)) in _BOOLEANS:

@@ -75,7 +75,9 @@ class Subset(Events):
 
     def __init__(self, whole: Events, index: np.ndarray) -> None:
         self.sample, self.rows, self.start = whole.sample, whole.rows, whole.start
-        self._whole, self._index = whole, index
+        # Going straight to the outermost events spares a copy of the table for each pre-gate in between.
+        self._whole: Events = whole._whole if isinstance(whole, Subset) else whole
+        self._index: np.ndarray = whole._index.take(index) if isinstance(whole, Subset) else index
 
     def __len__(self) -> int:
         return len(self._index)
