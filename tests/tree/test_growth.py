@@ -4,7 +4,7 @@ import pytest
 from plain_tree import plain_tree
 
 import gtwidgets as gt
-from gtwidgets.tree import growth
+from gtwidgets.tree import growth, lattice, subsets
 
 pytestmark = pytest.mark.filterwarnings("ignore::gtwidgets.GatingWarning")
 
@@ -122,3 +122,19 @@ def test_samples_longer_than_a_cache_block_are_counted_whole():
     cuts = dict.fromkeys("wxyz", 0.6)
     study = gt.Study.from_frame(cells, pd.DataFrame(groups.items(), columns=["sample", "group"]))
     assert_equals_plain(gt.grow_tree(study.with_thresholds(cuts), "a", "b"), cells, cuts, groups)
+
+
+@pytest.mark.parametrize("squeezed", [False, True])
+def test_deep_counts_of_many_markers_equal_direct_ones(squeezed, monkeypatch):
+    """Markers run from never to always positive, so squeezed samples are empty, partial and whole."""
+    if not squeezed:
+        monkeypatch.setattr(lattice, "squeezing_is_fast", lambda: False)
+    rng, markers = np.random.default_rng(0), [f"m{i}" for i in range(21)]
+    names = np.repeat(list("wxyz"), [1, 4096, 9000, 40000])
+    positive = rng.random((len(names), 21)) < rng.permutation(np.linspace(0, 1, 21))
+    cells = pd.DataFrame(positive.astype("float32"), columns=markers).assign(sample=names)
+    study = gt.Study.from_frame(cells, pd.DataFrame({"sample": list("wxyz"), "group": list("abab")}))
+    tree = gt.grow_tree(study.with_thresholds(dict.fromkeys(markers, 0.5)), "a", "b", depth=1, min_events=0)
+    counted = tree.comparison.lattice.deepen(4)
+    direct = counted.count_gates(subsets.states_of(np.arange(subsets.gate_total(21, 4)), 21, 4))
+    np.testing.assert_array_equal(counted.gate_counts(4, 0, len(direct) >> 4), direct)

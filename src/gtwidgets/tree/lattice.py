@@ -16,12 +16,17 @@ from gtwidgets.gates import Condition
 from gtwidgets.study.events import Sample
 from gtwidgets.tasks import CORES, memory_available, run_tasks, spans
 from gtwidgets.tree.bits import Bits, pack
+from gtwidgets.tree.squeeze import squeeze, squeezing_is_fast
 from gtwidgets.tree.subsets import binomials, unrank
 
 _BLOCK_WORDS = 512  # of every marker, this many words stay in a core's own cache
 _TASK_WORDS = 600_000_000
 _TASK_SUBSETS = 2048
 _LEAST_TASK_WORDS = 1_000_000
+_SQUEEZE_WORDS = 64  # a sample must have this many words for squeezing to pay,
+_SQUEEZE_GAIN = 20  # and each squeezed row must serve this many subsets
+_SQUEEZED_TASK_WORDS = 100_000_000
+_HELD_WORDS = 50_000
 
 
 class Lattice:
@@ -117,16 +122,32 @@ class Lattice:
         return sum(math.comb(self.markers, k) for k in range(depth))
 
     def _count(self, table: np.ndarray, depths: range, changed: np.ndarray) -> None:
-        bits = self.bits
+        bits, tasks = self.bits, list[Callable[[], None]]()
+        samples, words = table.shape[1], len(bits.valid)
+        squeezed = changed.all() and words >= _SQUEEZE_WORDS * samples and squeezing_is_fast()
+        for depth in reversed(depths):
+            total, rows = math.comb(self.markers, depth), table[self._start(depth) :]
+            if squeezed and total > _SQUEEZE_GAIN * math.comb(self.markers, 2):
+                for top in reversed(range(depth - 1, self.markers)):
+                    work = (math.comb(top, depth - 1) + top) * words // samples
+                    batches = spans(
+                        samples, min(_SQUEEZED_TASK_WORDS // work, _HELD_WORDS * samples // words)
+                    )
+                    tasks += [partial(_count_under, bits, top, depth, *at, rows) for at in batches]
+            else:
+                count = partial(
+                    _count_subsets, bits.words, bits.starts, binomials(self.markers, depth), changed
+                )
+                tasks += [partial(count, a, rows[a:b]) for a, b in spans(total, _task_size(total, words))]
+        run_tasks(lambda task: task(), tasks, "Counting")
 
-        def count(task: tuple[int, int, int]) -> None:
-            depth, first, last = task
-            rows = table[self._start(depth) :][first:last]
-            _count_subsets(bits.words, bits.starts, binomials(self.markers, depth), changed, first, rows)
 
-        totals = {depth: math.comb(self.markers, depth) for depth in reversed(depths)}
-        tasks = [(k, *at) for k, n in totals.items() for at in spans(n, _task_size(n, len(bits.valid)))]
-        run_tasks(count, tasks, "Counting")
+def _count_under(bits: Bits, top: int, depth: int, first: int, last: int, rows: np.ndarray) -> None:
+    """Subsets that end in ``top`` are the smaller subsets below it, counted in the cells that have it."""
+    words, starts = squeeze(bits.words, bits.starts[first : last + 1], top)
+    counts = np.empty((math.comb(top, depth - 1), last - first), dtype=np.int32)
+    _count_subsets(words, starts, binomials(top, depth - 1), np.ones(top, dtype=bool), 0, counts)
+    rows[math.comb(top, depth) : math.comb(top + 1, depth), first:last] = counts
 
 
 def _task_size(items: int, words: int) -> int:
