@@ -37,7 +37,7 @@ def recount(
         start += len(events)
         found: dict[Population, np.ndarray] = {}
         for level, mask in hierarchy.masks(events).items():
-            wrong[level] += np.count_nonzero(mask != _cells(populations[level], read_back, found))
+            wrong[level] += int(np.count_nonzero(mask != _cells(populations[level], read_back, found)))
     for level in (level for level, cells in wrong.items() if cells):
         raise GatingError(
             f"Nothing was exported: as written, '{level.name}' would differ from our gate by "

@@ -24,6 +24,7 @@ from gtwidgets.interchange.recount import recount
 from gtwidgets.interchange.steps import as_box
 from gtwidgets.study.events import Sample
 from gtwidgets.study.fcs import FcsSource
+from gtwidgets.study.spillover import own_spillover
 from gtwidgets.study.study import Study
 from gtwidgets.tasks import run_tasks
 
@@ -44,8 +45,10 @@ def write_gatingml(gates: Sequence[Gate], study: Study, path: Path) -> None:
     doubtful = [sample for sample in samples if _in_doubt(sample, hierarchy.dimensions)]
     copies = write_copies(doubtful, study, path, bounds)
     batches: dict[str, list[Sample]] = defaultdict(list)
+    spares = bounds.spares(study.panel)
+    in_files = len({sample.spillover for sample in samples}) > 1 and all(map(_carries_its_matrix, samples))
     for sample in samples:
-        batches[_Document(sample, bounds, bounds.spares(study.panel)).body()].append(sample)
+        batches[_Document(sample, bounds, spares, in_files).body()].append(sample)
     groups = list(batches.values())
     names = file_stems(_batch_names(groups, study))
     jobs = []
@@ -67,6 +70,13 @@ def _in_doubt(sample: Sample, dimensions: Sequence[Dimension]) -> bool:
     return isinstance(sample.source, FcsSource) and bool(scaling_doubt(sample.source, channels))
 
 
+def _carries_its_matrix(sample: Sample) -> bool:
+    try:
+        return sample.spillover is not None and sample.spillover == own_spillover(sample.source)
+    except GatingError:
+        return False
+
+
 def _batch_names(groups: Sequence[Sequence[Sample]], study: Study) -> list[str]:
     """The values of a column of the sample sheet that tells the groups apart, or else numbers."""
     for column in sorted(study.sheet.columns, key=lambda name: str(name).casefold() != "batch"):
@@ -77,11 +87,15 @@ def _batch_names(groups: Sequence[Sequence[Sample]], study: Study) -> list[str]:
 
 
 class _Document:
-    """The definitions and gates for one sample. Samples whose text is the same share a file."""
+    """The definitions and gates for one sample. Samples whose text is the same share a file.
 
-    def __init__(self, sample: Sample, bounds: Bounds, spares: Sequence[Dimension]) -> None:
+    ``in_file`` refers to the FCS file's own matrix in place of spelling it out, so that more samples do.
+    """
+
+    def __init__(self, sample: Sample, bounds: Bounds, spares: Sequence[Dimension], in_file: bool) -> None:
         self.sample, self.bounds, self.spares = sample, bounds, spares
         self.ids = {level: f"ID{n}" for n, level in enumerate(bounds.hierarchy.levels, 1)}
+        self.in_file = sample.spillover if in_file else None
         self.matrices: dict[Spillover, str] = {}
         self.transformations: dict[str, str] = {}
 
@@ -160,10 +174,12 @@ class _Document:
     def _side(self, on: Dimension | Ratio, attributes: Mapping[str, object]) -> str:
         parts = (on.numerator, on.denominator) if isinstance(on, Ratio) else (on,)
         matrices = [matrix_of(part, self.sample) for part in parts]
-        names = [_dye(p.channel, m) if m else p.channel for p, m in zip(parts, matrices, strict=True)]
+        pairs = zip(parts, matrices, strict=True)
+        names = [part.channel if m in (None, self.in_file) else _dye(part.channel, m) for part, m in pairs]
         reference, content = "uncompensated", "".join(map(channel_tag, names))
         for matrix in filter(None, matrices):
-            reference = self.matrices.setdefault(matrix, f"Matrix{len(self.matrices) + 1}")
+            name = f"Matrix{len(self.matrices) + 1}"
+            reference = "FCS" if matrix == self.in_file else self.matrices.setdefault(matrix, name)
         if isinstance(on, Ratio):
             ratio = tag("transforms:fratio", _settings("ABC", (on.factor, *on.offsets)), content)
             content = tag("data-type:new-dimension", {"data-type:transformation-ref": self._defined(ratio)})

@@ -6,10 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from gtwidgets.errors import GatingError
 from gtwidgets.files import as_text, write_csv
 from gtwidgets.gates import And, Gate
 from gtwidgets.study.events import Sample
 from gtwidgets.study.study import GateLike, Study
+from gtwidgets.study.tables import cell_text
 from gtwidgets.tasks import progress, run_tasks
 
 
@@ -30,10 +32,14 @@ def write_sample_table(gates: Sequence[Gate], study: Study, path: Path) -> None:
     write_csv(pd.concat(parts, axis=1).iloc[np.argsort(groups, kind="stable")], path)
 
 
-def membership(gates: GateLike | Iterable[GateLike] | pd.DataFrame, study: Study) -> pd.DataFrame:
-    """Which cells are in which gates: a row for each cell, in the order of `Study.to_frame`.
+def membership(
+    gates: GateLike | Iterable[GateLike] | pd.DataFrame, study: Study, rows: pd.Series | None = None
+) -> pd.DataFrame:
+    """Which cells are in which gates, with a boolean column for each gate.
 
-    The columns are ``sample``, ``event`` (the cell's row in its sample, from 0) and a boolean for each gate.
+    By default the rows are those of `Study.to_frame`, after the columns ``sample`` and ``event`` (the cell's
+    row in its sample, from 0). To match a table of your own, give its column of sample names as ``rows``,
+    such as ``adata.obs["sample"]``. The result then has its index, and is False outside the pre-gates.
     """
     chosen = study.gates(gates)
     parts = run_tasks(lambda member: list(_marks(chosen, member)), study.members, "Gating")
@@ -42,7 +48,15 @@ def membership(gates: GateLike | Iterable[GateLike] | pd.DataFrame, study: Study
     codes = np.repeat(np.arange(len(parts)), [sum(len(rows) for rows, _ in part) for part in parts])
     table.insert(0, "event", events)
     table.insert(0, "sample", pd.Categorical.from_codes(codes, study.names))
-    return table
+    return table if rows is None else _aligned(table, study, pd.Series(rows))
+
+
+def write_anndata(gates: Sequence[Gate], study: Study, path: Path) -> None:
+    """AnnData, with each cell's gates in obs."""
+    data = study.to_anndata()
+    for name, inside in membership(gates, study).iloc[:, 2:].items():
+        data.obs[str(name).replace("/", "_")] = inside.to_numpy()  # HDF5 reads a slash as a path
+    data.write_h5ad(path)
 
 
 def write_membership(gates: Sequence[Gate], study: Study, path: Path) -> None:
@@ -66,6 +80,20 @@ def headings(gates: Sequence[Gate]) -> list[str]:
             name = f"{gate} ({copy})"
         names[name] = None
     return list(names)[2:]
+
+
+def _aligned(table: pd.DataFrame, study: Study, rows: pd.Series) -> pd.DataFrame:
+    inside = np.zeros((len(rows), table.shape[1] - 2), dtype=bool)
+    places = {cell_text(name): found for name, found in rows.groupby(rows.array, observed=True).indices.items()}
+    for member, (_, part) in zip(study.members, table.groupby("sample", observed=False), strict=True):
+        own = places.get(member.name, np.zeros(0, dtype=int))
+        if len(own) not in (member.source.n_events, len(part)):
+            raise GatingError(
+                f"rows has {len(own):,} cells of {member.name}, and the study {member.source.n_events:,}. "
+                "Give the sample column of the table that the study came from."
+            )
+        inside[own if len(own) == len(part) else own[part["event"]]] = part.iloc[:, 2:]
+    return pd.DataFrame(inside, index=rows.index, columns=table.columns[2:])
 
 
 def _marks(gates: Sequence[Gate], member: Sample) -> Iterator[tuple[np.ndarray, np.ndarray]]:

@@ -1,7 +1,6 @@
 """Write FCS 3.1 files whose values need no scaling, and whole studies as folders of them."""
 
 import math
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from gtwidgets.errors import GatingError, listing
 from gtwidgets.files import PathLike, file_stems, staged, write_csv
 from gtwidgets.gates import Dimension, Spillover
 from gtwidgets.study.events import Sample
+from gtwidgets.study.fcs_text import to_number
 from gtwidgets.study.source import Channel
 from gtwidgets.study.study import Study
 from gtwidgets.study.thresholds_review import threshold_rows
@@ -22,7 +22,6 @@ TRANSFORMED = {"GTWIDGETS_VALUES": "transformed", "$COM": "Transformed values, n
 _DELIMITER = "\f"
 _HEADER_BYTES = 58
 _LARGEST_HEADER_OFFSET = 99_999_999
-_INSTRUMENT = re.compile(r"\$(?:CYT|TIMESTEP)")
 
 
 def write_fcs(
@@ -83,7 +82,8 @@ def write_sample(
         for events in member.blocks(dimensions):
             yield adjust(np.stack([events[dimension] for dimension in dimensions]))
 
-    kept = {key: value for key, value in member.source.keywords.items() if _INSTRUMENT.fullmatch(key)}
+    step = member.source.keywords.get("$TIMESTEP", "")
+    kept = {"$CYT": member.source.keywords.get("$CYT", ""), "$TIMESTEP": step if to_number(step) else ""}
     kept |= {**(TRANSFORMED if study.transformed else {}), **(keywords or {})}
     return write_fcs(path, blocks, study.panel.channels, spillover=matrix, keywords=kept)
 
