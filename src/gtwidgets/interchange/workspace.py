@@ -20,7 +20,7 @@ from gtwidgets.study.events import Sample
 from gtwidgets.study.study import Study
 
 Places = PathLike | Iterable[PathLike] | None
-_ALL_SAMPLES, _CONTROLS = "All Samples", "Compensation"
+ALL_SAMPLES, _CONTROLS = "All Samples", "Compensation"
 WHERE_ARE_FILES = "Put the FCS files beside the workspace, or name their folder with files=."
 
 
@@ -69,7 +69,7 @@ class Workspace:
     def own_groups(self) -> dict[str, set[WorkspaceSample]]:
         """The entries in each group that FlowJo did not make by itself."""
         return {
-            name: set(held) for name, held in self.members.items() if name not in (_ALL_SAMPLES, _CONTROLS)
+            name: set(held) for name, held in self.members.items() if name not in (ALL_SAMPLES, _CONTROLS)
         }
 
     @property
@@ -95,7 +95,7 @@ class Workspace:
                 sample.file,
                 sample.source and sample.source.path,
                 ", ".join(
-                    name for name, held in self.members.items() if entry in held and name != _ALL_SAMPLES
+                    name for name, held in self.members.items() if entry in held and name != ALL_SAMPLES
                 ),
                 len(sample.populations),
                 self.unfound.get(entry, ""),
