@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,8 @@ def read_study(
     markers: Any = None,
     *,
     population: str | None = None,
+    groups: str | Sequence[str] | None = None,
+    files: PathLike | Iterable[PathLike] | None = None,
     compensation: Any = None,
     transformed: bool | None = None,
     resident: bool | None = None,
@@ -34,15 +36,19 @@ def read_study(
     ----------
     path
         A folder of FCS, CSV or Parquet files, one such file or a list of them, a FlowJo workspace, or an
-        .h5ad file. Tables called samples, thresholds and markers in a folder are used unless others are given.
+        .h5ad file. A folder's tables called samples, thresholds and markers are used unless others are given.
     samples
-        The sample sheet, with the columns file, group and perhaps sample: a path, a DataFrame or {file: group}.
+        The sheet, with the columns file, group and perhaps sample: a path, a DataFrame or {file: group}.
     thresholds
         A path, a DataFrame or {marker: threshold}. These markers are then the ones searched.
     markers
         Names for channels: a path or DataFrame with the columns channel and marker, or {channel: marker}.
     population
-        The population of a workspace to start from.
+        The population of a workspace to start from, by its name or the end of its path.
+    groups
+        The groups of a workspace to read and compare, or the keyword that holds each sample's group.
+    files
+        Where a workspace's FCS files are, if not where it last saw them, beside it or below it.
     compensation
         By default each file's own matrix, or the workspace's. Otherwise a spillover matrix as a path or a
         DataFrame, or "none" (or False) for the values as stored.
@@ -54,12 +60,19 @@ def read_study(
     options = Options(samples, thresholds, markers, compensation, transformed, resident)
     many = isinstance(path, Iterable) and not isinstance(path, str | pd.DataFrame)
     paths = [_existing(each) for each in (path if many else [path])]  # type: ignore[union-attr]
-    if population is not None:
-        raise GatingError(
-            f"The population {population!r} needs a FlowJo workspace. Give the path of the .wsp file."
-        )
+    if len(paths) == 1 and paths[0].suffix.lower() == ".wsp":
+        from gtwidgets.interchange.workspace_study import read_workspace_study
+
+        return read_workspace_study(paths[0], population, groups, files, options)
+    for name, value in {"population": population, "groups": groups, "files": files}.items():
+        if value is not None:
+            raise GatingError(f"{name}={value!r} needs a FlowJo workspace. Give the path of the .wsp file.")
     if many:
         return read_files(paths, options)
+    if paths[0].suffix.lower() == ".h5ad":
+        from gtwidgets.study.h5ad import read_h5ad
+
+        return read_h5ad(paths[0], options)
     if paths[0].is_dir():
         return read_folder(paths[0], options)
     return read_files(paths, options)
@@ -68,7 +81,7 @@ def read_study(
 def read_events(path: PathLike, compensate: bool = False) -> pd.DataFrame:
     """One file's events as scale values, with every channel in file order under its ``$PnN``.
 
-    ``compensate`` applies the file's own spillover matrix. ``attrs["labels"]`` maps channels to their ``$PnS``.
+    ``compensate`` applies the file's own spillover matrix. ``attrs["labels"]`` has each channel's ``$PnS``.
     """
     source = open_source(_existing(path))
     names = [channel.name for channel in source.channels]

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
@@ -10,6 +10,7 @@ import pandas as pd
 from gtwidgets.errors import GatingError, listing
 from gtwidgets.gates import Spillover
 from gtwidgets.study.events import Sample
+from gtwidgets.study.fcs_writer import TRANSFORMED
 from gtwidgets.study.notes import Notes
 from gtwidgets.study.sheets import read_labels
 from gtwidgets.study.source import ArraySource, Source
@@ -66,6 +67,12 @@ def assemble_study(
     for doubt, files in doubts.items():
         notes.warn(f"In {listing(dict.fromkeys(files), 4)}, {doubt}.")
 
+    for column in sheet.columns:  # as CATALYST's and many other sheets call it
+        if "group" not in sheet and column.casefold() == "condition" and sheet[column].notna().all():
+            sheet = sheet.assign(group=sheet[column])
+            notes.add(f"The groups are those of the column {column}.")
+    if options.transformed is None and all(TRANSFORMED.items() <= s.keywords.items() for s in sources):
+        options = replace(options, transformed=True)
     spillovers = _spillovers(sources, options, matrices)
     size = sum(map(_bytes_held, sources, spillovers))
     resident = options.keeps(size)
@@ -109,7 +116,7 @@ def _spillovers(
         lacking = [s.path.name for s, matrix in zip(sources, own, strict=True) if matrix is None and s.path]
         if any(own) and lacking:
             options.notes.warn(
-                f"No compensation is applied to {listing(lacking)}, for want of a matrix, but the other files "
+                f"No compensation is applied to {listing(lacking)}, for want of a matrix, but the others "
                 "are compensated. To treat all alike, give one matrix as compensation='matrix.csv'."
             )
         if any(own) and options.transformed:

@@ -2,19 +2,22 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 from gtwidgets.errors import GatingError
 from gtwidgets.study.source import Channel, distinct_channels, reading
-from gtwidgets.study.tables import DELIMITERS, decimal_marks, decode, header_key, is_number, split_rows
+from gtwidgets.study.tables import DELIMITERS, decimal_marks, decode, is_number, split_rows
 
 MAX_PREAMBLE_BYTES = 1 << 20
 MISSING = ("", "NA", "N/A", "NaN", "nan", "#N/A", "null")
 _ROWS_SEEN = 20
-_ROW_NUMBERS = re.compile(r"|Unnamed: 0|__index_level_\d+__")
+_NOT_MEASURED = re.compile(
+    r"|unnamed: 0|\.\.\.1|__index_level_\d+__|group|condition|batch"
+    r"|(?:sample|donor|patient|subject)(?:[ _](?:id|name))?"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,21 +53,10 @@ def read_layout(path: Path) -> Layout:
     delimiter = max(fits, key=lambda mark: (mark != "," and fits[mark][0] > 1, fits[mark]))
     tail = [cells(line, delimiter) for line in last]
     width = Counter(map(len, tail)).most_common(1)[0][0]
-    most = max(sum(map(is_number, row)) for row in tail)
-
-    header: list[str] = [] if most else cells(last[-1], delimiter)
-    header_line = last[-1]
-    for line in range(len(lines) if most else 0):
-        row = cells(line, delimiter)
-        numbers, words = sum(map(is_number, row)), sum(not is_number(c) and c not in MISSING for c in row)
-        # A row with one slip in it is still a row. A preamble line begins with its keyword.
-        if numbers and (numbers >= most or not words or numbers > words + 1) and not row[0].startswith("$"):
-            if header and len(row) >= width - 1 or not words:
-                break
-        if any(row):
-            header, header_line = row, line
-    if not header:
+    header_line = _header_line((cells(line, delimiter) for line in range(len(lines))), tail, width)
+    if header_line is None:
         raise GatingError(f"{path.name} has no header. Put the channels' names in a row above the numbers.")
+    header = cells(header_line, delimiter)
     body = [row for n in range(header_line + 1, len(lines))[:_ROWS_SEEN] if any(row := cells(n, delimiter))]
     body += [row for line, row in zip(last, tail, strict=True) if line > header_line]
     if body and len(header) == width - 1:  # a delimiter ends each row, or R gave its row names no header
@@ -86,9 +78,33 @@ def read_layout(path: Path) -> Layout:
     return Layout(tuple(header), numeric, delimiter, "," if comma else ".", first_byte, header_line + 2)
 
 
+def _header_line(rows: Iterable[list[str]], tail: Sequence[list[str]], width: int) -> int | None:
+    """The last line of words before the first that is like the table's last rows."""
+
+    def tally(row: list[str]) -> tuple[int, int]:
+        numbers = sum(map(is_number, row))
+        return numbers, sum(cell not in MISSING for cell in row) - numbers
+
+    usual_numbers, usual_words = max(map(tally, tail))
+    header = None
+    for line, row in enumerate(rows):
+        numbers, words = tally(row)
+        if not any(row) or row[0].startswith("$"):
+            continue
+        if not usual_numbers:
+            return line
+        like_the_rest = numbers >= usual_numbers and words <= usual_words and len(row) == width
+        if like_the_rest or (numbers > 1 and not words):
+            break
+        # A first row with a slip in it is still not the header.
+        if numbers < words or not numbers or header is None:
+            header = line
+    return header
+
+
 def is_channel(header: str) -> bool:
-    """Row numbers and sample names are not measurements, even if they are numbers."""
-    return not _ROW_NUMBERS.fullmatch(header) and header_key(header) not in ("sample", "group")
+    """Row numbers and what describes a sample are not measurements, even if they are numbers."""
+    return not _NOT_MEASURED.fullmatch(header.strip().casefold())
 
 
 def header_channels(headers: Sequence[str]) -> tuple[tuple[Channel, ...], list[str]]:

@@ -27,7 +27,7 @@ _unfinished = threading.local()
 class TableSource(FileSource):
     """A table that is decoded a piece at a time, so that it need not fit in memory.
 
-    ``texts`` names its other columns. ``channel_values`` says whether it looks like FlowJo's display positions.
+    ``texts`` names its other columns. ``channel_values`` is whether it looks like FlowJo's axis positions.
     """
 
     texts: tuple[str, ...]

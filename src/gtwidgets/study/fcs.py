@@ -1,5 +1,6 @@
 """Events from an FCS file, read on demand."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
@@ -12,17 +13,18 @@ from gtwidgets.files import PathLike
 from gtwidgets.lazy import lazy
 from gtwidgets.study.fcs_text import Text, read_text, to_number
 from gtwidgets.study.source import FileSource, distinct_channels, reading
-from gtwidgets.tasks import spans
+from gtwidgets.tasks import run_tasks, spans
 
 MAX_CHANNELS = 10_000
 _MAX_DATA_SETS = 2_000
 # Events are turned from rows into columns in runs that stay in the processor's cache.
 _RUN_BYTES = 1 << 18
+_TASK_BYTES = 1 << 24
 
 
 @dataclass(frozen=True, slots=True)
 class _Field:
-    """How one channel is stored ("f" or "u", in ``width`` bytes), and how its integers become scale values."""
+    """How a channel is stored ("f" or "u", in ``width`` bytes), and how its integers are scaled."""
 
     kind: str
     width: int
@@ -34,7 +36,7 @@ class _Field:
 
     @property
     def mask(self) -> int:
-        return (1 << min(8 * self.width, max(0, int(np.ceil(self.range or 0)) - 1).bit_length())) - 1
+        return (1 << min(8 * self.width, (math.ceil(self.range or 1) - 1).bit_length())) - 1
 
     @property
     def fits_float32(self) -> bool:
@@ -63,7 +65,7 @@ class FcsSource(FileSource):
                 (
                     text.keywords.get(f"$P{n}N") or f"P{n}",
                     text.keywords.get(f"$P{n}S", ""),
-                    field.scale(field.range) if field.range else None,
+                    field.scale(field.range) if field.range and field.range > 0 else None,
                 )
                 for n, field in enumerate(self._fields, 1)
             )
@@ -80,25 +82,38 @@ class FcsSource(FileSource):
         columns = self._positions(channels)
         start, stop, _ = slice(start, stop).indices(self.n_events)
         values = np.empty((len(columns), max(0, stop - start)), self.dtype)
+        if columns:
+            tasks = spans(values.shape[1], _TASK_BYTES // self._event_bytes)
+            run_tasks(lambda task: self._fill(values, columns, start, *task), tasks)
+        return values
+
+    def _fill(self, values: np.ndarray, columns: list[int], origin: int, start: int, stop: int) -> None:
+        """Fill ``values[:, start:stop]``, whose first column is the event ``origin``."""
         floats = {(field.kind, field.width) for field in self._fields} == {("f", self.dtype.itemsize)}
+        # The kernel doubles the speed of streaming. For a whole file it would not repay loading numba.
+        streamed = floats and self.dtype == np.float32 and values.shape[1] < self.n_events
         # Decoding integers takes several calls for each channel, which longer runs make up for.
-        run = max(1, _RUN_BYTES * (1 if floats else 4) // self._event_bytes)
-        buffer = np.empty((min(run, values.shape[1]), self._event_bytes), np.uint8)
-        stretches = _stretches(columns)
+        run = _RUN_BYTES * (1 if floats else 4) // self._event_bytes
+        buffer = np.empty((min(run, stop - start), self._event_bytes), np.uint8)
+        stored_type, chosen = self.dtype.newbyteorder(self._order), np.array(columns, np.uint64)
+        everything = columns == list(range(len(self._fields)))
         with self._open() as file:
-            file.seek(self._first + start * self._event_bytes)
-            for first, last in spans(values.shape[1], run):
-                events = buffer[: last - first]
+            file.seek(self._first + (origin + start) * self._event_bytes)
+            for first in range(start, stop, run):
+                events = buffer[: stop - first]
                 if file.readinto(events) != events.size:
                     raise self._changed()
-                if floats:
-                    stored = events.view(self.dtype.newbyteorder(self._order)).T
-                    for rows, taken in stretches:
-                        values[rows, first:last] = stored[taken]
+                target = values[:, first : first + len(events)]
+                if streamed:
+                    from gtwidgets.study.fcs_transpose import transpose_words
+
+                    words, swap = events.view(np.uint32), not stored_type.isnative
+                    transpose_words(words, chosen, swap, values.view(np.uint32), first)
+                elif floats:
+                    target[:] = events.view(stored_type).T[slice(None) if everything else columns]
                 else:
-                    for row, column in enumerate(columns):
-                        values[row, first:last] = self._decode(events, column)
-        return values
+                    for row, column in zip(target, columns, strict=True):
+                        row[:] = self._decode(events, column)
 
     def _decode(self, events: np.ndarray, column: int) -> np.ndarray:
         field, offset = self._fields[column], self._offsets[column]
@@ -111,15 +126,6 @@ class FcsSource(FileSource):
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "keywords"}
-
-
-def _stretches(columns: Sequence[int]) -> list[tuple[slice, slice]]:
-    """Neighbouring columns can be copied in one call. Pairs of (rows to fill, columns to take)."""
-    starts = [row for row, column in enumerate(columns) if row == 0 or column != columns[row - 1] + 1]
-    return [
-        (slice(first, last), slice(columns[first], columns[first] + last - first))
-        for first, last in zip(starts, [*starts[1:], len(columns)], strict=False)
-    ]
 
 
 def _fields(text: Text) -> list[_Field]:
@@ -142,27 +148,29 @@ def _field(text: Text, prefix: str) -> _Field:
     if not 0 < bits <= 64:
         raise text.refuse(f"{prefix}B is {bits}, and integers must have 1 to 64 bits")
     width, top = -(-bits // 8), text.number(f"{prefix}R")
-    if top == 0:
-        raise text.refuse(f"{prefix}R, the channel's range, is 0")
+    if top < 1:
+        raise text.refuse(f"{prefix}R, the channel's range, is below 1")
     if text.keywords.get(f"{prefix}N", "").casefold() == "time":
         return _Field("u", width, bits, top)
     amplifier = text.keywords.get(f"{prefix}E") or "0,0"
     decades, lowest = (to_number(part or "0") for part in amplifier.partition(",")[::2])
-    if decades is None or lowest is None or not (0 <= decades <= 30 and lowest >= 0):
+    if decades is None or lowest is None or not (0 <= decades <= 30 and 0 <= lowest <= 1e30):
         raise text.refuse(f"{prefix}E is {amplifier[:40]!r}, not two numbers such as 4,1")
     if decades:
         return _Field("u", width, bits, top, decades, lowest or 1.0)
     gain = text.number(f"{prefix}G") if text.keywords.get(f"{prefix}G") else 1.0
+    if 0 < gain < 1e-30:
+        raise text.refuse(f"{prefix}G, the channel's gain, is {gain}, which is too small to be true")
     return _Field("u", width, bits, top, gain=gain or 1.0)
 
 
 def _byte_order(text: Text) -> Any:
     order = text.required("$BYTEORD").replace(" ", "")
-    if "1,2,3,4,5,6,7,8".startswith(order):
+    if order in ("1,2", "1,2,3", "1,2,3,4", "1,2,3,4,5,6,7,8"):
         return "<"
-    if "8,7,6,5,4,3,2,1".endswith(order):
+    if order in ("2,1", "3,2,1", "4,3,2,1", "8,7,6,5,4,3,2,1"):
         return ">"
-    raise text.refuse(f"$BYTEORD is {order[:40]!r}, and mixed byte orders are not supported")
+    raise text.refuse(f"$BYTEORD is {order[:40]!r}, and only 1,2,3,4 and 4,3,2,1 are supported")
 
 
 def _other_data_sets(text: Text) -> list[str]:

@@ -91,12 +91,12 @@ def read_text(path: Path, start: int = 0) -> Text:
         first, last, *data = (_offset(_decode(header[at : at + 8])) for at in (10, 18, 26, 34))
         if not _HEADER_BYTES <= first < last <= size:
             raise GatingError(
-                f"Cannot read {path.name}: it is truncated or damaged, as its TEXT offsets ({first} to {last}) "
-                f"do not lie within its {size} bytes. Copy it again from the cytometer."
+                f"Cannot read {path.name}: it is truncated or damaged, as its TEXT offsets ({first} to "
+                f"{last}) do not lie within its {size} bytes. Copy it again from the cytometer."
             )
         if last - first > MAX_TEXT_BYTES:
             raise GatingError(
-                f"Cannot read {path.name}: its TEXT is over the limit of {MAX_TEXT_BYTES:,} bytes. {_EXPORT_AGAIN}"
+                f"Cannot read {path.name}: its TEXT is over {MAX_TEXT_BYTES:,} bytes. {_EXPORT_AGAIN}"
             )
         file.seek(start + first)
         keywords = parse_keywords(_decode(file.read(last + 1 - first)))

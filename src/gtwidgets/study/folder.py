@@ -101,7 +101,7 @@ def write_sample_template(folder: PathLike, path: PathLike | None = None) -> Pat
         if existing.exists():
             raise GatingError(f"{existing} exists already. Edit it, or give the template another path.")
     files = _data_files(source, None, set(), Notes())
-    return write_csv(_default_sheet([file.name for file in files]).assign(group=""), target)
+    return write_csv(default_sheet([file.name for file in files]).assign(group=""), target)
 
 
 def _read(
@@ -114,7 +114,7 @@ def _read(
     if opened and any(header_key(name) in SAMPLE_HEADERS for name in getattr(opened[0], "texts", ())):
         return _read_pooled(opened[0], options)
     sheet = join_sheet(
-        options.samples, _default_sheet(names), options.notes, where=where, spare_rows=spare_rows
+        options.samples, default_sheet(names), options.notes, where=where, spare_rows=spare_rows
     )
     chosen = list(sheet.index)
     if max(sizes, default=0) < 1 << 24 and paths[0].suffix.lower() in DELIMITED:
@@ -150,17 +150,19 @@ def _with_scale(sources: Sequence[Any], options: Options) -> Options:
         return options
     if len(on_axis) < len(sources):
         raise GatingError(
-            f"{listing(source.path.name for source in on_axis)} seem to hold FlowJo's channel values (whole numbers "
-            "from 0 to 1024) and the other files scale values. Export all alike, or say transformed=False if they are."
+            f"{listing(source.path.name for source in on_axis)} seem to hold FlowJo's channel values (whole "
+            "numbers from 0 to 1024), and the other files scale values. Export all alike. If they are alike, "
+            "say transformed=False."
         )
     options.notes.warn(
-        "All values are whole numbers from 0 to 1024, so they are taken as FlowJo's channel values, which are "
-        "transformed already. If they are raw, say transformed=False."
+        "All values are whole numbers from 0 to 1024, so they are taken as FlowJo's channel values, which "
+        "are transformed already. If they are raw, say transformed=False."
     )
     return replace(options, transformed=True)
 
 
-def _default_sheet(files: Sequence[str]) -> pd.DataFrame:
+def default_sheet(files: Sequence[str]) -> pd.DataFrame:
+    """Samples named after their files."""
     stems = [Path(file).stem for file in files]
     uses = Counter(stems)
     names = [stem if uses[stem] == 1 else file for stem, file in zip(stems, files, strict=True)]
@@ -179,7 +181,7 @@ def _data_files(folder: Path, sheet: Table | None, tables: set[Path], notes: Not
             by_kind[kind].append(path)
 
     def named(paths: list[Path]) -> set[Path]:
-        finder = NameFinder(_default_sheet([path.relative_to(folder).as_posix() for path in paths]))
+        finder = NameFinder(default_sheet([path.relative_to(folder).as_posix() for path in paths]))
         return {paths[position] for name in listed if name and (position := finder.find(name)) is not None}
 
     spelt_out = {name.casefold() for name in listed}
@@ -200,7 +202,7 @@ def _data_files(folder: Path, sheet: Table | None, tables: set[Path], notes: Not
 
 
 def _cell_tables(paths: Sequence[Path], listed: set[Path]) -> list[Path]:
-    """The delimited files that are listed or have a listed file's header, or else all that could hold cells."""
+    """The text files that are listed or have a listed file's header, or else all that could hold cells."""
     others = [path for path in paths if path not in listed and path.stem.casefold() not in _RESULTS]
     if any(path.suffix.lower() != ".txt" for path in listed or others):
         others = [path for path in others if path.suffix.lower() != ".txt"]

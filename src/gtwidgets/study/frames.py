@@ -18,6 +18,7 @@ from gtwidgets.study.tables import cell_text, header_key, is_number
 from gtwidgets.tasks import run_tasks
 
 Rows = slice | np.ndarray
+SAMPLE_HEADERS = ("sample", "sampleid", "samplename", "file", "filename")
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +86,7 @@ def study_from_frame(cells: pd.DataFrame, samples: Any = None, **settings: Any) 
 def split_samples(
     texts: dict[str, pd.Series], n_cells: int, options: Options, where: str
 ) -> tuple[list[Rows], pd.DataFrame]:
-    """Each sample's rows, and the joined sheet. A text column that is constant in each sample joins it too."""
+    """Each sample's rows, and the joined sheet. A column that is constant in each sample joins it."""
     if not n_cells:
         raise GatingError(f"There are no events in {where}. Give it a row for each cell.")
     keys = {header_key(name): name for name in texts}
@@ -112,13 +113,10 @@ def split_samples(
         levels = pd.factorize(column)[0]
         if (levels == levels[firsts][codes]).all():
             values = [cell_text(cell) or None for cell in column.iloc[firsts]]
-            found[{"group": "group", "condition": "condition"}.get(header_key(name), name)] = values
+            found["group" if header_key(name) == "group" else name] = values
         else:
             unused.append(name)
     if unused:
         options.notes.add(f"Columns that are not markers are left out: {listing(unused)}.")
     sheet = join_sheet(options.samples, found, options.notes, where=where)
     return [rows[position] for position in sheet.index], sheet
-
-
-SAMPLE_HEADERS = ("sample", "sampleid", "samplename", "file", "filename")

@@ -6,7 +6,7 @@ from gtwidgets.errors import GatingWarning
 
 
 class Notes(list[str]):
-    """Sentences for `Study.notes`. Those that could change a result are warnings too, once reading succeeds."""
+    """Sentences for `Study.notes`. Those that could change a result also warn, once reading succeeds."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -10,7 +10,9 @@ from gtwidgets.errors import GatingError, listing, suggestion
 from gtwidgets.gates import Dimension
 from gtwidgets.study.source import Channel
 
-Kind = Literal["stained", "exclusion", "time", "scatter", "dna", "barcode", "instrument", "unstained"]
+Kind = Literal[
+    "stained", "exclusion", "time", "scatter", "dna", "barcode", "instrument", "unstained", "height"
+]
 HIGH = "hi"
 
 _METALS = (
@@ -19,16 +21,22 @@ _METALS = (
 _ISOTOPE = rf"(?:\(?(?:\d{{2,3}}(?:{_METALS})|(?:{_METALS})\d{{2,3}})\)?(?:Di|Dd)?)"
 _METAL_PREFIX = re.compile(rf"{_ISOTOPE}[_ -]+(?=\S)")
 _BARE_ISOTOPE = re.compile(rf"{_ISOTOPE}|\d{{2,3}}")
+_PULSE = re.compile(r"(.+)-(A|H|W|Area|Height|Width)")
 _START, _END = r"(?:^|[^a-z0-9])", r"(?:$|[^a-z])"
 _KINDS: tuple[tuple[Kind, str], ...] = (
-    ("time", rf"^(?:hdr-t|time[ _-]?(?:stamp|lsw|msw|\d)?{_END}.*)$"),
-    ("scatter", rf"^[bvr]?-?(?:fsc|ssc){_END}|^(?:fs|ss)(?:$|[ _-])|scatter|^lightloss|{_START}[fs]sc{_END}"),
+    ("time", rf"^(?:hdr-t|(?:computed )?time[ _-]?(?:stamp|lsw|msw|\d)?{_END}.*)$"),
+    (
+        "scatter",
+        rf"(?:^[bvr]?|[^a-z])[fs]sc(?:par|perp)?{_END}|^(?:fs|ss)(?:$|[ _-])|scatter|^lightloss",
+    ),
     ("dna", rf"{_START}(?:dna|iridium|intercalator){_END}|^\(?(?:ir19[13]|19[13]ir)\)?(?:di|dd)?$"),
     ("barcode", rf"{_START}(?:bc\d*(?:$|[^a-z0-9])|barcode)"),
     (
         "instrument",
-        r"^(?:(?:event|cell)[ _-]?(?:length|number|#|id)|(?:pulse[ _-]?|trigger pulse )?width|center|offset"
-        r"|residual|amplitude|file[ _-]?(?:num|number|id)|sample[ _-]?id|original_id|hdr-\w+)$"
+        r"^(?:(?:event|cell)[ _-]?(?:length|number|count|#|id)?|(?:pulse[ _-]?|trigger pulse )?width"
+        r"|center|offset|residual|amplitude|file[ _-]?(?:num|number|id)|sample[ _-]?id)$"
+        r"|^(?:original_id|hdr-\w+|doublet|drop phase|.* bits(?: [\d-]+)?)$"
+        r"|^(?:(?:umap|t-?sne|pca|flowsom|phenograph|leiden)[ _-]?[\dxy]?|.*cluster(?:[ _-]?id)?)$"
         rf"|{_START}(?:beads?(?:dist)?|eq\d*){_END}|bckg",
     ),
     (
@@ -70,11 +78,12 @@ class Panel:
     def __init__(self, channels: Sequence[Channel], labels: Mapping[str, str] | None = None) -> None:
         self.channels = tuple(replace(c, label=(labels or {}).get(c.name, c.label)) for c in channels)
         uses = Counter(name for c in self.channels for name in {c.name, c.label})
-        labelled = any(c.label not in ("", c.name) and _kind(c) == "stained" for c in self.channels)
+        labelled = any(not _is_unlabelled(c) and _kind(c) == "stained" for c in self.channels)
+        repeats = _other_pulse_measures(self.channels)
         self.markers: dict[str, Marker] = {}
         for channel in self.channels:
             name = channel.label if channel.label and uses[channel.label] == 1 else channel.name
-            kind = _kind(channel)
+            kind = repeats.get(channel.name) or _kind(channel)
             if kind == "stained" and labelled and _is_unlabelled(channel):
                 kind = "unstained"
             self.markers[name] = Marker(name, channel.name, kind)
@@ -113,19 +122,47 @@ class Panel:
             found = defaultdict(list)
             for spelling, marker in rank:
                 found[spelling.casefold()].append(marker)
-            aliases.update(found)
+            for spelling, markers in found.items():  # CD4 on both FITC-A and FITC-H means the area
+                aliases[spelling] = [m for m in markers if m.kind not in ("height", "instrument")] or markers
         return aliases
 
 
 def _kind(channel: Channel) -> Kind:
-    """A label outranks the detector's name, as with CD69 on "7-AAD-A"; time and scatter are never relabelled."""
+    """A label outranks the detector's name, as with CD69 on "7-AAD-A", except for time and scatter."""
     text = channel.label or channel.name
     for kind, pattern in _KINDS:
         by_detector = kind in ("time", "scatter", "dna")
         spellings = (text, without_metal(text), *([channel.name] if by_detector else []))
         if any(re.search(pattern, spelling.casefold()) for spelling in spellings):
             return kind
-    return "unstained" if channel.label and _BARE_ISOTOPE.fullmatch(channel.label) else "stained"
+    bare = channel.label and _BARE_ISOTOPE.fullmatch(channel.label)
+    return "unstained" if bare or re.fullmatch(r"(?:unused|empty|blank)\d*", text.casefold()) else "stained"
+
+
+def _other_pulse_measures(channels: Sequence[Channel]) -> dict[str, Kind]:
+    """A dye's pulse width is not a further marker, and nor is its height where there is an area."""
+    pulses = {
+        (match[1], match[2][0]): channel
+        for channel in channels
+        if (match := _PULSE.fullmatch(channel.name)) and _kind(channel) in ("stained", "exclusion")
+    }
+    uses = Counter(detector for detector, _ in pulses)
+    kinds: dict[str, Kind] = {
+        c.name: "instrument"
+        for (detector, measure), c in pulses.items()
+        if measure == "W" and uses[detector] > 1
+    }
+    heights = [
+        (c, pulses.get((detector, "A"))) for (detector, measure), c in pulses.items() if measure == "H"
+    ]
+    # Older cytometers record heights, and one area for doublets.
+    if 2 * sum(area is not None for _, area in heights) > len(heights):
+        kinds |= {
+            c.name: "height"
+            for c, area in heights
+            if area and (_is_unlabelled(c) or not _is_unlabelled(area))
+        }
+    return kinds
 
 
 def _is_unlabelled(channel: Channel) -> bool:

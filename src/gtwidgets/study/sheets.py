@@ -16,7 +16,7 @@ from gtwidgets.study.tables import Table, cell_text, header_key, read_table
 _HEADERS = {
     "file": ("file", "file name", "files", "fcs file", "fcs file name", "fcs", "path", "file path"),
     "sample": ("sample", "sample id", "sample name", "samples"),
-    "group": ("group", "groups", "group name", "condition"),
+    "group": ("group", "groups", "group name"),
     "include": ("include",),
 }
 _CHANNEL = ("channel", "channel name", "channels", "fcs colname", "detector", "parameter", "pnn", "name")
@@ -73,7 +73,8 @@ def join_sheet(
     if missing and not spare_rows:
         hint = f" {suggestion(missing[0], unlisted)}" if unlisted else ""
         raise GatingError(
-            f"{sheet.name} lists {listing(missing)}, which {where} lacks. Correct the name or delete the row.{hint}"
+            f"{sheet.name} lists {listing(missing)}, which {where} lacks. "
+            f"Correct the name or delete the row.{hint}"
         )
     if unlisted:
         raise GatingError(
@@ -101,7 +102,7 @@ def join_sheet(
 
 
 class NameFinder:
-    """Finds a sample by its file or its name as users type them: in any case, with or without an extension."""
+    """Finds a sample by its file or name as users type them: in any case, with or without an extension."""
 
     def __init__(self, found: pd.DataFrame) -> None:
         self.names = list(found["file" if "file" in found else "sample"])
@@ -131,7 +132,7 @@ def read_labels(given: Any, channels: Sequence[Channel], notes: Notes) -> dict[s
         given = pd.DataFrame(list(given.items()), columns=["channel", "marker"])
     elif isinstance(given, list | tuple):
         raise GatingError(
-            "Here markers= names channels, as in {'FITC-A': 'CD4'}. To choose markers, pass the list to grow_tree."
+            "Here markers= names channels, as in {'FITC-A': 'CD4'}. Pass a list of markers to grow_tree."
         )
     table = read_table(given, (*_CHANNEL, *_MARKER), "marker table")
     panel = Panel(channels)
@@ -157,10 +158,10 @@ def read_labels(given: Any, channels: Sequence[Channel], notes: Notes) -> dict[s
 def _sheet_frame(given: Mapping[Any, Any] | pd.Series) -> pd.DataFrame:
     lists = [pd.api.types.is_list_like(value) for _, value in given.items()]
     if not any(lists):
-        return pd.DataFrame(list(given.items()), columns=["sample", "group"])
+        return pd.DataFrame(list(given.items()), columns=["file", "group"])
     if all(lists) and not {"file", "sample"} & {header_key(str(key)) for key, _ in given.items()}:
         return pd.DataFrame(
-            [(n, group) for group, names in given.items() for n in names], columns=["sample", "group"]
+            [(n, group) for group, names in given.items() for n in names], columns=["file", "group"]
         )
     try:
         return pd.DataFrame(dict(given))
@@ -176,7 +177,7 @@ def _included(sheet: Table, number: Any) -> bool:
 
 
 def _one_spelling(values: pd.Series, where: str, notes: Notes) -> pd.Series:
-    """Merge values that differ only in case or spaces, unless that is all that sets any apart, as in Aa and aa."""
+    """Merge values that differ only in case or spaces, unless nothing else differs, as with Aa and aa."""
     spellings = defaultdict(list)
     for value, _ in Counter(values[values != ""]).most_common():
         spellings["".join(value.casefold().split())].append(value)

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
 from io import BufferedReader
+from pathlib import Path
 from typing import Protocol
 
 import numpy as np
@@ -63,7 +63,7 @@ class ArraySource:
 
 
 class FileSource:
-    """What sources that stay on disk share. A file that changes after it was opened is refused, not misread."""
+    """What sources on disk share. A file that changes after it was opened is refused, not misread."""
 
     channels: tuple[Channel, ...]
     n_events: int

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from gtwidgets.errors import GatingError, listing
 from gtwidgets.files import PathLike
@@ -31,7 +32,7 @@ def own_spillover(source: Source) -> Spillover | None:
 
 
 def read_spillover(given: PathLike | pd.DataFrame) -> Spillover:
-    """A matrix from a table with a column for each detector and a row for each dye, in fractions or percent."""
+    """A table with a column for each detector and a row for each dye, in fractions or percent."""
     table = read_table(given, what="spillover matrix")
     columns = list(table.cells.columns)
     if all(map(is_number, columns)):
@@ -60,7 +61,7 @@ def read_spillover(given: PathLike | pd.DataFrame) -> Spillover:
         peaks = matrix.max(axis=1)
     else:
         raise GatingError(
-            f"{table.name} has {len(matrix)} rows for {len(detectors)} detectors. Give it one row for each dye."
+            f"{table.name} has {len(matrix)} rows for {len(detectors)} detectors. Give it a row for each dye."
         )
     unit = 100 if np.allclose(peaks, 100) else 1
     if not np.allclose(peaks, unit):
@@ -87,6 +88,14 @@ def fit_spillover(matrix: Spillover, source: Source) -> Spillover:
     return matrix if detectors == matrix.detectors else Spillover(channels, detectors, matrix.rows)
 
 
+def is_identity(rows: ArrayLike) -> bool:
+    """Whether a matrix is too close to the identity to count as compensation."""
+    matrix = np.asarray(rows)
+    return matrix.shape[0] == matrix.shape[1] and np.allclose(
+        matrix, np.eye(len(matrix)), 0, _IDENTITY_TOLERANCE
+    )
+
+
 def raw_name(name: str) -> str:
     """The detector behind one of FlowJo's compensated channels. Any other name is returned as it is."""
     match = _COMPENSATED.fullmatch(name)
@@ -109,7 +118,7 @@ def _parse(text: str, channels: tuple[str, ...]) -> Spillover | None:
     if None in numbers:
         raise GatingError(f"It holds {cells[count + numbers.index(None)][:40]!r}, which is not a number.")
     matrix = np.array(numbers, dtype=np.float64).reshape(count, count)
-    if np.abs(matrix - np.eye(count)).max() <= _IDENTITY_TOLERANCE:
+    if is_identity(matrix):
         return None
     if (
         not pending

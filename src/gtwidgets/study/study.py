@@ -3,7 +3,7 @@
 import copy
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +52,7 @@ class Study:
         origin: Origin | None = None,
     ) -> None:
         """``sheet`` has a row of text for each member, in order; ``labels`` maps channels to markers."""
-        _check_members(members)
+        _check_members(members, labels or {})
         names = [member.name for member in members]
         first = members[0]
         stored = {channel.name: channel for channel in first.source.channels}
@@ -73,11 +73,17 @@ class Study:
             self.given = resolve_thresholds(thresholds, self.panel, self.sheet)
             self._check_second_thresholds(self.given)
         stained = [m.name for m in self.panel.markers.values() if m.kind in ("stained", "exclusion")]
+        if first.spillover:  # after unmixing, the dyes are the markers and the raw detectors are not
+            raw = set(first.spillover.detectors).difference(first.spillover.channels)
+            stained = [name for name in stained if self.panel.markers[name].channel not in raw]
         self._markers = self._in_panel_order(self.given or stained)
 
     @classmethod
     def from_frame(cls, cells: pd.DataFrame, samples: Any = None, **options: Any) -> "Study":
-        """Make a study from a table of cells with a "sample" column, and a sample sheet."""
+        """Make a study from a table of cells with a "sample" column, and a sample sheet.
+
+        Every other column of numbers is a channel. The values are copied. ``options`` are `read_study`'s.
+        """
         from gtwidgets.study.frames import study_from_frame
 
         return study_from_frame(cells, samples, **options)
@@ -269,6 +275,12 @@ class Study:
         frame.insert(0, "sample", pd.Categorical.from_codes(codes, self.names), allow_duplicates=True)
         return frame
 
+    def to_anndata(self, markers: Iterable[str] | None = None) -> Any:
+        """The cells of `to_frame` as AnnData, with the sample sheet in ``obs`` and channels in ``var``."""
+        from gtwidgets.study.h5ad import to_anndata
+
+        return to_anndata(self, markers)
+
     def __repr__(self) -> str:
         samples = self.samples
         groups = Counter(samples["group"]) if "group" in samples else {}
@@ -317,25 +329,33 @@ def _applies(gate: Gate, sample: str) -> bool:
     return True
 
 
-def _check_members(members: Sequence[Sample]) -> None:
+def _check_members(members: Sequence[Sample], labels: Mapping[str, str]) -> None:
     if not members:
         raise GatingError("A study needs at least one sample.")
     if repeated := [name for name, uses in Counter(m.name for m in members).items() if uses > 1]:
         raise GatingError(f"More than one sample is called {listing(repeated)}. Give each its own name.")
-    panels = [frozenset(replace(c, label=c.label.casefold()) for c in m.source.channels) for m in members]
-    usual = Counter(panels).most_common(1)[0][0]
-    odd = [(member, panel) for member, panel in zip(members, panels, strict=True) if panel != usual]
-    if odd:
-        (member, panel), model = odd[0], members[panels.index(usual)]
+    spelt = {channels: _spelt(channels, labels) for channels in {m.source.channels for m in members}}
+    panels = [spelt[member.source.channels] for member in members]
+    usual = Counter(map(frozenset, panels)).most_common(1)[0][0]
+    if odd := [member for member, panel in zip(members, panels, strict=True) if panel.keys() != usual]:
+        model = next(member for member in members if member not in odd)
+        ours, theirs = spelt[model.source.channels], spelt[odd[0].source.channels]
+        relabel = {c.name for c in ours} == {c.name for c in theirs}
+        fix = "name these channels in a marker table" if relabel else "export all with the same channels"
         raise GatingError(
-            f"The samples have different panels. Only {_file(model)} has: {_extra(model, panel)}. "
-            f"Only {_file(member)} has: {_extra(member, usual)}. Leave out "
-            f"{listing(_file(m) for m, _ in odd)}, or export all files with the same channels."
+            f"The samples have different panels. Only {_file(model)} has: {_extra(ours, theirs)}. "
+            f"Only {_file(odd[0])} has: {_extra(theirs, ours)}. "
+            f"Leave out {listing(map(_file, odd))}, or {fix}."
         )
 
 
-def _extra(member: Sample, other: frozenset[Channel]) -> str:
-    only = [c for c in member.source.channels if replace(c, label=c.label.casefold()) not in other]
+def _spelt(channels: Sequence[Channel], labels: Mapping[str, str]) -> dict[Channel, Channel]:
+    """Each channel under what must be the same in every file."""
+    return {Channel(c.name, (labels.get(c.name) or c.label or c.name).casefold()): c for c in channels}
+
+
+def _extra(panel: Mapping[Channel, Channel], other: Mapping[Channel, Channel]) -> str:
+    only = [channel for key, channel in panel.items() if key not in other]
     return listing(f"{c.name} ({c.label})" if c.label else c.name for c in only) or "nothing"
 
 

@@ -20,6 +20,7 @@ from gtwidgets.files import PathLike
 from gtwidgets.study.source import reading
 
 MAX_TABLE_BYTES = 20_000_000
+MAX_WORKSHEET_CELLS = 2_000_000
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 DELIMITED = (".csv", ".tsv", ".txt")
 DELIMITERS = "\t;,|"
@@ -28,7 +29,8 @@ _GUARDED_FORMULA = re.compile(r"^'(?=[=+\-@])")
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _NUMBER = {
     mark: re.compile(
-        rf"[-+]?(?=[{mark}]?\d)(?:[1-9]\d{{0,2}}(?:[{other} '’]\d{{3}})+|\d*)(?:[{mark}]\d*)?(?:[eE][-+]?\d+)?"
+        rf"[-+]?(?=[{mark}]?\d)(?:[1-9]\d{{0,2}}(?:[{other} '’]\d{{3}})+|\d*)"
+        rf"(?:[{mark}]\d*)?(?:[eE][-+]?\d+)?"
     )
     for mark, other in (".,", ",.")
 }
@@ -36,14 +38,14 @@ _NUMBER = {
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Text cells under their headers, stripped, with "" where empty. The index is the row number in the file."""
+    """Text cells under their headers, stripped, with "" where empty. The index is the row number."""
 
     name: str
     cells: pd.DataFrame
     delimiter: str = ""
 
     def column(self, *headers: str) -> str | None:
-        """The column under the first of these headers that there is, ignoring case, spaces and punctuation."""
+        """The column under the first of these headers that there is, ignoring case and punctuation."""
         for header in headers:
             found = [column for column in self.cells.columns if header_key(column) == header_key(header)]
             if any(not self.cells[other].equals(self.cells[found[0]]) for other in found[1:]):
@@ -183,15 +185,14 @@ def _has_own_index(frame: pd.DataFrame) -> bool:
 def _from_workbook(path: Path, keys: set[str]) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook
 
+    merges = path.suffix.lower() != ".ods"
     try:
         with path.open("rb") as file:
-            book = CalamineWorkbook.from_filelike(file)
-        sheets = {n: book.get_sheet_by_name(n).to_python(skip_empty_area=False) for n in book.sheet_names}
+            book = CalamineWorkbook.from_filelike(file, load_merged_cells=merges)
+        sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
+        texts = {sheet.name: _worksheet_rows(sheet, path, merges) for sheet in sheets if sheet.end}
     except CalamineError as error:
         raise GatingError(f"{path.name} is not a readable workbook ({error}). Save it again.") from error
-    texts = {
-        name: [[cell_text(cell) for cell in row] for row in rows] for name, rows in sheets.items() if rows
-    }
     hits = {name: _find_header(rows, keys)[1] for name, rows in texts.items()}
     best = [name for name in texts if hits[name] == max(hits.values())]
     if any(texts[name] != texts[best[0]] for name in best):
@@ -200,6 +201,19 @@ def _from_workbook(path: Path, keys: set[str]) -> Table:
         )
     rows = texts[best[0]] if best else []
     return _table(path.name, rows, _find_header(rows, keys)[0], "")
+
+
+def _worksheet_rows(sheet: Any, path: Path, merges: bool) -> list[list[str]]:
+    if (sheet.end[0] + 1) * (sheet.end[1] + 1) > MAX_WORKSHEET_CELLS:
+        raise GatingError(
+            f"{path.name} has a worksheet of over {MAX_WORKSHEET_CELLS:,} cells. Save a smaller one."
+        )
+    rows = [[cell_text(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges if merges else ():
+        for row in rows[top : bottom + 1]:  # a group merged down its samples' rows belongs to each
+            if left == right < len(row):
+                row[left] = rows[top][left]
+    return rows
 
 
 def _find_header(rows: Sequence[Sequence[str]], keys: set[str]) -> tuple[int, int]:

@@ -1,0 +1,159 @@
+import pickle
+
+import anndata
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse
+
+import gtwidgets as gt
+from gtwidgets.study import cell_tables, events
+
+CLEAN = "CD4,CD8,CD3\n1.5,-20,3000\n4.25,5,6\n7,8.125,900000\n"
+VALUES = [[1.5, -20, 3000], [4.25, 5, 6], [7, 8.125, 9e5]]
+SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
+
+
+def saved(tmp_path, text, name="cells.csv"):
+    (tmp_path / name).write_bytes(text.encode())
+    return tmp_path / name
+
+
+@pytest.fixture
+def cells():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(0, 100, (900, 3)), columns=["CD4", "CD8", "CD3"])
+    return frame.assign(sample=np.repeat(["01", "NA", "3"], 300), group=np.repeat(["a", "a", "b"], 300))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        SEMICOLONS,
+        SEMICOLONS.replace(";", "\t"),
+        SEMICOLONS.replace("900000", "900.000"),
+        CLEAN.replace(",", " , ").replace("\n", "\r"),
+        CLEAN.replace("\n", ",\n"),
+        CLEAN.replace("\n", "\n,,\n\n"),
+        "Run 2,,\n\n" + CLEAN,
+        '$TOT,3\n$P9E,0,0\nSPILL,2,A,B,1,0,0,1\nTHRESHOLD,1,2,3,4\n$FIL,a "b\n\n' + CLEAN,
+        '"","CD4","CD8","CD3"\n"1",1.5,-20,3000\n"2",4.25,5,6\n"3",7,8.125,9e5',
+        "CD4\tCD8\tCD3\n1\t1.5\t-20\t3000\n2\t4.25\t5\t6\n3\t7\t8.125\t9e5",
+        'type,CD4,CD8,CD3\nT,1.5,-20,"3,000"\n"B, naive",4.25,5,6\nT,7,8.125,9e5',
+    ],
+)
+def test_a_table_as_people_save_it_gives_the_clean_values(tmp_path, text):
+    found = gt.read_events(saved(tmp_path, text))
+    assert list(found) == ["CD4", "CD8", "CD3"] and found.to_numpy().tolist() == VALUES
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("", "is empty"),
+        ("CD4,CD8\n", "no events"),
+        (CLEAN.partition("\n")[2], "no header"),
+        (CLEAN.replace("-20", "oops"), "row 2, column 'CD8': 'oops'"),
+        (CLEAN.replace("5,6", "5,six"), "row 3, column 'CD3': 'six'"),
+        (CLEAN + "1,2", "row 5, has 2 cells where the header has 3"),
+        (CLEAN.replace("1.5,-20,3000", "1.5"), "row 2, has 1 cell"),
+        ("CD4\tCD8\n1,500\t2\n", "decimals or thousands"),
+    ],
+)
+def test_a_damaged_table_is_refused_at_the_cell(tmp_path, text, reason):
+    with pytest.raises(gt.GatingError, match=f"cells.csv.*{reason}"):
+        gt.read_study(saved(tmp_path, text))
+
+
+def test_missing_values_are_mentioned_and_in_no_gate(tmp_path):
+    with pytest.warns(gt.GatingWarning, match="missing"):
+        study = gt.read_study(saved(tmp_path, CLEAN.replace("-20", "NA")), thresholds={"CD8": 6})
+    assert study.counts(["CD8+", "CD8-"]).to_numpy().tolist() == [[1, 1]]
+
+
+def test_flowjo_headers_and_channel_values(tmp_path):
+    header = '"FSC-A","Comp-FITC-A :: CD4","Comp-PE-A :: null","Time"\n'
+    with pytest.warns(gt.GatingWarning, match="channel values"):
+        study = gt.read_study(saved(tmp_path, header + "500,0,1023,5000.5\n", "a.csv"))
+    assert study.transformed and study.markers == ["CD4"]
+    assert list(study.channels["channel"]) == ["FSC-A", "Comp-FITC-A", "Comp-PE-A", "Time"]
+    assert not gt.read_study(tmp_path, transformed=False).transformed
+    assert not gt.read_study(saved(tmp_path, header + "50000,-3.5,1023,1\n", "b.csv")).transformed
+    with pytest.raises(gt.GatingError, match="a.csv .* channel values"):
+        gt.read_study(tmp_path)
+
+
+@pytest.mark.parametrize("resident", [True, False])
+@pytest.mark.parametrize("shuffled", [False, True])
+@pytest.mark.parametrize("name", ["all.csv", "all.parquet"])
+def test_one_table_may_hold_all_samples(tmp_path, monkeypatch, cells, name, shuffled, resident):
+    monkeypatch.setattr(cell_tables, "_PIECE_BYTES", 5000)
+    monkeypatch.setattr(events, "BLOCK_EVENTS", 64)
+    cells = cells.sample(frac=1, random_state=0) if shuffled else cells
+    path = tmp_path / name
+    cells.to_csv(path) if name.endswith("csv") else cells.to_parquet(path, row_group_size=170)
+    study = pickle.loads(pickle.dumps(gt.read_study(path, resident=resident)))
+    assert dict(study.sheet["group"]) == {"01": "a", "NA": "a", "3": "b"}
+    for sample, part in study.to_frame().groupby("sample", observed=True):
+        np.testing.assert_array_equal(part.iloc[:, 1:], cells[cells["sample"] == sample].iloc[:, :3])
+
+
+def test_a_damaged_parquet_file_is_named(tmp_path):
+    with pytest.raises(gt.GatingError, match="a.parquet is not a readable Parquet"):
+        gt.read_study(saved(tmp_path, CLEAN, "a.parquet"))
+
+
+def test_a_frame_is_copied_and_follows_the_sheets_order(cells):
+    expected = cells.groupby("sample")["CD4"].apply(lambda values: (values > 0).sum())
+    sheet = pd.DataFrame({"sample": [3, "NA", "01"], "group": ["x", "y", "y"]})
+    study = gt.Study.from_frame(cells.assign(batch=1).iloc[::-1], sheet, thresholds={"CD4": 0})
+    plain = gt.Study.from_frame(cells, thresholds={"CD4": 0})
+    cells.loc[:, "CD4"], sheet.loc[:, "group"] = -1.0, "z"
+    assert list(study.sheet["group"].items()) == [("3", "x"), ("NA", "y"), ("01", "y")]
+    assert dict(study.count("CD4+")) == dict(plain.count("CD4+")) == dict(expected)
+    assert list(study.channels["marker"]) == ["CD4", "CD8", "CD3"]
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (lambda cells: cells.drop(columns="sample"), "no column 'sample'"),
+        (lambda cells: cells[cells["sample"] != "3"], "lists 3, which the table of cells lacks"),
+        (lambda cells: cells.replace({"sample": {"3": None}}), "have no sample"),
+        (lambda cells: cells.astype({"CD8": str}), "'CD8' holds numbers as text"),
+        (lambda cells: cells[["sample"]], "no columns of numbers"),
+        (lambda cells: cells[:0], "no events"),
+        (lambda cells: cells.to_numpy(), "must be a DataFrame"),
+    ],
+)
+def test_a_wrong_frame_is_refused(cells, change, reason):
+    with pytest.raises(gt.GatingError, match=reason):
+        gt.Study.from_frame(change(cells), {"01": "a", "NA": "a", "3": "b"})
+
+
+def test_h5ad_keeps_cells_groups_thresholds_and_scale(tmp_path, cells):
+    cuts = {"CD4": 1.5, "PD-1": {"01": 1, "NA": 2, "3": 3}}
+    study = gt.Study.from_frame(cells, thresholds=cuts, markers={"CD8": "PD-1"}, transformed=True).within(
+        "CD4+"
+    )
+    study.to_anndata().write_h5ad(tmp_path / "a.h5ad")
+    again = gt.read_study(tmp_path / "a.h5ad")
+    assert again.transformed
+    for table in ("sheet", "thresholds", "channels"):
+        pd.testing.assert_frame_equal(getattr(again, table), getattr(study, table))
+    pd.testing.assert_frame_equal(again.to_frame(), study.to_frame())
+
+
+def test_h5ad_from_elsewhere_may_be_sparse(tmp_path):
+    obs = pd.DataFrame(
+        {"sample_id": [1, 2, 1], "condition": ["a", "b", "a"], "leiden": [0, 1, 2]}, list("xyz")
+    )
+    var = pd.DataFrame(index=["CD4", "CD8", "CD3"])
+    anndata.AnnData(scipy.sparse.csr_matrix(VALUES), obs, var).write_h5ad(tmp_path / "a.h5ad")
+    study = gt.read_study(tmp_path / "a.h5ad")
+    assert study.to_frame()["CD8"].tolist() == [-20, 8.125, 5]
+    assert dict(study.sheet["group"]) == {"1": "a", "2": "b"}
+    with pytest.raises(gt.GatingError, match="b.h5ad is not a readable"):
+        gt.read_study(saved(tmp_path, CLEAN, "b.h5ad"))
