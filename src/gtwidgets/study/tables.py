@@ -188,8 +188,8 @@ def _from_workbook(path: Path, keys: set[str]) -> Table:
     merges = path.suffix.lower() != ".ods"
     try:
         with path.open("rb") as file:
-            book = CalamineWorkbook.from_filelike(file, load_merged_cells=merges)
-        sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
+            book = CalamineWorkbook.from_filelike(file)
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=merges) for name in book.sheet_names]
         texts = {sheet.name: _worksheet_rows(sheet, path, merges) for sheet in sheets if sheet.end}
     except CalamineError as error:
         raise GatingError(f"{path.name} is not a readable workbook ({error}). Save it again.") from error
