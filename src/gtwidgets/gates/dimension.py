@@ -7,6 +7,9 @@ import numpy as np
 from gtwidgets.errors import GatingError
 from gtwidgets.lazy import lazy
 
+# OpenBLAS gives a larger product to threads of its own, which then wait on ours for the cores.
+_UNTHREADED_PRODUCT = 1 << 18
+
 
 @dataclass(frozen=True)
 class Spillover:
@@ -31,7 +34,18 @@ class Spillover:
 
     def apply(self, measured: np.ndarray) -> np.ndarray:
         """Compensate a (detectors, cells) array, giving float64 (channels, cells)."""
-        return self.unmixing @ measured
+        values, compensated = (
+            np.asarray(measured, np.float64),
+            np.empty((len(self.channels), measured.shape[1])),
+        )
+        width = max(8, _UNTHREADED_PRODUCT // self.unmixing.size // 8 * 8)
+        runs, whole = values.shape[1] // width, values.shape[1] // width * width
+        source, target = (
+            a[:, :whole].reshape(len(a), runs, width).swapaxes(0, 1) for a in (values, compensated)
+        )
+        np.matmul(self.unmixing, source, out=target)
+        compensated[:, whole:] = self.unmixing @ values[:, whole:]
+        return compensated
 
 
 @dataclass(frozen=True, slots=True)
