@@ -3,6 +3,7 @@
 import itertools
 import math
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -129,19 +130,24 @@ def donor_codes(sheet: pd.DataFrame, columns: Sequence[str]) -> np.ndarray:
     codes = np.arange(len(sheet))
     for column in columns:
         text = _text(sheet[column])
-        for value in set(text) - {""}:
+        for value in [value for value, uses in Counter(text).items() if value and uses > 1]:
             linked = np.isin(codes, codes[text == value])
             codes[linked] = codes[linked].min()
     return codes
 
 
+def batches_of(sheet: pd.DataFrame) -> tuple[list[str], np.ndarray]:
+    """The batch column, if there is one, and a number for each sample's batch."""
+    column = columns_named(sheet, ["batch"])[:1]
+    codes = _codes(sheet, column)
+    # One batch says nothing, nor does a column that is only another name for the samples.
+    return ([], np.zeros_like(codes)) if codes.max() in (0, len(sheet) - 1) else (column, codes)
+
+
 def _usual_levels(
     sheet: pd.DataFrame, donor_columns: list[str], in_case: np.ndarray, notes: list[str]
 ) -> tuple[list[str], np.ndarray]:
-    batch = columns_named(sheet, ["batch"])[:1]
-    batches = _codes(sheet, batch)
-    if batches.max() in (0, len(sheet) - 1):  # one batch, or only another name for the samples
-        batch, batches = [], np.zeros_like(batches)
+    batch, batches = batches_of(sheet)
     for column in donor_columns:
         donors = donor_codes(sheet, [column])
         if (paired := _mixed(donors, in_case)).any():
@@ -161,23 +167,23 @@ def _columns_given(study: Study, within: Within) -> list[str]:
 
 
 def _confounders(sheet: pd.DataFrame, in_case: np.ndarray, within: Sequence[str]) -> list[str]:
-    found = []
+    found, batches = [], columns_named(sheet, ["batch"])
     for column in sheet:
-        known = _text(sheet[column]) != ""
-        text, label = _text(sheet[column])[known], in_case[known].astype(float)
-        codes, numbers = pd.factorize(text)[0], pd.to_numeric(pd.Series(text), errors="coerce")
-        kinds = len(set(text))
+        text = _text(sheet[column])
+        text, label = text[text != ""], in_case[text != ""].astype(float)
+        codes, kinds = pd.factorize(text)[0], len(set(text))
         if str(column).casefold() in ("group", "sample", "file") or kinds < 2 or np.ptp(label) == 0:
             continue
-        measured = kinds > 4 and numbers.notna().all() and column not in within
+        numbers = pd.Series(pd.to_numeric(text, errors="coerce"))
+        measured = kinds > 4 and numbers.notna().all() and column not in (*within, *batches)
         if measured:
             unexplained, fitted = 1 - np.corrcoef(numbers.rank(), label)[0, 1] ** 2, 2
-        elif kinds < len(text) and (column in within or kinds <= len(text) / 2):
+        elif kinds < len(text) and (column in (*within, *batches) or kinds <= len(text) / 2):
             means = np.bincount(codes, label) / np.bincount(codes)
             unexplained, fitted = np.var(label - means[codes]) / np.var(label), kinds
         else:
             continue
-        if unexplained == 0:
+        if unexplained == 0 and not measured:
             found.append(
                 f"{column} is completely confounded with the groups: no {column} has samples of both, so no "
                 "test can tell which of the two makes a difference."

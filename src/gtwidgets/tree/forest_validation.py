@@ -12,7 +12,7 @@ from gtwidgets.errors import GatingError, GatingWarning, check_whole, suggestion
 from gtwidgets.study.study import Study
 from gtwidgets.tasks import progress, run_tasks
 from gtwidgets.tree.comparison import Comparison
-from gtwidgets.tree.design import DONOR_COLUMNS, Within, columns_named, design_of, donor_codes
+from gtwidgets.tree.design import DONOR_COLUMNS, Within, batches_of, columns_named, design_of, donor_codes
 from gtwidgets.tree.forest import GatingForest, Model, check_quantile
 from gtwidgets.tree.forest_performance import Performance, roc_area
 from gtwidgets.tree.scoring import CASE, CONTROL, LEFT_OUT
@@ -42,7 +42,7 @@ def cross_validate(
     Parameters
     ----------
     folds, seed
-        Donors are dealt at random into folds, each with its share of both groups.
+        Donors are dealt at random into folds, each with its share of both groups and of the batches.
     permutations, within
         To get `CrossValidation.p_value`, repeat everything on this many relabellings, which move as in
         `GatingTree.test`.
@@ -77,7 +77,7 @@ class CrossValidation(Performance):
         self._forest, self._comparison, self._folds = forest, comparison, folds
         sheet, is_case = comparison.samples, comparison.labels == CASE
         columns = columns_named(sheet, DONOR_COLUMNS)
-        self._donors = donor_codes(sheet, columns)
+        self._donors, self._batches = pd.factorize(donor_codes(sheet, columns))[0], batches_of(sheet)[1]
         self._check_folds(is_case, columns[0] if columns else "sample")
         design = design_of(comparison.study, comparison.names, is_case, within)
         for caveat in design.confounders:
@@ -142,11 +142,15 @@ class CrossValidation(Performance):
         return list(progress(map(function, items), label, len(items)))
 
     def _deal(self, is_case: np.ndarray) -> np.ndarray:
-        """Each sample's fold. Larger donors go first, each to the fold with the least of its groups."""
-        donors = pd.factorize(self._donors)[0]
+        """Each sample's fold. Larger donors go first, each to the fold with the least of its groups.
+
+        They go batch by batch, since a fold that lacked one batch's cases would learn that batch as control.
+        """
+        donors = self._donors
+        batches = self._batches[np.unique(donors, return_index=True)[1]]
         sizes = np.column_stack([np.bincount(donors, is_case), np.bincount(donors, ~is_case)])
         shuffled = np.random.default_rng(self._forest.seed).permutation(len(sizes))
-        order = shuffled[np.lexsort((sizes[shuffled, 0], -sizes[shuffled].sum(axis=1)))]
+        order = shuffled[np.lexsort((batches[shuffled], sizes[shuffled, 0], -sizes[shuffled].sum(axis=1)))]
         held, fold_of = np.zeros((self._folds, 2)), np.empty(len(sizes), dtype=np.int64)
         for donor in order:
             fold_of[donor] = np.lexsort((held.sum(axis=1), held @ sizes[donor]))[0]

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 ALPHA = 0.05  # a gate is significant when its adjusted p is below this
 MAX_PERMUTATIONS = 1_000_000
 ADJUSTMENTS = ("max-t", "benjamini-yekutieli")
+_BORDERLINE = (0.01, 0.1)
 _NULLS_KEPT = 3
 _nulls: WeakKeyDictionary[Lattice, dict[object, Null]] = WeakKeyDictionary()
 
@@ -88,6 +89,11 @@ class Significance:
                 "For the adjusted p alone, samples are thinned at random so that the groups' cell counts "
                 f"match, which keeps {null.kept.sum():,} of {cells.sum():,} cells."
             )
+            if _BORDERLINE[0] < (best := null.p_values(np.array(null.strongest))) < _BORDERLINE[1]:
+                notes.append(
+                    f"The search's best adjusted p, {best:.2g}, is borderline and depends on that draw. "
+                    "Trust it only if other seeds agree."
+                )
         rows = self.tree.rows
         against = rows[self._against(rows)]
         if len(against := against[null.p_values(self._correlations(against)) < ALPHA]):
@@ -111,7 +117,7 @@ class Significance:
         cells = design.pooled(self.tree.comparison.lattice.cells)
 
         def measure(counts: np.ndarray) -> np.ndarray:
-            percentages = 100 * (design.pooled(counts) / cells)
+            percentages = np.ascontiguousarray(100 * (design.pooled(counts) / cells))
             return np.column_stack([mann_whitney(percentages, design.in_case), effects(percentages)])
 
         names = ["p_value", "effect", "effect_low", "effect_high"]

@@ -40,27 +40,26 @@ class Effects:
         in_case = design.in_case
         # With no level that holds both groups, the plain difference is all that there is.
         level_of = design.level_of if design.relabellings > 1 else np.zeros_like(design.level_of)
-        averaging = (level_of[:, None] == level_of) / np.bincount(level_of)[level_of]
-        label = in_case - averaging @ in_case
-        self._weights = label / (label @ label)
-        self._residuals = np.eye(len(label)) - averaging - np.outer(label, self._weights)
-        free = np.diag(self._residuals)
-        self._known = bool((free[label != 0] > 1e-9).all())  # not with one pair, or one donor in a group
-        self._shares = (
-            np.column_stack([in_case, ~in_case]) * (self._weights**2 / np.maximum(free, 1e-9))[:, None]
-        )
-        self._freedom = np.maximum((self._shares > 0).sum(axis=0) - 1, 1)
-        self._grid = np.linspace(1 / max(1, round(free[label != 0].sum())), 1 / self._freedom.min(), 200)
-        self._grid = np.maximum.accumulate(self._grid)
+        self._level_of, self._in_case = level_of.astype(np.int64), in_case
+        self._per_unit = 1 / np.bincount(level_of)
+        self._label = label = in_case - (np.bincount(level_of, in_case) * self._per_unit)[level_of]
+        weights = label / (label @ label)
+        free = 1 - self._per_unit[level_of] - label * weights  # one less each unit's leverage
+        self._known = bool((free[label != 0] > 1e-9).all()) and min(in_case.sum(), (~in_case).sum()) > 1
+        self._shares = weights**2 / np.maximum(free, 1e-9)
+        self._freedom = np.maximum([np.count_nonzero(label[side]) - 1 for side in (~in_case, in_case)], 1)
+        most = max(1, round(free[label != 0].sum()))
+        self._grid = np.linspace(1 / most, 1 / min(most, self._freedom.min()), 200)
         self._quantiles = stdtrit(1 / self._grid, 0.975)
 
     def __call__(self, percentages: np.ndarray) -> np.ndarray:
         """(gates, 3): the effect and its bounds in percentage points, from (gates, units) percentages."""
-        effect, parts = percentages @ self._weights, np.square(percentages @ self._residuals) @ self._shares
-        variance = parts[:, 0] + parts[:, 1]
-        inverse_freedom = np.square(parts) @ (1 / self._freedom) / np.maximum(variance**2, 1e-300)
-        margin = np.interp(inverse_freedom, self._grid, self._quantiles) * np.sqrt(variance)
-        margin = margin if self._known else np.inf
+        out = np.zeros((3, len(percentages)))
+        _regress(percentages, self._in_case, self._label, self._level_of, self._per_unit, self._shares, out)
+        parts, effect, variance = out[:2], out[2], out[0] + out[1]
+        inverse_freedom = (parts**2 / self._freedom[:, None]).sum(axis=0) / np.maximum(variance**2, 1e-300)
+        quantile = np.interp(inverse_freedom, self._grid, self._quantiles)
+        margin = quantile * np.sqrt(variance) if self._known else np.inf  # one pair says nothing of spread
         return np.column_stack([effect, effect - margin, effect + margin]).clip(-100, 100)
 
 
@@ -99,3 +98,35 @@ def _rank_test(values: np.ndarray, cases: int, exact: np.ndarray, out: np.ndarra
         else:
             variance = pairs / 12 * (units + 1 - ties / (units * (units - 1)))
             out[gate] = math.erfc((distance - 0.5) / math.sqrt(2 * variance))
+
+
+@kernel
+def _regress(
+    values: np.ndarray,
+    in_case: np.ndarray,
+    label: np.ndarray,
+    level_of: np.ndarray,
+    per_unit: np.ndarray,
+    shares: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Fill the rows of ``out`` with the controls' and the cases' part of the variance, and the effect."""
+    means, spread = np.empty(len(per_unit)), 0.0
+    for unit in range(len(label)):
+        spread += label[unit] * label[unit]
+    for gate in range(len(values)):
+        for level in range(len(means)):
+            means[level] = 0.0
+        effect = control_part = case_part = 0.0
+        for unit in range(len(label)):
+            means[level_of[unit]] += values[gate, unit] * per_unit[level_of[unit]]
+            effect += values[gate, unit] * label[unit]
+        effect /= spread
+        for unit in range(len(label)):
+            residual = values[gate, unit] - means[level_of[unit]] - effect * label[unit]
+            part = shares[unit] * residual * residual
+            control_part, case_part = (
+                control_part + part * (not in_case[unit]),
+                case_part + part * in_case[unit],
+            )
+        out[0, gate], out[1, gate], out[2, gate] = control_part, case_part, effect

@@ -41,10 +41,16 @@ class Null:
     family: int
     kept: np.ndarray  # (samples,) the cells left by thinning
 
+    @property
+    def strongest(self) -> int:
+        """The largest absolute correlation with the observed labels."""
+        return int(max(max(level.max(), -level.min()) for level in self.correlations))
+
     def p_values(self, correlations: np.ndarray) -> np.ndarray:
         """The share of labellings in which some gate is as strong."""
         tie = 2 * len(self.kept)  # each unit's value was rounded
-        return 1 - np.searchsorted(self.maxima, np.abs(correlations) - tie) / len(self.maxima)
+        weaker = np.searchsorted(self.maxima, np.abs(correlations) - tie)
+        return (len(self.maxima) - weaker) / len(self.maxima)
 
 
 def check_family(markers: int, depth: int, samples: int) -> None:

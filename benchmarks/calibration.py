@@ -1,0 +1,126 @@
+"""How often studies of pure noise raise an alarm, and how often a planted difference is found.
+
+python benchmarks/calibration.py [--studies 500]
+
+Each study draws its samples at random from a large pool, so the figures depend only on the seeds.
+"""
+
+import argparse
+import warnings
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+from harness import SHARED
+
+import gtwidgets as gt
+from gtwidgets.tree.significance import ALPHA, Significance
+
+LYMPHOCYTES = "FSC-A>35000 FSC-A<100000 Viability-"
+PLANTED = {"CD38+", "HLA-DR+"}
+POOL = 150  # samples a group
+Draw = Callable[[np.random.Generator], gt.Study]
+
+
+@lru_cache(maxsize=2)
+def pool(effect: float, events: int, paired: bool, batches: int) -> gt.Study:
+    options = {"effect": effect, "events": events, "paired": paired, "batches": batches, "batch_shift": 1.5}
+    return gt.simulate_cohort(events, samples_per_group=POOL, **options).within(LYMPHOCYTES)
+
+
+def simulated(
+    cases: int,
+    controls: int,
+    effect: float = 0,
+    events: tuple[int, int] = (3000, 3000),
+    design: str = "plain",
+) -> Draw:
+    """Donors differ. ``design`` is "plain", "paired", "batches" (uneven ones) or "repeats" (two a donor)."""
+
+    def draw(rng: np.random.Generator) -> gt.Study:
+        pools = [pool(effect, n, design in ("paired", "repeats"), 1 + (design == "batches")) for n in events]
+        donors = rng.permutation(POOL)
+        chosen = [donors[:cases], POOL + (donors[:controls] if design == "paired" else donors[-controls:])]
+        if design == "repeats":
+            chosen = [np.concatenate([side % POOL, side % POOL + POOL]) for side in chosen]
+        if design == "batches":  # a third of the cases, and two thirds of the controls, are in the second
+            for side, share in zip(chosen, (1 / 3, 2 / 3), strict=True):
+                halves = rng.choice(POOL // 2, len(side), replace=False)
+                side[:] = side // POOL * POOL + 2 * halves + (np.arange(len(side)) < share * len(side))
+        sides = list(zip(pools, chosen, ("case", "control"), strict=True))
+        members = [source.members[at] for source, side, _ in sides for at in side]
+        sheet = pd.concat([source.sheet.iloc[side].assign(group=group) for source, side, group in sides])
+        return gt.Study(members, sheet, thresholds=pools[0].given)
+
+    return draw
+
+
+def dealt(samples: int, cells: tuple[int, int]) -> Draw:
+    """Real cells of 24 markers, dealt at random, so that samples differ by counting noise alone."""
+    real = gt.read_study(SHARED / "data" / "melanoma_pd1")
+    frame, sizes = real.to_frame(real.markers), np.repeat(cells, samples)
+    names = [f"s{number}" for number in range(len(sizes))]
+    sheet = pd.DataFrame({"sample": names, "group": np.repeat(["case", "control"], samples)})
+    column = pd.Categorical(np.repeat(names, sizes), names)
+
+    def draw(rng: np.random.Generator) -> gt.Study:
+        chosen = frame.take(rng.choice(len(frame), sizes.sum(), replace=False)).assign(sample=column)
+        return gt.Study.from_frame(chosen, sheet, thresholds=real.given)
+
+    return draw
+
+
+def alarms(study: gt.Study) -> tuple[bool, bool]:
+    """Whether ours calls any node of either unpruned tree significant, and the paper's any pruned one."""
+    tree = gt.grow_tree(study, "case", "control")
+    ours = any((Significance(side).p_adjusted(side.rows) < ALPHA).any() for side in (tree, tree.swapped()))
+    return ours, len(by_the_paper(tree)) > 0
+
+
+def finds(study: gt.Study) -> tuple[bool, bool]:
+    """Whether each procedure calls a pruned gate of the planted activated cells significant."""
+    tree = gt.grow_tree(study, "case", "control")
+    ours = tree.prune().test().query(f"p_adjusted < {ALPHA}")["gate"]
+    return tuple(any(set(str(g).split()) >= PLANTED for g in gates) for gates in (ours, by_the_paper(tree)))
+
+
+def by_the_paper(tree: gt.GatingTree) -> pd.Series:
+    return tree.prune().test(None, adjust="benjamini-yekutieli").query(f"p_adjusted < {ALPHA}")["gate"]
+
+
+def null_designs() -> Iterator[tuple[str, Draw]]:
+    yield "6 v 6", simulated(6, 6)
+    yield "25 v 25", simulated(25, 25)
+    yield "5 v 20", simulated(5, 20)
+    yield "10 pairs", simulated(10, 10, design="paired")
+    yield "12 v 12 in uneven batches", simulated(12, 12, design="batches")
+    yield "8 v 8 donors, two samples each", simulated(8, 8, design="repeats")
+    yield "12 v 12, 2,000 v 10,000 events", simulated(12, 12, events=(2000, 10_000))
+    yield "5 v 20, 2,000 v 10,000 events", simulated(5, 20, events=(2000, 10_000))
+    if SHARED.is_dir():
+        yield "Real cells, 25 v 25", dealt(25, (1000, 1000))
+        yield "Real cells, 10 v 10, 800 v 4,000 cells", dealt(10, (800, 4000))
+
+
+def power_designs() -> Iterator[tuple[str, Draw]]:
+    for effect in (0.25, 0.5, 1):
+        yield f"6 v 6, {4**effect:.2g}-fold", simulated(6, 6, effect)
+        yield f"10 pairs, {4**effect:.2g}-fold", simulated(10, 10, effect, design="paired")
+        yield f"25 v 25, {4**effect:.2g}-fold", simulated(25, 25, effect)
+
+
+def report(title: str, designs: Iterator[tuple[str, Draw]], judge: Callable, studies: int) -> None:
+    print(f"\n| {title}, of {studies} studies | gtwidgets | The paper's procedure |\n|---|---|---|")
+    for name, draw in designs:
+        ours, paper = np.mean([judge(draw(np.random.default_rng(n))) for n in range(studies)], axis=0)
+        print(f"| {name} | {100 * ours:.1f} % | {100 * paper:.1f} % |", flush=True)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--studies", type=int, default=500)
+    studies = parser.parse_args().studies
+    warnings.simplefilter("ignore", gt.GatingWarning)
+    report("False alarms", null_designs(), alarms, studies)
+    report("Planted gate found", power_designs(), finds, max(1, studies // 5))
