@@ -1,11 +1,12 @@
-"""Figures for notebooks and papers. Each is an Altair chart that needs no network: ``.save("figure.svg")``."""
+"""Figures for notebooks and papers: Altair charts that need no network to show or to ``save``."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
-from gtwidgets.charts import cytometry
+from gtwidgets.charts import cytometry, decision_markers, decision_trees
+from gtwidgets.charts.decision_cells import binned, split_of
 from gtwidgets.charts.figure import Figure, figure
 from gtwidgets.charts.heatmap import heatmap_spec
 from gtwidgets.charts.performance import importance_spec, precision_recall_spec, roc_spec
@@ -14,6 +15,8 @@ from gtwidgets.charts.sensitivity import sensitivity_spec
 from gtwidgets.charts.strategy import strategy
 from gtwidgets.charts.trees import delta_spec, tree_spec
 from gtwidgets.charts.violins import violin_spec
+from gtwidgets.decision.search import DecisionSearch
+from gtwidgets.decision.tree import DecisionTree
 from gtwidgets.errors import GatingError, check_whole
 from gtwidgets.gates import Box, Gate
 from gtwidgets.study.study import GateLike, Study
@@ -26,12 +29,18 @@ from gtwidgets.tree.significance import Significance
 from gtwidgets.tree.tree import Gates, GatingTree
 
 __all__ = [
+    "coexpression",
+    "decision_split",
+    "decision_tree",
     "delta_enrichment",
     "gating_strategy",
+    "good_trees",
     "histograms",
     "importances",
     "overlap",
+    "percent_positive",
     "precision_recall",
+    "replicates",
     "roc",
     "sensitivity",
     "tree",
@@ -62,7 +71,7 @@ def histograms(
     gate: GateLike | None = None,
     columns: int = 4,
 ) -> Figure:
-    """Each marker's distribution by group, with its threshold, optionally inside a gate. Estimates are dashed."""
+    """Each marker by group, perhaps inside a gate, with its threshold. Estimates are dashed."""
     study, groups = _shown(source)
     names = source.markers if markers is None else study.searched_markers(markers)
     if not names:
@@ -77,7 +86,7 @@ def histograms(
 def violins(
     tree: GatingTree, gates: Gates | None = None, within: Within = "auto", test: bool = True, columns: int = 4
 ) -> Figure:
-    """Gates' percentages with every sample a point, pairs joined and the median marked. By default, the findings.
+    """Gates' percentages, with every sample a point and pairs joined. By default, of the tree's findings.
 
     Nodes carry their adjusted p, from a test ``within`` as in `GatingTree.test`, unless ``test`` is False.
     """
@@ -103,9 +112,9 @@ def overlap(source: GatingTree | Overlap, clusters: int = 8) -> Figure:
 def gating_strategy(
     source: GatingTree | Study, gate: GateLike, by_group: bool = True, columns: int = 5
 ) -> Figure:
-    """A gate's plots level by level, pre-gates first, with the mean percentage of parent. A row for each group."""
+    """A gate's plots level by level, pre-gates first, with the mean percentage of parent in each group."""
     study, groups = _shown(source)
-    found = strategy([study.gate(gate)], study)
+    found = strategy([study.gate(gate)], study, dot_plots=True)
     rows = groups if by_group else {"": np.ones(len(study.members), dtype=bool)}
     stages = found.route(found.hierarchy.ends[0])
     return figure(cytometry.strategy_plots(stages, rows, check_whole("columns", columns, 1)).spec())
@@ -136,6 +145,53 @@ def importances(forest: GatingForest, most: int = 15) -> Figure:
 def _named(results: Performance | Mapping[str, Performance]) -> dict[str, Performance]:
     named = {f"{name}:": result for name, result in results.items()} if isinstance(results, Mapping) else {}
     return {name: _checked(result, Performance) for name, result in (named or {"": results}).items()}
+
+
+def decision_tree(source: DecisionSearch | DecisionTree, most: int = 12, by: str | None = None) -> Figure:
+    """An annotated decision tree, or a search's best, with at most so many tips. Smaller branches are folded.
+
+    ``by`` names a column of the sample sheet, and gives a search's best tree in each condition, side by side.
+    """
+    check_whole("most", most, 1, MAX_NODES)
+    if by is not None:
+        return figure(decision_trees.conditions_drawing(_checked(source, DecisionSearch).by(by), most).spec())
+    return figure(decision_trees.tree_drawing(_decision_tree(source), most).spec())
+
+
+def decision_split(
+    source: DecisionSearch | DecisionTree, node: int = 0, x: str | None = None, y: str | None = None
+) -> Figure:
+    """A split's histogram, and quadrant plots of all cells and of each side.
+
+    ``node`` is a row of the tree's ``nodes``. The plots show its marker and the target, or ``x`` and ``y``.
+    """
+    chosen = _decision_tree(source)
+    return figure(decision_markers.split_drawing(split_of(chosen, node, binned(chosen.pool), x, y)).spec())
+
+
+def good_trees(search: DecisionSearch) -> Figure:
+    """The size of the good trees on all cells against their G-mean, among the other settings."""
+    return figure(decision_trees.good_trees_drawing(_checked(search, DecisionSearch)).spec())
+
+
+def percent_positive(search: DecisionSearch) -> Figure:
+    """The percentage of cells that are positive for each of a search's markers, by group and by sample."""
+    return figure(decision_markers.percent_drawing(_checked(search, DecisionSearch)).spec())
+
+
+def coexpression(search: DecisionSearch) -> Figure:
+    """The co-expression matrix of a search's markers, with the single producers."""
+    return figure(decision_markers.coexpression_drawing(_checked(search, DecisionSearch).coexpression).spec())
+
+
+def replicates(search: DecisionSearch, columns: int = 3) -> Figure:
+    """The density of each of a search's markers, with a curve for each sample."""
+    check_whole("columns", columns, 1)
+    return figure(decision_markers.replicates_drawing(_checked(search, DecisionSearch), columns).spec())
+
+
+def _decision_tree(source: DecisionSearch | DecisionTree) -> DecisionTree:
+    return source if isinstance(source, DecisionTree) else _checked(source, DecisionSearch).best
 
 
 def _checked(value: Any, kind: type) -> Any:

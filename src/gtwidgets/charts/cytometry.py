@@ -19,7 +19,6 @@ from gtwidgets.study.study import Study
 _HISTOGRAM = (160, 78)
 _PLOT = 150
 _LEFT, _BELOW, _RIGHT = 48, 36, 12
-_DASHED = (4, 3)
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,9 @@ class Frame:
         places = [(self.left + self.width * tick.position, tick.label) for tick in marks]
         strokes = "".join(f"M{x:.1f},{bottom:g}v{4.5 if label else 2.5}" for x, label in places)
         self.drawing.paths.append(Path(self.path([0, 1], [0, 0]) + strokes, MUTED, 0.8))
-        self.drawing.texts += [Text(x, bottom + 15, label, "center") for x, label in places if label]
+        self.drawing.texts += [
+            t for x, label in places for t in _tick_text(x, bottom + 15.5, label, "center")
+        ]
         self.drawing.texts.append(
             Text(self.left + self.width / 2, bottom + 29, self._fit(title), "center", 11)
         )
@@ -50,13 +51,18 @@ class Frame:
         places = [(self.top + self.height * (1 - tick.position), tick.label) for tick in marks]
         strokes = "".join(f"M{self.left:g},{y:.1f}h-{4.5 if label else 2.5}" for y, label in places)
         self.drawing.paths.append(Path(strokes or "M0,0", MUTED, 0.8))
-        self.drawing.texts += [Text(self.left - 6, y + 3.5, label, "right") for y, label in places if label]
+        self.drawing.texts += [
+            t for y, text in places for t in _tick_text(self.left - 6, y + 3.5, text, "right")
+        ]
         middle = self.top + self.height / 2
         self.drawing.texts.append(Text(self.left - 35, middle, self._fit(title), "center", 11, angle=270))
 
-    def curve(self, heights: np.ndarray, colour: str) -> None:
+    def curve(self, heights: np.ndarray, colour: str, filled: bool = True) -> None:
         x = (np.arange(BINS) + 0.5) / BINS
-        self.drawing.paths.append(Path(self.path([0, *x, 1], [0, *heights, 0]), fill=colour, opacity=0.16))
+        if filled:
+            self.drawing.paths.append(
+                Path(self.path([0, *x, 1], [0, *heights, 0]), fill=colour, opacity=0.16)
+            )
         self.drawing.paths.append(Path(self.path(x, heights), colour, 1.2))
 
     def dots(self, counts: np.ndarray) -> None:
@@ -82,35 +88,47 @@ class Frame:
 
 
 def histograms(
-    study: Study, markers: Sequence[str], groups: Sequence[str], gate: Gate, columns: int
+    study: Study, markers: Sequence[str], groups: Sequence[str], gate: Gate, columns: int, each: bool = False
 ) -> Drawing:
-    """Each marker's cells inside a gate, a curve a group, with its thresholds."""
+    """Each marker's cells inside a gate, with its thresholds: a curve a group, or one for ``each`` sample."""
     bins, (width, height) = Bins(study, markers), _HISTOGRAM
     found = bins.histograms(gate, groups) if groups else bins.histograms(gate).mean(axis=0, keepdims=True)
+    sides = list(range(len(groups))) or [-1]
+    if each:
+        found, sides = bins.histograms(gate), group_numbers(study, groups)
     heights, cuts = curves(found), bins.cuts
     estimates = study.estimate(name for name in cuts if name not in study.given)
     columns = min(columns, len(markers))
     drawing = Drawing(
         max(columns * (width + 22), 360), 26 + math.ceil(len(markers) / columns) * (height + 56)
     )
-    _key(drawing, groups)
+    key(drawing, groups)
     for n, marker in enumerate(bins.markers):
         left, top = 10 + n % columns * (width + 22), 58 + n // columns * (height + 56)
         frame, axis = Frame(drawing, left, top, width, height), bins.axes[marker]
         for row in reversed(range(len(heights))):
-            frame.curve(heights[row, n], GROUP_COLOURS[row % len(GROUP_COLOURS)] if groups else MUTED)
+            colour = GROUP_COLOURS[sides[row] % len(GROUP_COLOURS)] if sides[row] >= 0 else MUTED
+            frame.curve(heights[row, n], colour, filled=not each)
         frame.x_axis(axis)
         drawing.texts.append(Text(left, top - 18, shortened(marker, width, 11), size=11, weight="bold"))
         if marker in cuts:
             values = sorted({value_for(cuts[marker], name) for name in study.names})
             lines = "".join(frame.path([place] * 2, [0, 1]) for place in axis.position(values))
             estimate = estimates.get(marker)
-            drawing.paths.append(
-                Path(lines, INK, 1.2 if len(values) < 4 else 0.4, dash=_DASHED if estimate else (1, 0))
+            drawing.paths.append(Path(lines, INK, 1.2 if len(values) < 4 else 0.4, dashed=bool(estimate)))
+            kind = "" if not estimate else " (doubtful estimate)" if estimate.doubt else " (estimate)"
+            drawing.texts.append(
+                Text(left, top - 6, f"+ above {range_text(values)}{kind}", size=9, colour=MUTED)
             )
-            kind = "" if not estimate else ", doubtful estimate" if estimate.doubt else ", estimate"
-            drawing.texts.append(Text(left, top - 6, range_text(values) + kind, size=9.5, colour=MUTED))
     return drawing
+
+
+def group_numbers(study: Study, groups: Sequence[str]) -> list[int]:
+    """Each sample's place among some groups, or -1."""
+    numbers = np.full(len(study.members), -1)
+    for number, inside in enumerate(study.group_masks(groups).values() if groups else ()):
+        numbers[inside] = number
+    return numbers.tolist()  # type: ignore[no-any-return]
 
 
 def stage_plot(stage: Stage) -> Drawing:
@@ -160,13 +178,11 @@ def _draw_stage(frame: Frame, stage: Stage, samples: np.ndarray) -> None:
     outside = isinstance(stage.level.gate, Not)
     for outline in stage.outlines:
         width = 1.4 if len(stage.outlines) < 4 else 0.5
-        tint = 0.07 / len(stage.outlines) if len(stage.axes) == 1 and not outside else 0
-        drawing.paths.append(
-            Path(frame.path(*outline.T), INK, width, INK, tint, _DASHED if outside else (1, 0))
-        )
+        tint = 0.07 / len(stage.outlines) if len(stage.level.dimensions) == 1 and not outside else 0
+        drawing.paths.append(Path(frame.path(*outline.T), INK, width, INK, tint, outside))
 
 
-def _key(drawing: Drawing, groups: Sequence[str]) -> None:
+def key(drawing: Drawing, groups: Sequence[str]) -> None:
     left = 10.0
     for n, group in enumerate(groups):
         drawing.paths.append(Path(f"M{left:g},9h16", GROUP_COLOURS[n % len(GROUP_COLOURS)], 3))

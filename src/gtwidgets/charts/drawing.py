@@ -20,7 +20,7 @@ class Path(NamedTuple):
     width: float = 1
     fill: str = "none"
     opacity: float = 1  # of the fill
-    dash: tuple[int, int] = (1, 0)
+    dashed: bool = False
 
 
 class Text(NamedTuple):
@@ -52,7 +52,7 @@ class Drawing:
             "shape": category("d", **as_given),
             "stroke": category("stroke", **as_given),
             "strokeWidth": number("width", **as_given),
-            "strokeDash": category("dash", **as_given),
+            "strokeDash": {"condition": {"test": "datum.dashed", "value": [4, 3]}, "value": []},
             "fill": category("fill", **as_given),
             "fillOpacity": number("opacity", **as_given),
         }
@@ -65,7 +65,7 @@ class Drawing:
             "angle": number("angle", **as_given),
         }
         style = {"align": {"expr": "datum.align"}, "fontWeight": {"expr": "datum.weight"}}
-        paths = [path._asdict() | {"dash": list(path.dash)} for path in self.paths]
+        paths = [path._asdict() for path in self.paths]
         texts = [text._asdict() for text in self.texts]
         layers = [
             layer("point", outline, {"values": paths}, size=4, opacity=1, strokeJoin="round", aria=False),
@@ -74,21 +74,22 @@ class Drawing:
         return {"layer": layers, "width": self.width, "height": self.height}
 
     def svg(self) -> str:
-        """The drawing as an element of a page. This takes a hundredth of the time that Vega would."""
+        """The drawing as an element of a page. It spares a sheet of many plots the wait for Vega."""
         paths = (
             f'<path d="{p.d}" stroke="{p.stroke}" stroke-width="{p.width:g}" fill="{p.fill}" '
-            f'fill-opacity="{p.opacity:g}"'
-            + (f' stroke-dasharray="{p.dash[0]} {p.dash[1]}"/>' if p.dash[1] else "/>")
+            f'fill-opacity="{p.opacity:g}" stroke-dasharray="{"4 3" if p.dashed else "none"}"/>'
             for p in self.paths
         )
         texts = (
             f'<text transform="translate({t.x:.1f} {t.y:.1f}) rotate({t.angle})" font-size="{t.size:g}" '
-            f'text-anchor="{_ANCHORS[t.align]}" fill="{t.colour}" font-weight="{t.weight}">{escape(t.text)}</text>'
+            f'text-anchor="{_ANCHORS[t.align]}" fill="{t.colour}" font-weight="{t.weight}">'
+            f"{escape(t.text)}</text>"
             for t in self.texts
         )
+        width, height = f"{self.width:g}", f"{self.height:g}"
         return (
-            f'<svg width="{self.width:g}" height="{self.height:g}" viewBox="0 0 {self.width:g} {self.height:g}" '
-            f'font-family="{FONT}" stroke-linejoin="round">{"".join([*paths, *texts])}</svg>'
+            f'<svg width="{width}" height="{height}" viewBox="0 0 {width} {height}" font-family="{FONT}" '
+            f'stroke-linejoin="round">{"".join([*paths, *texts])}</svg>'
         )
 
 

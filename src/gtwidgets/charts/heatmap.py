@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gtwidgets.charts.render import Spec, category, data, heading, layer, nothing, number
+from gtwidgets.charts.render import Spec, bold_if, category, data, heading, layer, nothing, number
 from gtwidgets.charts.style import GROUP_COLOURS, INK, MUTED, OVERLAP_COLOURS
 from gtwidgets.tree.overlap import Overlap
 
@@ -45,6 +45,7 @@ def heatmap_spec(overlap: Overlap, clusters: int) -> Spec:
     legend = {
         "title": "Overlap (Jaccard, %)",
         "orient": "bottom",
+        "type": "gradient",
         "gradientLength": 150,
         "gradientThickness": 10,
     }
@@ -76,13 +77,13 @@ def heatmap_spec(overlap: Overlap, clusters: int) -> Spec:
             data(labels),
             align="left",
             fontSize=9.5,
-            fontWeight={"expr": "datum.best ? 'bold' : 'normal'"},
+            fontWeight=bold_if("best"),
         ),
     ]
     dendrogram = layer("rule", branches, data(_branches(overlap)), color=MUTED, strokeWidth=0.8, aria=False)
-    note = f"The best {nodes:,} of {len(overlap.tree):,} nodes in {len(starts)} clusters. The best of each is in bold."
+    note = f"The best {nodes:,} of {len(overlap.tree):,} nodes, in {len(starts)} clusters."
     return {
-        "title": heading(_TITLE, note),
+        "title": heading(_TITLE, f"{note} The best of each is in bold."),
         "hconcat": [
             dendrogram | {"width": _DENDROGRAM, "height": side},
             {

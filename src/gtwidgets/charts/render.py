@@ -53,6 +53,11 @@ def layer(mark: str, encoding: Spec, source: Spec | None = None, **style: Any) -
     return {"mark": {"type": mark, **style}, "encoding": encoding} | ({"data": source} if source else {})
 
 
+def bold_if(field: str) -> Spec:
+    """A font weight that follows a Boolean field."""
+    return {"expr": f"datum.{field} ? 'bold' : 'normal'"}
+
+
 def heading(text: str, *notes: str) -> Spec:
     """A title over some lines of small print."""
     return {"text": text, "subtitle": [note for note in notes if note], "offset": 10}

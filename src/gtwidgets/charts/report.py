@@ -40,10 +40,10 @@ class Side:
         nodes = len(self.tree)
         if not nodes:
             return f"No gate that is higher in {self.tree.case} is left after pruning."
-        found = f"{nodes:,} gate{' is' if nodes == 1 else 's are'} higher in {self.tree.case} after pruning"
+        found = f"Gates higher in {self.tree.case} after pruning: {nodes:,}."
         if self.significant:
-            return f"{found}, and {self.significant:,} reach{'es' * (self.significant == 1)} adjusted p < {ALPHA}."
-        return f"{found}, but none reaches adjusted p < {ALPHA}. A search this wide can find such gates by chance."
+            return f"{found} Significant, with adjusted p < {ALPHA}: {self.significant:,}."
+        return f"{found} None is significant, so treat these as leads that chance could explain."
 
 
 class Report:

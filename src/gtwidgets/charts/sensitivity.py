@@ -12,10 +12,10 @@ def sensitivity_spec(table: pd.DataFrame, title: str) -> Spec:
         return nothing(title, "This gate has no threshold to move.")
     shifts, states = sorted(set(table["shift"])), list(dict.fromkeys(table["state"]))
     x = number(
-        "shift", axis={"title": "Threshold moved, as a share of its axis", "format": "+~%", "values": shifts}
+        "shift", axis={"title": "Threshold moved, as a share of its axis", "format": ".1~%", "values": shifts}
     )
     panels = []
-    for field, name in (("enrichment", "Enrichment (log₂ ratio)"), ("mean_percent", "Mean % of cells")):
+    for field, name in (("enrichment", "Enrichment (log2 ratio)"), ("mean_percent", "Mean % of cells")):
         encoding = {
             "x": x,
             "y": number(field, axis={"title": name, "tickCount": 5}),

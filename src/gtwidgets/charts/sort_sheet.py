@@ -38,10 +38,12 @@ def write_sort_sheet(
     cells: int = 10_000,
     case: str | None = None,
     control: str | None = None,
+    min_events: int = 100,
 ) -> None:
     """Sort sheet
 
     ``cells`` is the number wanted from the sort. With ``case`` and ``control``, other groups are left out.
+    So are samples with fewer than ``min_events`` cells inside the pre-gates, as in `grow_tree`.
     """
     check_whole("cells", cells, 1)
     if len(gates) > MAX_SHEET_GATES:
@@ -51,17 +53,29 @@ def write_sort_sheet(
         )
     if (case is None) != (control is None):
         raise GatingError("Give both case and control for the sort sheet, or neither.")
-    study = study if case is None else study.select(group=[case, control])
-    sheet = _Sheet(list(dict.fromkeys(gates)), study, cells, [] if case is None else [case, control])
+    if case is not None:
+        study, case = study.select(group=[case, control]), str(study.level("group", case))
+    sizes, least = study.samples["cells"], max(1, check_whole("min_events", min_events, 0))
+    if sizes.max() < least:
+        raise GatingError(
+            f"No sample has {least:,} cells inside the pre-gates, so there is no yield to expect. "
+            "Widen the pre-gate, or lower min_events."
+        )
+    units, cautions = _units(study)
+    if small := [f"{name} ({n:,})" for name, n in sizes.items() if n < least]:
+        cautions.append(f"Left out, with fewer than {least:,} cells: {listing(small)}.")
+        study = study.select(sample=sizes.index[sizes >= least])
+    sheet = _Sheet(list(dict.fromkeys(gates)), study, cells, case).gates()
     path.write_bytes(
-        page("sort_sheet.html", units=_units(study), cells=cells, shifts=SHIFTS, gates=sheet.gates())
+        page("sort_sheet.html", gates=sheet, units=units, cautions=cautions, cells=cells, shifts=SHIFTS)
     )
 
 
 class _Sheet:
-    def __init__(self, gates: list[Gate], study: Study, wanted: int, order: list[Any]) -> None:
-        self._study, self._wanted, self._strategy = study, wanted, strategy(gates, study)
-        self._groups = study.group_masks(order or None)
+    def __init__(self, gates: list[Gate], study: Study, wanted: int, first: str | None) -> None:
+        self._study, self._wanted, self._strategy = study, wanted, strategy(gates, study, dot_plots=True)
+        groups = study.group_masks()
+        self._groups = {name: groups[name] for name in sorted(groups, key=lambda name: name != first)}
         self._cells = study.samples["cells"].to_numpy()
         self._moved = variants(gates, study)
         self._counts = study.counts(self._moved["moved"]).to_numpy().T
@@ -109,32 +123,24 @@ class _Sheet:
         }
 
     def _yield(self, name: str, end: Stage, own: np.ndarray) -> dict[str, Any]:
-        events = self._strategy.events
-        used = own & (events > 0)
-        fractions = end.counts[used] / events[used] if used.any() else np.zeros(1)
+        fractions = end.counts[own] / self._strategy.events[own]
         needed = [_round_up(self._wanted / f) if f else None for f in (fractions.mean(), fractions.min())]
         return {
             "group": name,
-            "samples": used.sum(),
+            "samples": own.sum(),
             "seen": end.counts[own].sum(),
             "share": fractions.mean(),
             "needed": needed,
         }
 
     def _sensitivity(self, gate: Gate, end: Stage) -> dict[str, Any] | None:
-        """The enrichment of the group with most of the gate over that with least; with one group, the percentage."""
-        own = np.flatnonzero([other == gate for other in self._moved["gate"]])
-        counted = self._cells >= min(Settings().min_events, max(1, self._cells.max()))
-        if not len(own) or not counted.any():
+        """The enrichment between the groups with most and least of the gate, or one group's percentage."""
+        own, groups = np.flatnonzero([other == gate for other in self._moved["gate"]]), self._groups
+        if not len(own):
             return None
-        groups = {
-            name: samples & counted for name, samples in self._groups.items() if (samples & counted).any()
-        }
-        ranked = sorted(
-            groups, key=lambda name: (end.counts[groups[name]] / self._cells[groups[name]]).mean()
-        )
+        ranked = sorted(groups, key=lambda name: (end.counts / self._cells)[groups[name]].mean())
         if len(ranked) < 2:
-            values, between = 100 * (self._counts[own][:, counted] / self._cells[counted]).mean(axis=1), None
+            values, between = 100 * (self._counts[own] / self._cells).mean(axis=1), None
         else:
             between = ranked[-1], ranked[0]
             labels = np.select([groups[name] for name in between], [CASE, CONTROL], LEFT_OUT)
@@ -153,34 +159,27 @@ class _Sheet:
         if guessed := [
             c.marker for c in cuts if c.marker in estimates and estimates[c.marker].threshold == c.threshold
         ]:
-            cautions.append(
-                f"These thresholds are estimates, not taken from controls: {listing(dict.fromkeys(guessed), 60)}."
-            )
+            cautions.append(f"Estimated, not set from controls: {listing(dict.fromkeys(guessed), 60)}.")
         names = dict.fromkeys(
             study.panel.on_channel(d.channel).name for s in route for d in s.level.dimensions
         )
         if fixed := [name for name in names if _INSIDE_CELLS.search(without_metal(name))]:
             cautions.append(
-                f"Usually stained inside fixed cells: {listing(fixed)}. For a live sort, grow the tree without such markers."
+                f"Usually stained inside fixed cells, so unfit for a live sort: {listing(fixed)}."
             )
         return cautions
 
 
-def _units(study: Study) -> dict[str, Any]:
+def _units(study: Study) -> tuple[str, list[str]]:
     """What the bounds are measured in, and why they may not suit a sorter."""
+    channels = [channel.name for channel in study.panel.channels]
     if study.transformed:
-        caution = (
-            "The values were transformed before they were read, so these bounds are not instrument units."
-        )
-        return {"name": "transformed units", "cautions": [f"{caution} Redraw the gates from the plots."]}
-    if sum(is_mass(channel.name) for channel in study.panel.channels) > len(study.panel.channels) / 2:
-        caution = "These are mass cytometry data. The markers and their order carry over to a sorter; the bounds do not."
-        return {"name": "ion counts", "cautions": [caution]}
+        cause = "The values were transformed before they were read, so these bounds are not instrument units."
+        return "transformed units", [f"{cause} Redraw the gates from the plots."]
+    if sum(map(is_mass, channels)) > len(channels) / 2:
+        return "ion counts", ["This is mass cytometry. Markers carry over to a sorter, but bounds do not."]
     compensated = any(member.spillover for member in study.members)
-    return {
-        "name": "compensated units" if compensated else "the files' units (no matrix applied)",
-        "cautions": [],
-    }
+    return "compensated units" if compensated else "the files' own units", []
 
 
 def _bounds(gate: Gate, study: Study) -> list[str]:

@@ -77,16 +77,19 @@ class Strategy:
         return [stage for level, stage in self.stages.items() if level in needed]
 
 
-def strategy(gates: Sequence[Gate], study: Study) -> Strategy:
-    """Follow gates down from all events, in one pass over each sample."""
+def strategy(gates: Sequence[Gate], study: Study, dot_plots: bool = False) -> Strategy:
+    """Follow gates down from all events, in one pass over each sample.
+
+    With ``dot_plots``, a level on one marker is shown against a second, where even a few cells stand out.
+    """
     hierarchy = plan(gates, study)
+    plotted = {level: _plotted(level, study, dot_plots) for level in hierarchy.levels}
     share = min(_SHOWN_CELLS, _MOST_VALUES // (2 * len(hierarchy.levels))) // len(study.members) + 1
-    found = run_tasks(lambda member: _follow(hierarchy, member.root, share), study.members, "Gating")
+    found = run_tasks(lambda member: _follow(hierarchy, plotted, member.root, share), study.members, "Gating")
     events = np.array([member.source.n_events for member in study.members])
     counts = {level: np.array([own[level][0] for own in found]) for level in hierarchy.levels}
     stages = {}
-    for level in hierarchy.levels:
-        dimensions = _plotted(level)
+    for level, dimensions in plotted.items():
         values = np.concatenate([own[level][1] for own in found], axis=1)
         forms = dict.fromkeys(level.gate.for_sample(name) for name in study.names) if dimensions else {}
         paths = [path for form in forms if (path := _outline(form, dimensions)) is not None]
@@ -106,15 +109,24 @@ def strategy(gates: Sequence[Gate], study: Study) -> Strategy:
     return Strategy(hierarchy, stages, events)
 
 
-def _plotted(level: Level) -> tuple[Dimension, ...]:
-    return () if level.members else level.dimensions[:2]
+def _plotted(level: Level, study: Study, dot_plots: bool) -> tuple[Dimension, ...]:
+    """A second dimension is side scatter, or else any scatter, or else one that an earlier level read."""
+    own = () if level.members else level.dimensions[:2]
+    if len(own) != 1 or not dot_plots:
+        return own
+    scatter = [marker for marker in study.panel.markers.values() if marker.kind == "scatter"]
+    scatter.sort(key=lambda marker: ("ss" not in marker.channel.casefold(), marker.channel[-1] != "A"))
+    others = [*(m.dimension for m in scatter), *(d for above in level.path[::-1] for d in above.dimensions)]
+    return (*own, *[other for other in others if other.channel != own[0].channel][:1])
 
 
-def _follow(hierarchy: Hierarchy, sample: Sample, share: int) -> dict[Level, tuple[int, np.ndarray]]:
+def _follow(
+    hierarchy: Hierarchy, plotted: dict[Level, tuple[Dimension, ...]], sample: Sample, share: int
+) -> dict[Level, tuple[int, np.ndarray]]:
     """Each level's count, and the values of up to about ``share`` evenly spaced cells of its parent."""
     counts = dict.fromkeys(hierarchy.levels, 0)
     shown: dict[Level, list[np.ndarray]] = {level: [] for level in hierarchy.levels}
-    for events in sample.blocks(hierarchy.dimensions):
+    for events in sample.blocks([*hierarchy.dimensions, *(d for own in plotted.values() for d in own)]):
         masks, quota = hierarchy.masks(events), 1 + share * len(events) // max(1, sample.source.n_events)
         taken: dict[Level | None, np.ndarray] = {}
         for level in hierarchy.levels:
@@ -122,7 +134,7 @@ def _follow(hierarchy: Hierarchy, sample: Sample, share: int) -> dict[Level, tup
             if level.parent not in taken:
                 inside = np.flatnonzero(masks[level.parent]) if level.parent else np.arange(len(events))
                 taken[level.parent] = inside[:: max(1, -(-len(inside) // quota))]
-            columns = [events[dimension].take(taken[level.parent]) for dimension in _plotted(level)]
+            columns = [events[dimension].take(taken[level.parent]) for dimension in plotted[level]]
             shown[level].append(np.array(columns, dtype=np.float32, ndmin=2))
     return {level: (counts[level], np.concatenate(shown[level], axis=1)) for level in hierarchy.levels}
 
@@ -135,7 +147,7 @@ def _outline(gate: Gate, dimensions: tuple[Dimension, ...]) -> np.ndarray | None
         sides = intervals(gate, "")
         (left, right), (bottom, top) = (sides.get(d, (-np.inf, np.inf)) for d in (*dimensions, None)[:2])  # type: ignore[arg-type]
         return np.array([(left, bottom), (right, bottom), (right, top), (left, top), (left, bottom)])
-    if isinstance(gate, Shape) and set(gate.on[:2]) == set(dimensions):
+    if isinstance(gate, Shape) and set(gate.on[:2]) <= set(dimensions):
         path = gate.outline()  # type: ignore[attr-defined]
         return path if gate.on[0] == dimensions[0] else path[:, ::-1]  # type: ignore[no-any-return]
     return None

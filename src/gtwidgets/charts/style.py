@@ -73,6 +73,6 @@ def percent_text(percent: float) -> str:
     """A percentage to three figures, or two below 1%. A missing one is a dash."""
     if math.isnan(percent):
         return "–"
-    return (
-        f"{percent:.3g}%" if percent >= 1 else f"{float(f'{percent:.2g}'):.8f}".rstrip("0").rstrip(".") + "%"
-    )
+    if percent in (0, 100):
+        return f"{percent:.0f}%"
+    return f"{percent:.{1 if percent >= 10 else max(2, 1 - math.floor(math.log10(percent)))}f}%"

@@ -7,7 +7,7 @@ import pandas as pd
 
 from gtwidgets.charts.drawing import text_width
 from gtwidgets.charts.layout import delta_boxes, tree_layout
-from gtwidgets.charts.render import Spec, category, colours, data, heading, layer, nothing, number
+from gtwidgets.charts.render import Spec, bold_if, category, colours, data, heading, layer, nothing, number
 from gtwidgets.charts.style import ENTROPY_COLOURS, FAINT, INK, MUTED, PAPER, SIGN_COLOURS, percent_text
 from gtwidgets.tree.tree import GatingTree
 
@@ -22,9 +22,12 @@ def tree_spec(tree: GatingTree, most: int, marked: Sequence[int] = ()) -> Spec:
         return nothing(title, "No gate is left at these limits.")
     layout = tree_layout(tree, most, marked)
     nodes, states = tree.describe(layout.rows).drop(columns=["score", "status"]), tree.comparison.states
-    added = [str(states[state]) for state in tree.table["state"][layout.rows[1:]]]
-    nodes["label"] = ["All cells", *map("{}  {}".format, added, map(percent_text, nodes["mean_percent"][1:]))]
-    nodes["rank"] = [f"#{marked.index(row) + 1}" if row in marked else "" for row in layout.rows.tolist()]
+    ranks = {row: f"#{rank} " for rank, row in enumerate(marked, 1)}
+    nodes["label"] = ["All cells"] + [
+        f"{ranks.get(row, '')}{states[tree.table['state'][row]]} ({percent_text(percent)})"
+        for row, percent in zip(layout.rows[1:].tolist(), nodes["mean_percent"][1:], strict=True)
+    ]
+    nodes["marked"] = np.isin(layout.rows, marked)
     nodes["connector"] = layout.connectors
     steps = nodes["label"].map(text_width).groupby(layout.depths).max().to_numpy() + _ELBOW + 26
     steps[0] = text_width("All cells") + 8
@@ -44,7 +47,7 @@ def tree_spec(tree: GatingTree, most: int, marked: Sequence[int] = ()) -> Spec:
     size = number(
         "enrichment",
         scale={"domain": [0, top], "range": [_SMALLEST, _LARGEST], "clamp": True},
-        legend={"title": ["Enrichment", "(log₂ ratio)"], "tickCount": 3, "symbolFillColor": FAINT},
+        legend={"title": ["Enrichment", "(log2 ratio)"], "tickCount": 3, "symbolFillColor": FAINT},
     )
     fill = number(
         "entropy",
@@ -58,24 +61,26 @@ def tree_spec(tree: GatingTree, most: int, marked: Sequence[int] = ()) -> Spec:
     scores = [number(name, format=".3~g") for name in ("enrichment", "entropy", "mean_percent")]
     results = {"size": size, "fill": fill, "tooltip": [category("gate"), *scores]}
     shade = {"condition": {"test": "datum.connector", "value": MUTED}, "value": INK}
+    edge = place | {"detail": category("edge"), "order": number("step")}
+    label = place | {"text": category("label"), "color": shade}
+    ring = {"strokeWidth": 0.8, "opacity": 1}
     layers = [
-        layer("line", place | {"detail": category("edge"), "order": number("step")}, data(corners), color="#b4bcc6", strokeWidth=1),
-        layer("point", place, data(nodes[layout.connectors]), size=26, stroke=MUTED, fill=PAPER, strokeWidth=1, opacity=1),
-        layer("point", place | results, data(nodes[~layout.connectors]), stroke=INK, strokeWidth=0.6, opacity=1),
-        layer("text", place | {"text": category("label"), "color": shade}, align="right", dx=-13, dy=-7),
-        layer("text", place | {"text": category("rank")}, align="left", dx=12, dy=-7, fontWeight="bold", fontSize=11),
-    ]  # fmt: skip
+        layer("line", edge, data(corners), color="#b4bcc6", strokeWidth=1),
+        layer("point", place, data(nodes[layout.connectors]), size=26, stroke=MUTED, fill=PAPER, **ring),
+        layer("point", place | results, data(nodes[~layout.connectors]), stroke=INK, **ring),
+        layer("text", label, align="right", dx=-13, dy=-7, fontWeight=bold_if("marked")),
+    ]
     shown = len(tree) - layout.hidden
     hidden = (
         f"{shown:,} of {len(tree):,} nodes are drawn; {layout.hidden:,} are hidden." if layout.hidden else ""
     )
     return {
         "title": heading(
-            title, f"Labels give the mean percentage of cells. Hollow nodes only connect. {hidden}"
+            title, "Labels give the mean percentage of cells. Hollow nodes only connect.", hidden
         ),
-        "data": data(nodes[["x", "y", "label", "rank", "connector"]]),
+        "data": data(nodes[["x", "y", "label", "marked", "connector"]]),
         "layer": layers,
-        "width": float(x.max()) + 34,
+        "width": float(x.max()) + 12,
         "height": float(y.max()) + _LANE / 2,
     }
 
@@ -90,13 +95,13 @@ def delta_spec(tree: GatingTree) -> Spec:
     boxes = boxes[boxes["edges"] > 0].sort_values("median", ascending=False, kind="stable")
     if boxes.empty:
         return nothing(title, "The tree has no steps.")
-    step = float(np.clip(760 // len(boxes), 13, 30))
+    step = float(np.clip(760 // len(boxes), 13, 24))
     x = category(
         "state",
         sort=boxes["state"].tolist(),
         axis={"title": None, "labelAngle": -55, "ticks": False, "labelPadding": 5},
     )
-    axis = {"title": "ΔE (log₂ ratio)", "grid": True, "gridColor": "#eef0f3", "tickCount": 5}
+    axis = {"title": "ΔE (log2 ratio)", "grid": True, "gridColor": "#eef0f3", "tickCount": 5}
 
     def between(low: str, high: str) -> Spec:
         return {"x": x, "y": number(low, axis=axis), "y2": {"field": high}}
@@ -118,9 +123,12 @@ def delta_spec(tree: GatingTree) -> Spec:
         layer("tick", {"x": x, "y": number("median")}, color=INK, size=0.68 * step, thickness=1.6, opacity=1),
         layer("circle", {"x": x, "y": number("extreme")}, extremes, color=MUTED, size=12),
     ]
-    note = "Change in enrichment at every step that adds the state. Dots are extremes. Steps share cells, so this is no test."
+    notes = (
+        f"The change in enrichment at each of {boxes['edges'].sum():,} steps, by the state that it adds.",
+        "Dots are extremes. Steps share cells, so this is not a test.",
+    )
     return {
-        "title": heading(title, note),
+        "title": heading(title, *notes),
         "data": data(boxes),
         "layer": layers,
         "width": step * len(boxes),

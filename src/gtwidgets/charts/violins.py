@@ -1,5 +1,6 @@
 """Gates' percentages, sample by sample."""
 
+import json
 import textwrap
 from collections.abc import Sequence
 
@@ -27,7 +28,7 @@ def p_text(p: float) -> str:
 def violin_spec(
     tree: GatingTree, gates: Sequence[Gate], p_values: Sequence[float], columns: int, numbered: bool = False
 ) -> Spec:
-    """A panel for each gate, under its text and its adjusted p. A donor's samples in the two groups are joined."""
+    """A panel for each gate, under its text and its adjusted p. Paired samples are joined."""
     samples, side = tree.samples, (tree.labels == CASE).astype(int)
     groups = np.array([str(tree.control), str(tree.case)])
     pairs, rows = _pairs(samples, side), []
@@ -37,7 +38,7 @@ def violin_spec(
             own = values[side == at]
             heights = np.linspace(own.min(), own.max(), _STEPS)
             widths = _widths(own, heights)
-            x[side == at] = at + 0.6 * np.interp(own, heights, widths) * _scatter(own)
+            x[side == at] = at + (0 if pairs else 0.6) * np.interp(own, heights, widths) * _scatter(own)
             outline = zip([*(at - widths), *(at + widths[::-1])], [*heights, *heights[::-1]], strict=True)
             rows += [(n, "violin", groups[at], "", a, b) for a, b in outline]
             rows += [(n, "median", groups[at], "", at + end, np.median(own)) for end in (-0.24, 0.24)]
@@ -58,14 +59,14 @@ def violin_spec(
     lines = max(map(len, titles))
     ticks = {
         "values": [0, 1],
-        "labelExpr": "groups[datum.value]",
+        "labelExpr": _label_from(groups.tolist()),
         "title": None,
         "labelLimit": 66,
         "labelFlush": False,
     }
     place = {
         "x": number("x", scale={"domain": [-0.5, 1.5], "nice": False}, axis=ticks),
-        "y": number("percent", axis={"title": "% of cells", "tickCount": 4}),
+        "y": number("percent", scale={"nice": 4}, axis={"title": "% of cells", "tickCount": 4}),
     }
     line = place | {"order": number("step")}
     fill = {"fill": colours("group", groups.tolist(), [CONTROL_COLOUR, CASE_COLOUR], legend=None)}
@@ -85,17 +86,13 @@ def violin_spec(
     }
     header = {
         "title": None,
-        "labelExpr": "titles[datum.value]",
+        "labelExpr": _label_from([[""] * (lines - len(title)) + title for title in titles]),
         "labelFontSize": 10.5,
         "labelColor": INK,
         "labelPadding": 6,
     }
     return {
         "data": data(table),
-        "params": [
-            {"name": "groups", "value": groups.tolist()},
-            {"name": "titles", "value": [[""] * (lines - len(title)) + title for title in titles]},
-        ],
         "facet": {"field": "panel", "type": "ordinal", "header": header},
         "columns": columns,
         "spacing": 16,
@@ -110,6 +107,11 @@ def violin_spec(
     }
 
 
+def _label_from(labels: Sequence[object]) -> str:
+    """The expression that gives 0, 1, 2... their labels. JSON keeps users' text a literal."""
+    return f"{json.dumps(labels)}[datum.value]"
+
+
 def _pairs(samples: pd.DataFrame, side: np.ndarray) -> list[tuple[int, int]]:
     for column in columns_named(samples, DONOR_COLUMNS):
         donors = donor_codes(samples, [column])
@@ -119,8 +121,8 @@ def _pairs(samples: pd.DataFrame, side: np.ndarray) -> list[tuple[int, int]]:
 
 
 def _widths(values: np.ndarray, heights: np.ndarray) -> np.ndarray:
-    """A Gaussian density at Scott's bandwidth."""
-    bandwidth = max(values.std() * len(values) ** -0.2, 1e-12)
+    """A Gaussian density, a little sharper than by Scott's rule."""
+    bandwidth = max(0.7 * values.std() * len(values) ** -0.2, 1e-12)
     density = np.exp(-0.5 * ((heights[:, None] - values) / bandwidth) ** 2).sum(axis=1)
     return np.asarray(_HALF_WIDTH * density / density.max())
 

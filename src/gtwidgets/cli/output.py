@@ -48,7 +48,7 @@ class Output:
             raise GatingError(f"Cannot write results to {self.folder}: {cause}. Choose another --out.")
         if self.folder.resolve() in self._inputs:
             raise GatingError(
-                f"{self.folder} is the study's own folder. Choose another --out, such as {self.folder / 'results'}."
+                f"{self.folder} is the study's own folder. Choose another --out, such as one inside it."
             )
         self._check([REPORT, *files, *(f"{_GATES}.{name}" for name in wanted)])
 

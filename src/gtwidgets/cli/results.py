@@ -43,12 +43,12 @@ class Results:
         if gates.empty:
             progress.note("No gate is left after pruning, so none is exported.")
         if len(gates) > MAX_COLUMNS:
-            progress.note(
-                f"{PERCENTAGES} holds the best {MAX_COLUMNS:,} of {len(gates):,} nodes, and the findings."
-            )
+            progress.note(f"{PERCENTAGES} holds only the findings and the best {MAX_COLUMNS:,} nodes.")
+        options = {"into": into, "case": tree.case, "control": tree.control}
+        options["min_events"] = tree.comparison.least_cells
         with output.writing() as folder:
             exported = list(dict.fromkeys([*self._found["gate"], *gates.head(top)]))
-            output.export(exported, study, folder, into=into, case=tree.case, control=tree.control)
+            output.export(exported, study, folder, **options)
             write_csv(self._nodes, folder / NODES)
             percentages = tree.percentages(
                 list(dict.fromkeys([*gates.head(MAX_COLUMNS), *self._found["gate"]]))

@@ -10,12 +10,13 @@ import numpy as np
 from gtwidgets.gates.axes import Arcsinh, Axis, Linear
 
 LINEAR_KINDS = ("time", "scatter", "instrument")
+SUPERSCRIPTS = "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"
 _TAIL = 0.0005  # the share of cells on each side that may pile on the edge
 _MARGIN = 0.04
 _MASS_COFACTOR = 5.0
 _MOST_DECADES = 5.0
 _CHARACTER_PIXELS, _GAP_PIXELS = 5.6, 7.0
-_SUPERSCRIPT = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+_SUPERSCRIPT = str.maketrans("-0123456789", SUPERSCRIPTS)
 
 
 class Tick(NamedTuple):
@@ -35,8 +36,7 @@ def fit_axis(values: np.ndarray, include: Iterable[float] = (), linear: bool = F
     if not len(ordered):
         ordered = np.array(marks or [0.0])
     low, high = _quantile(ordered, _TAIL), _quantile(ordered, 1 - _TAIL)
-    if not linear and high > 0 and high > 20 * low:
-        cofactor = _cofactor(ordered, high)
+    if not linear and high > max(0, 20 * low) and high > 2 * (cofactor := _cofactor(ordered, high)):
         ends = np.arcsinh(np.array([low, high]) / cofactor)
         low, high = _ends(*ends, np.arcsinh(ordered / cofactor), np.arcsinh(np.array(marks) / cofactor))
         return Arcsinh.spanning(cofactor, cofactor * math.sinh(low), cofactor * math.sinh(max(high, 0.1)))
@@ -84,9 +84,9 @@ def _cofactor(ordered: np.ndarray, high: float) -> float:
     negative = ordered[: np.searchsorted(ordered, 0.0)]
     positive = ordered[np.searchsorted(ordered, 0.0, side="right") :]
     if len(negative) >= max(5, 0.002 * len(ordered)) and _quantile(negative, 0.05) < -1:
-        cofactor = max(-_quantile(negative, 0.5) * 2.5, min(_MASS_COFACTOR, high / 20))
+        cofactor = max(-_quantile(negative, 0.5) * 2.5, _MASS_COFACTOR)
     elif len(positive) < 0.99 * len(ordered):  # ion counts: zeros, perhaps spread down to -1
-        cofactor = min(_MASS_COFACTOR, high / 5)
+        cofactor = _MASS_COFACTOR
     else:
         cofactor = _quantile(positive, 0.02)
     return max(cofactor, high / 10**_MOST_DECADES)
