@@ -2,6 +2,7 @@
 
 import math
 import textwrap
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,7 +14,7 @@ from gtwidgets.charts.style import DENSITY_COLOURS, GROUP_COLOURS, INK, MUTED, p
 from gtwidgets.gates import Gate, Not, value_for
 from gtwidgets.gates.axes import Axis
 from gtwidgets.study.bins import BINS, Bins, curves, smoothing
-from gtwidgets.study.display import range_text, ticks
+from gtwidgets.study.display import SUPERSCRIPTS, range_text, ticks
 from gtwidgets.study.study import Study
 
 _HISTOGRAM = (160, 78)
@@ -189,3 +190,17 @@ def key(drawing: Drawing, groups: Sequence[str]) -> None:
         drawing.texts.append(Text(left + 21, 12.5, str(group), size=10.5))
         left += 38 + text_width(str(group), 10.5)
     drawing.width = max(drawing.width, left)
+
+
+def _tick_text(x: float, y: float, label: str, align: str) -> list[Text]:
+    """An exponent is set apart in small figures, as many fonts have no superscripts past 3."""
+    base = label.rstrip(SUPERSCRIPTS)
+    if base == label:
+        return [Text(x, y, label, align)] if label else []
+    power = unicodedata.normalize("NFKC", label[len(base) :])
+    end = (
+        x + (text_width(base) - text_width(power, 7.5)) / 2
+        if align == "center"
+        else x - text_width(power, 7.5)
+    )
+    return [Text(end, y, base, "right"), Text(end + 0.3, y - 3.8, power, size=7.5)]
