@@ -81,6 +81,23 @@ class Overlap:
         return f"Overlap of the best {len(self.rows):,} of {len(self.tree):,} nodes"
 
 
+def cell_scores(tree: "GatingTree") -> pd.DataFrame:
+    """See `GatingTree.cell_scores`."""
+    bits, enrichment = tree.comparison.lattice.bits, tree.records["enrichment"]
+    order, scores = np.argsort(-enrichment), np.zeros(64 * len(bits.valid))
+    unscored = bits.valid.copy()
+    for path, score in zip(tree.paths(tree.rows[order]), enrichment[order], strict=True):
+        new = bits.gate(path) & unscored
+        if len(words := np.flatnonzero(new)):
+            word, bit = np.nonzero(np.unpackbits(new[words, None].view(np.uint8), axis=1, bitorder="little"))
+            scores[64 * words[word] + bit] = score
+            unscored ^= new
+    sizes = bits.cells + bits.missing
+    parts = [scores[64 * start :][:size] for start, size in zip(bits.starts, sizes, strict=False)]
+    sample = pd.Categorical.from_codes(np.repeat(np.arange(len(sizes)), sizes), tree.comparison.names)
+    return pd.DataFrame({"sample": sample, "score": np.concatenate(parts)})
+
+
 def shared_cells(bits: Bits, states: np.ndarray) -> np.ndarray:
     """(gates, gates) cells in both, for gates given as (gates, depth) states padded with -1."""
     words, states = _sorted_cells(bits, states)

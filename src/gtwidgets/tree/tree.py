@@ -15,7 +15,7 @@ from gtwidgets.tree.comparison import Comparison
 from gtwidgets.tree.design import Within
 from gtwidgets.tree.findings import both_directions, findings
 from gtwidgets.tree.growth import grow_nodes
-from gtwidgets.tree.overlap import Overlap
+from gtwidgets.tree.overlap import Overlap, cell_scores
 from gtwidgets.tree.scoring import STATUSES, TOLERANCE, Contrast, Settings, composite
 from gtwidgets.tree.sensitivity import SHIFTS, variants
 from gtwidgets.tree.significance import Significance
@@ -262,6 +262,10 @@ class GatingTree:
     def top_nodes(self, clusters: int = 8, most: int = 2000) -> pd.DataFrame:
         """The node with the best score in each overlap cluster of the ``most`` best nodes."""
         return self.overlap(most).top_nodes(clusters)
+
+    def cell_scores(self) -> pd.DataFrame:
+        """For each compared cell, in file order, the highest enrichment of the nodes that hold it, else 0."""
+        return cell_scores(self)
 
     def findings(
         self, most: int = 5, within: Within = "auto", permutations: int | None = 9999, seed: int = 0
