@@ -28,3 +28,4 @@ from .tree.forest import GatingForest as GatingForest
 from .tree.forest_validation import cross_validate as cross_validate
 from .tree.tree import GatingTree as GatingTree
 from .tree.tree import grow_tree as grow_tree
+from .widgets.explore import explore as explore

@@ -1,0 +1,30 @@
+/** An axis from ticks that the kernel has placed. */
+export type Ticks = [place: number, label: string][];
+export interface Scale {
+  small: Ticks;
+  large: Ticks;
+}
+
+/** Runs right from the origin, or with `vertical` up from it. */
+export function Axis({ scale, length, vertical }: { scale: Scale; length: number; vertical?: boolean }) {
+  const ticks = length < 250 ? scale.small : scale.large;
+  const marks = ticks.map(([place, label]) =>
+    vertical ? `M0,${-place * length}h${label ? -4 : -2}` : `M${place * length},0v${label ? 4 : 2}`,
+  );
+  return (
+    <g class="gt-axis">
+      <path d={(vertical ? `M0,0v${-length}` : `M0,0h${length}`) + marks.join("")} />
+      {ticks
+        .filter(([, label]) => label)
+        .map(([place, label]) => (
+          <text
+            x={vertical ? -6 : place * length}
+            y={vertical ? 3.5 - place * length : 14}
+            text-anchor={vertical ? "end" : "middle"}
+          >
+            {label}
+          </text>
+        ))}
+    </g>
+  );
+}

@@ -1,0 +1,62 @@
+/** A pseudocolour plot of two channels, from bins. */
+import type { ComponentChildren } from "preact";
+import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
+import { Axis, type Scale } from "./axis";
+import { channels, ramp } from "./colour";
+
+export const PLOT_MARGIN = { left: 52, top: 6, right: 12, bottom: 34 };
+export type Point = [x: number, y: number];
+
+/** A square of bytes as a picture, x first and y upward. Zero is left clear. */
+export function Raster(props: { values: Uint8Array; colours: string[]; style: Record<string, string> }) {
+  const { values, colours } = props;
+  const canvas = useRef<HTMLCanvasElement>(null);
+  const side = Math.round(Math.sqrt(values.length));
+  const table = useMemo(() => {
+    const colour = ramp(colours);
+    return Array.from({ length: 256 }, (_, value) => [...channels(colour(value / 255)), value && 255]);
+  }, [colours.join()]);
+  useLayoutEffect(() => {
+    const image = new ImageData(side, side);
+    values.forEach((value, at) => image.data.set(table[value], 4 * ((side - 1 - (at % side)) * side + Math.floor(at / side))));
+    canvas.current!.getContext("2d")!.putImageData(image, 0, 0);
+  }, [values.buffer, values.byteOffset, table]);
+  return <canvas ref={canvas} class="gt-raster" width={side} height={side} style={props.style} />;
+}
+
+/** `size` is the side of the square. `children` draws on top, in pixels from its lower left corner. */
+export function Density(props: {
+  shades: Uint8Array;
+  colours: string[];
+  scales: Scale[];
+  labels: string[];
+  size: number;
+  children?: ComponentChildren;
+}) {
+  const { size, scales, labels } = props;
+  const { left, top, right, bottom } = PLOT_MARGIN;
+  const place = { left: `${left}px`, top: `${top}px`, width: `${size}px`, height: `${size}px` };
+  return (
+    <div class="gt-density">
+      <Raster values={props.shades} colours={props.colours} style={place} />
+      <svg width={left + size + right} height={top + size + bottom} aria-label={`${labels[1]} against ${labels[0]}`}>
+        <g transform={`translate(${left},${top + size})`}>
+          <rect class="gt-frame" y={-size} width={size} height={size} />
+          <Axis scale={scales[0]} length={size} />
+          <Axis scale={scales[1]} length={size} vertical />
+          <text class="gt-label" x={size / 2} y={30}>
+            {labels[0]}
+          </text>
+          <text class="gt-label" transform={`translate(${12 - left},${-size / 2}) rotate(-90)`}>
+            {labels[1]}
+          </text>
+          {props.children}
+        </g>
+      </svg>
+    </div>
+  );
+}
+
+/** An SVG path through places from 0 to 1. */
+export const through = (points: Point[], width: number, height = width) =>
+  points.map(([x, y], index) => `${index ? "L" : "M"}${x * width},${-y * height}`).join("");

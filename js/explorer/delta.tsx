@@ -1,0 +1,85 @@
+/** The ΔE boxplot: what each marker state adds to the enrichment. */
+import { scaleLinear } from "d3-scale";
+import { useEffect } from "preact/hooks";
+import { Pane, Term } from "../controls";
+import { counted, fixed, signed } from "../format";
+import { pressable, useSize } from "../hooks";
+import { useLink, usePanel } from "../link";
+import type { TreePanel } from "./gating_tree";
+import { HELP } from "./help";
+import { useSetup } from "./types";
+
+interface Box {
+  state: string;
+  steps: number;
+  box: [low: number, q1: number, median: number, q3: number, high: number];
+}
+const [AXIS, TOP, LEAST_STEP] = [30, 6, 13];
+
+export function Delta() {
+  return (
+    <Pane class="gt-delta" title={<><Term tip={HELP.delta}>ΔE</Term> <span>by marker state</span></>}>
+      <Boxes />
+    </Pane>
+  );
+}
+
+function Boxes() {
+  const { ask } = useLink();
+  const [frame, width, height] = useSize();
+  const boxes = usePanel<{ boxes: Box[] }>("delta")?.boxes ?? [];
+  const query = usePanel<TreePanel>("tree")?.query;
+  const inGate = useSetup().selected.at(-1) ?? [];
+  const step = Math.min(34, Math.max(LEAST_STEP, (width - AXIS - 8) / boxes.length));
+  const bottom = height - Math.min(86, 22 + 5.8 * Math.max(...boxes.map(({ state }) => state.length)));
+  const y = scaleLinear([0, Math.max(0.1, ...boxes.map(({ box }) => box[4]))], [bottom, TOP]).nice(4);
+  const half = Math.min(8, step * 0.33);
+  useEffect(() => {
+    const first = boxes.findIndex(({ state }) => inGate.includes(state));
+    frame.current!.lastElementChild!.scrollLeft = (first - 1) * step;
+  }, [inGate.join()]);
+  return (
+    <div class="gt-boxes" ref={frame}>
+      <svg class="gt-axis" width={AXIS} height={height}>
+        {y.ticks(4).map((tick) => (
+          <text x={AXIS - 5} y={y(tick) + 3.5} text-anchor="end">
+            {tick}
+          </text>
+        ))}
+      </svg>
+      <div>
+        <svg width={step * boxes.length} height={Math.max(0, height - 12)}>
+          <path class="gt-rules" d={y.ticks(4).map((tick) => `M0,${y(tick)}h${step * boxes.length}`).join("")} />
+          <g role="group" aria-label="Marker states">
+            {boxes.map(({ state, steps, box }, index) => {
+              const [low, q1, median, q3, high] = box.map(y);
+              return (
+                <g
+                  key={state}
+                  {...pressable(() => ask("tree.search", { query: state === query ? "" : state }))}
+                  tabindex={index ? -1 : 0}
+                  class={`gt-box ${inGate.includes(state) ? "gt-lit" : ""}`}
+                  transform={`translate(${(index + 0.5) * step},0)`}
+                  role="button"
+                  aria-label={state}
+                  aria-pressed={state === query}
+                  data-tip={`${signed(state)}\n${counted(steps, "step")}${steps ? `, median ΔE ${fixed(box[2])}\nClick to find its nodes.` : ""}`}
+                >
+                  <rect class="gt-target" x={-step / 2} width={step} height={Math.max(0, height - 12)} />
+                  {steps > 0 && (
+                    <>
+                      <path d={`M0,${low}V${high}`} />
+                      <rect class="gt-body" x={-half} y={q3} width={2 * half} height={Math.max(1, q1 - q3)} rx={1} />
+                      <path class="gt-median" d={`M${-half},${median}H${half}`} />
+                    </>
+                  )}
+                  <text transform={`translate(3.5,${bottom + 5}) rotate(-90)`}>{signed(state)}</text>
+                </g>
+              );
+            })}
+          </g>
+        </svg>
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,100 @@
+/** The selected gate's strategy, level by level, with its cells backgated. */
+import { useState } from "preact/hooks";
+import type { Scale } from "../axis";
+import { NEUTRAL, type Palette } from "../colour";
+import { Key, Pane, Percents, Select } from "../controls";
+import { Density, PLOT_MARGIN, type Point, through } from "../density";
+import { counted, signed } from "../format";
+import { Histogram } from "../histogram";
+import { useSize } from "../hooks";
+import { bytes, useLink, usePanel, useTrait } from "../link";
+import { type Percent, idOf, useSetup } from "./types";
+
+interface Stage {
+  name: string;
+  labels: string[];
+  scales: Scale[];
+  picture: DataView;
+  backgate: DataView;
+  outlines: Point[][];
+  percent: Percent;
+  cells: number;
+}
+const GREYS = ["#c3c9d1", "#59636f"];
+
+export function StrategyTab() {
+  const { ask } = useLink();
+  const { sides, selected } = useSetup();
+  const panel = usePanel<{ gate: string; stages: Stage[] }>("strategy");
+  const [backgating, setBackgating] = useState(false);
+  if (!panel) return <p class="gt-page gt-empty">Select a gate in the Tree tab to see how it is reached.</p>;
+  const bringForward = (id: string) =>
+    ask("tree.select", { routes: [...selected].sort((a, b) => +(idOf(a) === id) - +(idOf(b) === id)) });
+  return (
+    <div class="gt-page">
+      <Pane
+        class="gt-strategy"
+        title={<>{signed(panel.gate)} <span>% of parent at each level</span></>}
+        tools={
+          <>
+            {selected.length > 1 && (
+              <Select label="Gate" value={idOf(selected.at(-1)!)} options={selected.map((route): [string, string] => [idOf(route), signed(route.join(" "))])} onChange={bringForward} />
+            )}
+            <Key names={sides} />
+            <label data-tip="Show where the final cells lie on each earlier plot.">
+              <input type="checkbox" checked={backgating} onChange={() => setBackgating(!backgating)} />
+              Backgate
+            </label>
+          </>
+        }
+      >
+        <Stages stages={panel.stages} backgating={backgating} />
+      </Pane>
+    </div>
+  );
+}
+
+function Stages({ stages, backgating }: { stages: Stage[]; backgating: boolean }) {
+  const palette = useTrait<Palette>("palette");
+  const [frame, width] = useSize();
+  const { left, right, top, bottom } = PLOT_MARGIN;
+  const columns = Math.max(2, Math.min(stages.length, Math.floor(width / 270)));
+  const size = Math.floor(Math.min((width - 24) / columns - left - right, stages.length > columns ? 200 : 340));
+  return (
+    <div class="gt-stages" ref={frame}>
+      {size > 0 &&
+        stages.map(({ name, labels, scales, picture, backgate, outlines, percent, cells }, index) => (
+          <figure>
+            <figcaption>
+              <b><span class="gt-rank">{index + 1}</span>{signed(name)}</b>
+              <span><Percents values={percent} /><small>{counted(cells, "cell")}</small></span>
+            </figcaption>
+            {scales.length > 1 ? (
+              <Density shades={bytes(picture)} colours={backgating ? GREYS : palette.density} {...{ scales, labels, size }}>
+                {backgating && <path class="gt-backgate" d={dots(bytes(backgate), size)} />}
+                {outlines.map((outline) => <path class="gt-outline" d={through(outline, size)} />)}
+              </Density>
+            ) : (
+              <div class="gt-single" style={{ padding: `${top}px ${right - 7}px 0 ${left - 7}px` }}>
+                <Histogram
+                  curves={[{ heights: bytes(picture), colour: NEUTRAL }, ...(backgating ? [{ heights: bytes(backgate), colour: "var(--gt-backgate)" }] : [])]}
+                  scale={scales[0]}
+                  width={size + 14}
+                  height={size + bottom - 17}
+                >
+                  {(length, height) => outlines.map((outline) => <path class="gt-outline" d={through(outline, length, height)} />)}
+                </Histogram>
+                {labels[0]}
+              </div>
+            )}
+          </figure>
+        ))}
+    </div>
+  );
+}
+
+function dots(places: Uint8Array, size: number): string {
+  let path = "";
+  for (let at = 0; at < places.length; at += 2) path += `M${(places[at] * size) / 255},${(-places[at + 1] * size) / 255}h0`;
+  return path;
+}

@@ -1,0 +1,34 @@
+/** The entry: draws the app that the widget names. */
+import { type ComponentType, render } from "preact";
+import { Explorer, DeltaPart, HistogramsPart, TreePart } from "./explorer/app";
+import { Link, LinkContext, type Model } from "./link";
+import { Shell } from "./shell";
+import "./style.css";
+import "./explorer/style.css";
+
+const APPS: Record<string, ComponentType> = {
+  explorer: Explorer,
+  tree: TreePart,
+  histograms: HistogramsPart,
+  delta: DeltaPart,
+};
+
+export default {
+  render({ model, el }: { model: Model; el: HTMLElement }) {
+    const link = new Link(model);
+    const App = APPS[model.get("app") as string];
+    el.classList.add("gt-host");
+    render(
+      <LinkContext.Provider value={link}>
+        <Shell>
+          <App />
+        </Shell>
+      </LinkContext.Provider>,
+      el,
+    );
+    return () => {
+      render(null, el);
+      link.close();
+    };
+  },
+};

@@ -1,0 +1,193 @@
+/** Any tree, drawn left to right, with zoom, pan and keyboard access. */
+import { select } from "d3-selection";
+import { zoom, zoomIdentity } from "d3-zoom";
+import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
+import { IconButton } from "./controls";
+import { count } from "./format";
+import { pressable, useSize } from "./hooks";
+
+export interface TreeNode {
+  id: string;
+  /** Null for the root, which comes first. Children are drawn in the order given. */
+  parent: string | null;
+  label: string;
+  detail: string;
+  tip: string;
+  radius: number;
+  /** Without one the node is drawn hollow, as a mere step on the way. */
+  fill?: string;
+  mark?: string;
+  hidden?: number;
+  selected?: boolean;
+  /** In a search, whether it is found. */
+  found?: boolean;
+}
+interface Placed {
+  node: TreeNode;
+  parent?: Placed;
+  children: Placed[];
+  depth: number;
+  y: number;
+}
+
+export const MAX_RADIUS = 10;
+const [LANE, CHARACTER, DETAIL, BEND, MORE, PADDING] = [28, 7.2, 40, 26, 50, 16];
+
+/** The tree is fitted to its frame when `layout` changes, and as it grows until the user moves it. */
+export function Tree(props: {
+  nodes: TreeNode[];
+  layout: unknown;
+  onSelect(id: string | null, add: boolean): void;
+  onReveal?(id: string): void;
+  onFold?(id: string): void;
+}) {
+  const [frame, width, height] = useSize();
+  const [svg, scene] = [useRef<SVGSVGElement>(null), useRef<SVGGElement>(null)];
+  const moved = useRef(false);
+  const { placed, columns, lanes } = arrange(props.nodes);
+  const extent = [columns.at(-1)! + MORE - BEND, lanes * LANE];
+
+  const zooming = useMemo(
+    () =>
+      zoom<SVGSVGElement, unknown>()
+        .scaleExtent([0.1, 3])
+        // A plain wheel must go on scrolling the notebook.
+        .filter((event) => (event.type === "wheel" ? event.ctrlKey || event.metaKey : !event.button && event.type !== "dblclick"))
+        .wheelDelta((event) => -Math.sign(event.deltaY) * Math.min(0.25, Math.abs(event.deltaY) / 50))
+        .clickDistance(4)
+        .on("zoom", ({ transform, sourceEvent }) => {
+          moved.current ||= !!sourceEvent;
+          scene.current!.setAttribute("transform", transform);
+        }),
+    [],
+  );
+  function fit(least = 0.1) {
+    const scale = Math.max(least, Math.min(1.1, (width - 2 * PADDING) / extent[0], (height - 8) / extent[1]));
+    const [x, y] = [Math.max(PADDING, (width - scale * extent[0]) / 2), Math.max(4, (height - scale * extent[1]) / 2)];
+    moved.current = false;
+    zooming.transform(select(svg.current!), zoomIdentity.translate(x + MAX_RADIUS / 2, y).scale(scale));
+  }
+  function step(factor: number) {
+    moved.current = true;
+    zooming.scaleBy(select(svg.current!), factor);
+  }
+  function bringIntoView(element: Element) {
+    const [box, view] = [element.getBoundingClientRect(), svg.current!.getBoundingClientRect()];
+    const gap = (low: number, high: number) => (low > 0 ? low + PADDING : high < 0 ? high - PADDING : 0);
+    const [dx, dy] = [gap(view.left - box.left, view.right - box.right), gap(view.top - box.top, view.bottom - box.bottom)];
+    const scale = scene.current!.getCTM()?.a ?? 1;
+    if (view.width && (dx || dy)) zooming.translateBy(select(svg.current!), dx / scale, dy / scale);
+  }
+  useLayoutEffect(() => void select(svg.current!).call(zooming), []);
+  useLayoutEffect(() => void (moved.current = false), [props.layout]);
+  useLayoutEffect(() => void (width && !moved.current && fit(0.75)), [props.layout, width, height, ...extent]);
+  const wanted = props.nodes.filter((node) => node.selected || node.found).map((node) => node.id);
+  useLayoutEffect(() => {
+    const node = svg.current!.querySelector(".gt-found") ?? svg.current!.querySelector("[aria-selected=true]");
+    if (node) bringIntoView(node);
+  }, [wanted.join()]);
+
+  const lit = new Set<Placed>();
+  for (let at of placed.filter(({ node }) => node.selected)) for (; at.parent; at = at.parent) lit.add(at);
+  const entry = placed.find(({ node }) => node.selected) ?? placed[0];
+  const link = (at: Placed) => {
+    const [start, end, from] = [columns[at.depth - 1], columns[at.depth], at.parent!.y];
+    const [bend, middle] = [end - BEND - MAX_RADIUS, end - BEND / 2 - MAX_RADIUS];
+    const d = `M${start},${from}H${bend}C${middle},${from} ${middle},${at.y} ${end - MAX_RADIUS},${at.y}H${end}`;
+    return <path key={at.node.id} class={`gt-link ${lit.has(at) ? "gt-lit" : ""}`} d={d} />;
+  };
+
+  return (
+    <div class="gt-tree" ref={frame}>
+      <svg ref={svg} width={width} height={height} onClick={() => props.onSelect(null, false)}>
+        <g ref={scene}>
+          <g>{placed.filter((at) => at.parent && !lit.has(at)).map(link)}</g>
+          <g>{[...lit].map(link)}</g>
+          <g role="tree" aria-label="Tree" aria-multiselectable onFocusIn={(event) => (event.target as Element).matches(":focus-visible") && bringIntoView(event.target as Element)}>
+            {placed.map((at) => (
+              <Node key={at.node.id} at={at} x={columns[at.depth]} entry={at === entry} {...props} />
+            ))}
+          </g>
+        </g>
+      </svg>
+      <div class="gt-zoom">
+        <IconButton icon="plus" label="Zoom in" onClick={() => step(1.3)} />
+        <IconButton icon="minus" label="Zoom out" onClick={() => step(1 / 1.3)} />
+        <IconButton icon="fit" label="Fit the tree" onClick={() => fit()} />
+      </div>
+    </div>
+  );
+}
+
+function Node({ at, x, entry, onSelect, onReveal, onFold }: { at: Placed; x: number; entry: boolean } & Parameters<typeof Tree>[0]) {
+  const { node } = at;
+  const inner = at.children.length > 0;
+  const press = pressable((add) => onSelect(node.id, add));
+  const click = (action?: (id: string) => void) => (event: Event) => (event.stopPropagation(), action?.(node.id));
+  const start = MAX_RADIUS + 4;
+  const more = node.hidden ? `+${count(node.hidden)}` : "";
+  return (
+    <g
+      {...press}
+      class={`gt-node ${node.fill ? "" : "gt-hollow"} ${node.found ? "gt-found" : node.found === false ? "gt-dimmed" : ""}`}
+      transform={`translate(${x},${at.y})`}
+      role="treeitem"
+      tabindex={entry ? 0 : -1}
+      aria-level={at.depth + 1}
+      aria-selected={!!node.selected}
+      aria-label={node.tip.split("\n")[0]}
+      onKeyDown={(event) => {
+        const action = { ArrowRight: node.hidden ? onReveal : undefined, ArrowLeft: inner ? onFold : undefined }[event.key];
+        return action ? (event.preventDefault(), action(node.id)) : press.onKeyDown(event);
+      }}
+    >
+      <g data-tip={node.tip}>
+        <rect class="gt-target" x={-13} y={-13} width={start + 11 + textWidth(node)} height={inner ? 16 : 26} />
+        <circle class="gt-ring" r={node.radius + 3} />
+        <circle class="gt-dot" r={node.radius} style={{ fill: node.fill }} />
+        {node.mark && (
+          <text class="gt-mark" x={-MAX_RADIUS - 2} y={-4}>
+            {node.mark}
+          </text>
+        )}
+        <text x={start} y={inner ? -4.5 : 4}>
+          <tspan class="gt-name">{node.label}</tspan>
+          <tspan class="gt-detail" dx={5}>
+            {node.detail}
+          </tspan>
+        </text>
+      </g>
+      <text x={inner ? start : start + textWidth(node) + 4} y={inner ? 11 : 4} class="gt-more">
+        {more && (
+          <tspan data-tip={`${more.slice(1)} more below this node. Click to show the best few.`} onClick={click(onReveal)}>
+            {more}
+          </tspan>
+        )}
+        {inner && onFold && at.parent && (
+          <tspan class="gt-fold" dx={more ? 6 : 0} onClick={click(onFold)}>
+            fold
+          </tspan>
+        )}
+      </text>
+    </g>
+  );
+}
+
+/** The detail gets a fixed width, so that nothing shifts as its number changes. */
+const textWidth = (node: TreeNode) => node.label.length * CHARACTER + (node.detail ? DETAIL : 0);
+
+function arrange(nodes: TreeNode[]) {
+  const byId = new Map<string | null, Placed>(nodes.map((node) => [node.id, { node, children: [], depth: 0, y: 0 }]));
+  for (const at of byId.values()) (at.parent = byId.get(at.node.parent))?.children.push(at);
+  const [placed, widths]: [Placed[], number[]] = [[], []];
+  let lanes = 0;
+  (function visit(at: Placed, depth: number) {
+    placed.push(at);
+    at.depth = depth;
+    widths[depth] = Math.max(widths[depth] ?? 0, textWidth(at.node) + 2 * MAX_RADIUS + BEND);
+    at.children.forEach((child) => visit(child, depth + 1));
+    at.y = at.children.length ? (at.children[0].y + at.children.at(-1)!.y) / 2 : (lanes++ + 0.5) * LANE;
+  })(byId.get(nodes[0].id)!, 0);
+  const columns = widths.reduce((starts, width) => [...starts, starts.at(-1)! + width], [0]);
+  return { placed, columns, lanes };
+}

@@ -1,0 +1,37 @@
+"""Thresholds as the histograms show them."""
+
+from typing import Any
+
+import numpy as np
+
+from gtwidgets.gates import BySample
+from gtwidgets.gates.axes import Axis
+from gtwidgets.study.display import number_text
+from gtwidgets.study.study import Study
+from gtwidgets.widgets.moves import middle
+
+
+def by_channel(study: Study, markers: list[str]) -> dict[str, list[str]]:
+    """Markers under the name of their histogram, which a second threshold shares with the first."""
+    grouped: dict[str, list[str]] = {}
+    for name in markers:
+        grouped.setdefault(study.panel.find(name).base or name, []).append(name)
+    return grouped
+
+
+def cut_view(study: Study, marker: str, axis: Axis, percent: list[float | None]) -> dict[str, Any]:
+    """``places`` has one for each sample if they differ, and ``percent`` is each group's above the cut."""
+    cut = study.cuts([marker])[marker]
+    value = middle(cut, study.names)
+    each = [cut[name] for name in study.names] if isinstance(cut, BySample) else []
+    estimate = None if marker in study.given else study.estimate([marker])[marker]
+    places = np.round(axis.position([value, *each]), 5).tolist()
+    return {
+        "marker": marker,
+        "text": number_text(value),
+        "place": places[0],
+        "places": places[1:],
+        "percent": percent,
+        "estimated": estimate is not None,
+        "doubt": estimate.doubt if estimate else "",
+    }

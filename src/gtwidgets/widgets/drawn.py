@@ -1,0 +1,103 @@
+"""A pre-gate that was drawn on a plot."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, astuple, dataclass
+from typing import Any
+
+import numpy as np
+
+from gtwidgets.errors import GatingError
+from gtwidgets.gates import Gate, Named
+from gtwidgets.gates.axes import Arcsinh, Axis, Biex, Hyperlog, Linear, Log, Logicle
+from gtwidgets.gates.shapes import Polygon, Rectangle
+from gtwidgets.study.panel import Panel
+from gtwidgets.widgets.places import value_at
+
+RESOLUTION = 256  # FlowJo's grid, so that a polygon holds the same cells there
+_AXES: dict[str, type[Axis]] = {
+    kind.__name__.lower(): kind for kind in (Linear, Log, Arcsinh, Logicle, Hyperlog, Biex)
+}
+Corner = tuple[float | None, float | None]
+
+
+@dataclass(frozen=True)
+class Drawn:
+    """``points`` are in data units: a polygon's vertices, or a rectangle's two corners with None if open."""
+
+    name: str
+    x: str
+    y: str
+    axes: tuple[Axis, ...]
+    points: tuple[Corner, ...]
+
+    @classmethod
+    def at(
+        cls, name: str, x: str, y: str, axes: Sequence[Axis], places: Sequence[Sequence[float]]
+    ) -> "Drawn":
+        """From places between 0 and 1. A side on the plot's edge takes in the cells that are piled there."""
+        if x == y:
+            raise GatingError("Choose two different channels to draw a gate on.")
+        corners = np.clip(places, 0, 1)
+        rectangle = len(corners) == 2
+        if not (np.ptp(corners, axis=0) > 0.005).all():
+            raise GatingError("The gate has no area. Draw it around some cells.")
+        points = [
+            [None if rectangle and p in (0, 1) else value_at(a, p) for a, p in zip(axes, corner, strict=True)]
+            for corner in (np.sort(corners, axis=0) if rectangle else corners).tolist()
+        ]
+        return cls(name, x, y, tuple(axes), tuple((a, b) for a, b in points))
+
+    @property
+    def is_rectangle(self) -> bool:
+        return len(self.points) == 2
+
+    def places(self, axes: Sequence[Axis]) -> list[list[float]]:
+        """The points on a plot."""
+        return [
+            [
+                float(end if value is None else axis.position(value))
+                for axis, value in zip(axes, point, strict=True)
+            ]
+            for end, point in enumerate(self.points)
+        ]
+
+    def gate(self, panel: Panel) -> Gate:
+        on = (panel.find(self.x).dimension, panel.find(self.y).dimension)
+        if self.is_rectangle:
+            return Named(self.name, Rectangle(on, tuple(zip(*self.points, strict=True))))
+        return Named(self.name, Polygon(on, self.points, self.axes, RESOLUTION))  # type: ignore[arg-type]
+
+    def code(self) -> tuple[list[str], str]:
+        """The imports and the expression that make `gate` from ``study``."""
+        on = f"(study.panel.find({self.x!r}).dimension, study.panel.find({self.y!r}).dimension)"
+        imports = ["from gtwidgets.gates import Named"]
+        if self.is_rectangle:
+            shape, arguments = "Rectangle", [f"bounds={tuple(zip(*self.points, strict=True))!r}"]
+        else:
+            axes = ", ".join(
+                f"{type(axis).__name__}{tuple(map(float, astuple(axis)))!r}" for axis in self.axes
+            )  # type: ignore[call-overload]
+            imports += [f"from gtwidgets.gates.axes import {type(axis).__name__}" for axis in self.axes]
+            shape, arguments = (
+                "Polygon",
+                [f"vertices={self.points!r}", f"axes=({axes})", f"resolution={RESOLUTION}"],
+            )
+        lines = "".join(f"    {argument},\n" for argument in (f"on={on}", *arguments))
+        return [
+            *imports,
+            f"from gtwidgets.gates.shapes import {shape}",
+        ], f"Named({self.name!r}, {shape}(\n{lines}))"
+
+    def to_json(self) -> dict[str, Any]:
+        axes = [{"kind": type(axis).__name__.lower(), **asdict(axis)} for axis in self.axes]  # type: ignore[call-overload]
+        return {"name": self.name, "x": self.x, "y": self.y, "axes": axes, "points": self.points}
+
+    @classmethod
+    def from_json(cls, content: dict[str, Any]) -> "Drawn":
+        first, second = (_AXES[settings.pop("kind")](**settings) for settings in content["axes"])
+        open_sides = len(content["points"]) == 2
+        points = [
+            [None if v is None and open_sides else float(v) for v in point] for point in content["points"]
+        ]
+        names = (str(content[key]) for key in ("name", "x", "y"))
+        return cls(*names, axes=(first, second), points=tuple((a, b) for a, b in points))  # type: ignore[misc]

@@ -1,0 +1,50 @@
+"""Open the explorer that suits what is given."""
+
+import re
+from typing import Any
+
+from gtwidgets.errors import GatingError
+from gtwidgets.study.study import Study
+from gtwidgets.tree.tree import GatingTree
+from gtwidgets.widgets.analysis import Analysis
+from gtwidgets.widgets.base import LiveWidget
+from gtwidgets.widgets.explorer import Explorer
+from gtwidgets.widgets.outcome import Outcome
+from gtwidgets.widgets.setup import group_names
+
+_CONTROL = re.compile(
+    r"(?i)(?<![a-z])(controls?|ctrl|ctl|mock|none|unstim\w*|untreated|healthy|hc|hd|wt|vehicle|placebo|sham|naive"
+    r"|baseline|pbs|dmso|nr|non.?responders?)(?![a-z])"
+)
+_TUBE = re.compile(r"(?i)fmo|unstained|isotype|beads")
+
+
+def explore(subject: Any) -> LiveWidget:
+    """Show a `GatingTree` or a `Study` in a live explorer. A study needs no more code to be analysed.
+
+    Examples
+    --------
+    >>> import gtwidgets as gt
+    >>> explorer = gt.explore(gt.simulate())
+    >>> explorer.selected = "m7+ m8+"
+    >>> explorer.selected
+    [m7+ m8+]
+    """
+    if isinstance(subject, GatingTree):
+        return Explorer(Outcome.of_tree(subject), "tree")
+    if isinstance(subject, Study):
+        ungated = not subject.pre_gates and any(m.kind == "scatter" for m in subject.panel.markers.values())
+        analysis = Analysis(*_likely_groups(subject))
+        return Explorer(Outcome(subject, analysis), "gates" if ungated or analysis.case is None else "tree")
+    raise GatingError(
+        f"explore takes a Study or a GatingTree, not a {type(subject).__name__}. Make one with gt.read_study."
+    )
+
+
+def _likely_groups(study: Study) -> tuple[str | None, str | None]:
+    """A first guess at case and control, which the bar shows and the user can change."""
+    groups = sorted(group_names(study), key=lambda group: bool(_TUBE.search(group)))
+    if len(groups) < 2:
+        return None, None
+    control = next((group for group in groups if _CONTROL.search(group)), groups[1])
+    return next(group for group in groups if group != control), control

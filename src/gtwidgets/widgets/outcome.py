@@ -1,0 +1,189 @@
+"""What an analysis gives: studies and trees, each made when first needed and kept while its inputs stand."""
+
+import math
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from gtwidgets.errors import GatingError
+from gtwidgets.gates import Box, Gate, Threshold
+from gtwidgets.lazy import lazy
+from gtwidgets.study.study import Study
+from gtwidgets.study.thresholds import resolve_thresholds
+from gtwidgets.tree.tree import GatingTree, grow_tree
+from gtwidgets.widgets.analysis import Analysis, Pruning, Route
+from gtwidgets.widgets.population import Population
+
+Value = TypeVar("Value")
+Kept = dict[str, tuple[object, Any]]
+_LIVE_COUNTS = 6_000_000  # gates × samples that can be scored between two moves of a pointer
+
+
+class Outcome:
+    """``kept`` is what an earlier outcome had worked out."""
+
+    caveat = ""
+
+    def __init__(self, original: Study, analysis: Analysis, kept: Kept | None = None) -> None:
+        self.original, self.analysis, self.kept = original, analysis, dict(kept or {})
+
+    @classmethod
+    def of_tree(cls, tree: GatingTree) -> "Outcome":
+        """Start from a tree that has been grown, and perhaps pruned, already."""
+        named = tree.comparison.named_markers
+        analysis = Analysis(
+            tree.case, tree.control, named and tuple(named), tree.settings, Pruning(**tree.limits)
+        )
+        outcome = cls(tree.study, analysis)
+        outcome.keep(
+            "tree", outcome._growth, lambda: tree if len(tree) == len(tree.table) - 1 else tree.regrow()
+        )
+        return outcome
+
+    def keep(self, name: str, inputs: object, make: Callable[[], Value]) -> Value:
+        """What ``make`` gives, made again only when the inputs have changed."""
+        if name not in self.kept or self.kept[name][0] != inputs:
+            self.kept[name] = (inputs, make())
+        return self.kept[name][1]  # type: ignore[no-any-return]
+
+    def known(self, name: str, inputs: object) -> Any:
+        """What `keep` would give at no cost, or else None."""
+        return self.kept[name][1] if name in self.kept and self.kept[name][0] == inputs else None
+
+    @lazy
+    def levels(self) -> list[Study]:
+        """The study before the first of the analysis's pre-gates, and after each."""
+        analysis = self.analysis
+        inputs = (tuple(analysis.thresholds.items()), analysis.pre_gates, analysis.left_out)
+        return self.keep("levels", inputs, self._descend)
+
+    @property
+    def study(self) -> Study:
+        return self.levels[-1]
+
+    def population(self, level: int = -1) -> Population:
+        study = self.levels[level]
+        return self.keep(f"population {level % len(self.levels)}", study.members, lambda: Population(study))
+
+    @property
+    def tree(self) -> GatingTree:
+        return self.keep("tree", self._growth, lambda: self._grow("tree", self.study))
+
+    @property
+    def pruned(self) -> GatingTree:
+        tree, limits = self.tree, self.analysis.pruning
+        return self.keep("pruned", (tree, limits), lambda: tree.prune(**asdict(limits)))
+
+    @lazy
+    def markers(self) -> list[str]:
+        """The markers that are searched."""
+        return self.study.searched_markers(self.analysis.markers)
+
+    @lazy
+    def selected(self) -> list[Route]:
+        """The selection, less any gate on a marker that is no longer searched."""
+        return [route for route in self.analysis.selected if self.searches(route)]
+
+    def searches(self, route: Route) -> bool:
+        return all(state[:-1] in self.markers and state[-1] in "+-" for state in route)
+
+    def gate(self, route: Route) -> Box:
+        """A gate with the thresholds now in force: text in marker order, drawn and exported along the route."""
+        steps = tuple(self.study.state(state[:-1], state[-1] == "+") for state in route)
+        return Box(tuple(sorted(steps, key=lambda step: self.markers.index(step.marker))), steps)
+
+    def thresholds_with(self, given: Any) -> dict[str, Threshold]:
+        """The analysis's thresholds and some more, in any form that `Study.with_thresholds` takes."""
+        study, sheet = self.study, self.original.sheet
+        return self.analysis.thresholds | resolve_thresholds(
+            given, study.panel, sheet, lambda m: study.cuts([m])[m]
+        )
+
+    @lazy
+    def groups(self) -> dict[str, np.ndarray]:
+        """Which samples are cases and which controls. Without two groups, all samples as one."""
+        names = [self.analysis.case, self.analysis.control]
+        if None not in names:
+            column = self.study.column("group").to_numpy()
+            if all((column == name).any() for name in names):
+                return {str(name): column == name for name in names}
+        return {"All samples": np.ones(len(self.study.members), dtype=bool)}
+
+    def means(self, by_sample: np.ndarray) -> list[float | None]:
+        """Each group's mean over the samples that have a value."""
+        parts = (by_sample[inside & ~np.isnan(by_sample)] for inside in self.groups.values())
+        return [float(part.mean()) if len(part) else None for part in parts]
+
+    @property
+    def _growth(self) -> object:
+        analysis = self.analysis
+        return (self.study, analysis.case, analysis.control, analysis.markers, analysis.settings)
+
+    def _descend(self) -> list[Study]:
+        levels, bare = [self._tuned(self.original)], self.original
+        for index, step in enumerate(self.analysis.pre_gates):
+            gate: Gate = levels[-1].gate(step) if isinstance(step, str) else step.gate(bare.panel)
+            bare = self.keep(f"within {index}", (bare, step, gate), lambda: bare.within(gate))  # noqa: B023
+            levels.append(self._tuned(bare))
+        if not self.analysis.left_out:
+            return levels
+        left_out = {self.original.level("sample", name) for name in self.analysis.left_out}
+        if not (names := [name for name in self.original.names if name not in left_out]):
+            raise GatingError("That would leave out every sample. Keep at least one.")
+        return [level.select(sample=names) for level in levels]
+
+    def _tuned(self, study: Study) -> Study:
+        return study.with_thresholds(self.analysis.thresholds) if self.analysis.thresholds else study
+
+    def _grow(self, seed: str, study: Study, **changes: Any) -> GatingTree:
+        analysis = self.analysis
+        if analysis.case is None or analysis.control is None:
+            groups = study.column("group").dropna().unique()
+            raise GatingError(
+                "Choose a case group and a control group."
+                if len(groups) > 1
+                else "A tree compares two groups, and the sample sheet names fewer. Correct its group column."
+            )
+        arguments = {"case": analysis.case, "control": analysis.control, "markers": analysis.markers}
+        arguments |= asdict(analysis.settings) | changes
+        if seed in self.kept:
+            return self.kept[seed][1].regrow(study, **arguments)  # type: ignore[no-any-return]
+        return grow_tree(study, **arguments)  # type: ignore[arg-type]
+
+
+class Preview(Outcome):
+    """An outcome in the middle of a drag. Pre-gates wait, and a slow tree is grown on fewer cells or levels."""
+
+    def __init__(self, settled: Outcome, moved: dict[str, Threshold]) -> None:
+        analysis = replace(settled.analysis, thresholds=settled.analysis.thresholds | moved)
+        super().__init__(settled.original, analysis, settled.kept)
+        self.settled, self._moved = settled, moved
+
+    @lazy
+    def levels(self) -> list[Study]:
+        return [level.with_thresholds(self._moved) for level in self.settled.levels]
+
+    def population(self, level: int = -1) -> Population:
+        return self.settled.population(level)
+
+    @lazy
+    def tree(self) -> GatingTree:  # type: ignore[override]
+        exact, depth = self.settled.tree, self.analysis.settings.depth
+        samples = exact.comparison.names
+        while depth > 2 and math.comb(len(self.markers), depth) * 2**depth * len(samples) > _LIVE_COUNTS:
+            depth -= 1
+        limits = [f"down to depth {depth}"] * (depth < self.analysis.settings.depth)
+        if self.population().large:
+            limits.insert(0, "on a subsample")
+            sketch = self.population().sketch.select(sample=samples)
+            share = sum(member.n_cells for member in sketch.members) / exact.comparison.lattice.cells.sum()
+            few = {"min_cells": int(share * self.analysis.settings.min_cells), "min_events": 0}
+            study = sketch.with_thresholds(self.study.cuts(self.markers))
+            tree = self._grow("sketch", study, markers=self.markers, depth=depth, **few)
+            self.settled.kept["sketch"] = (None, tree)
+        else:
+            tree = self._grow("tree", self.study, depth=depth)
+        self.caveat = f"Preview {' and '.join(limits)}. Exact when you let go." if limits else ""
+        return tree

@@ -1,0 +1,54 @@
+"""What the bar above every tab shows."""
+
+from dataclasses import asdict
+
+from gtwidgets.study.study import Study
+from gtwidgets.widgets.base import Panel
+from gtwidgets.widgets.cuts import by_channel
+from gtwidgets.widgets.outcome import Outcome
+from gtwidgets.widgets.places import scale_of
+from gtwidgets.widgets.session import Session
+
+
+def setup_panel(session: Session, tab: str) -> Panel:
+    steps = (len(session.past), len(session.future))
+    inputs = (session.analysis, tab, steps)
+    return session.settled.keep("setup", inputs, lambda: _setup(session, tab))
+
+
+def axes_panel(outcome: Outcome) -> Panel:
+    """The ticks of every histogram. Axes change only between drags."""
+    study, population = outcome.study, outcome.population()
+    markers = study.searched_markers([*study.markers, *outcome.markers])
+    outcome.keep("widened", study, lambda: population.show(study, markers))
+    return {name: scale_of(population.bins.axes[name]) for name in by_channel(study, markers)}
+
+
+def group_names(study: Study) -> list[str]:
+    named = any(str(column).casefold() == "group" for column in study.sheet.columns)
+    return [str(group) for group in study.column("group").dropna().unique()] if named else []
+
+
+def _setup(session: Session, tab: str) -> Panel:
+    outcome = session.settled
+    analysis, study, sheet = outcome.analysis, outcome.study, outcome.original.sheet
+    return {
+        "tab": tab,
+        "groups": group_names(outcome.original),
+        "case": analysis.case,
+        "control": analysis.control,
+        "sides": list(outcome.groups),
+        "depth": analysis.settings.depth,
+        "markers": study.searched_markers([*study.markers, *outcome.markers]),
+        "searched": outcome.markers,
+        "pre_gates": [str(gate) for gate in study.pre_gates],
+        "samples": study.names,
+        "left_out": list(analysis.left_out),
+        "columns": [str(name) for name in sheet.columns if 1 < sheet[name].nunique() < len(sheet)],
+        "pruning": asdict(analysis.pruning),
+        "within": analysis.within,
+        "selected": [list(route) for route in outcome.selected],
+        "tuned": bool(analysis.thresholds),
+        "can_undo": bool(session.past),
+        "can_redo": bool(session.future),
+    }

@@ -1,0 +1,57 @@
+"""The Strategy tab: the selected gate level by level, with its cells backgated on each plot."""
+
+import numpy as np
+
+from gtwidgets.charts.strategy import Stage, strategy
+from gtwidgets.gates import Gate
+from gtwidgets.study.bins import curves
+from gtwidgets.study.subsample import Subsample
+from gtwidgets.widgets.base import Panel
+from gtwidgets.widgets.outcome import Outcome
+from gtwidgets.widgets.page import Page, Panels
+from gtwidgets.widgets.places import as_bytes, scale_of, shades
+
+_BACKGATED_CELLS = 2500
+
+
+class StrategyPage(Page):
+    def panels(self) -> Panels:
+        outcome = self.session.settled
+        if not outcome.selected:
+            yield "strategy_panel", {}
+            return
+        route = outcome.selected[-1]
+        inputs = (outcome.study, route, *outcome.groups)
+        yield (
+            "strategy_panel",
+            outcome.keep("strategy", inputs, lambda: _follow(outcome, outcome.gate(route))),
+        )
+
+
+def _follow(outcome: Outcome, gate: Gate) -> Panel:
+    study = outcome.study
+    found = strategy([gate], study)
+    cells = Subsample.of([member.within(gate) for member in study.members], _BACKGATED_CELLS)
+    stages = [stage for stage in found.stages.values() if stage.axes]
+    return {"gate": str(gate), "stages": [_stage(outcome, stage, cells) for stage in stages]}
+
+
+def _stage(outcome: Outcome, stage: Stage, cells: Subsample) -> Panel:
+    """``backgate`` holds the final cells: their places on a plot, or their curve on a histogram."""
+    columns = cells.columns(stage.level.dimensions[: len(stage.axes)])
+    places = np.nan_to_num([axis.position(values) for axis, values in zip(stage.axes, columns, strict=True)])
+    if len(stage.axes) == 2:
+        picture, backgate = shades(stage.density / max(1, stage.density.sum())), places.T
+    else:
+        final = np.histogram(places, len(stage.density), (0, 1))[0]
+        picture, backgate = (curves(row[None, None]) for row in (stage.density, final))
+    return {
+        "name": stage.level.name,
+        "labels": list(stage.labels),
+        "scales": [scale_of(axis) for axis in stage.axes],
+        "picture": as_bytes(picture),
+        "backgate": as_bytes(backgate),
+        "outlines": [outline.round(4).tolist() for outline in stage.outlines],
+        "percent": outcome.means(stage.percent_of_parent),
+        "cells": int(stage.counts.sum()),
+    }

@@ -1,0 +1,116 @@
+"""The Thresholds tab: every marker in one grid, and every way to set a threshold."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from gtwidgets.errors import GatingWarning
+from gtwidgets.gates import Box, Threshold
+from gtwidgets.study.bins import curves
+from gtwidgets.study.controls import control_thresholds
+from gtwidgets.study.panel import HIGH
+from gtwidgets.study.thresholds_review import estimate_thresholds, review_thresholds
+from gtwidgets.widgets.base import Panel
+from gtwidgets.widgets.cuts import by_channel, cut_view
+from gtwidgets.widgets.moves import moved, typed_number
+from gtwidgets.widgets.outcome import Outcome
+from gtwidgets.widgets.page import Page, Panels
+from gtwidgets.widgets.places import as_bytes, value_at
+
+
+class ThresholdsPage(Page):
+    def panels(self) -> Panels:
+        outcome, settled = self.session.shown, self.session.settled
+        study, population = outcome.study, outcome.population()
+        channels, axes = by_channel(study, study.markers), population.bins.axes
+        doubts = settled.keep(
+            "doubts", settled.study, lambda: dict(review_thresholds(settled.study)["doubt"])
+        )
+
+        def cut(name: str, marker: str) -> Panel:
+            percent = outcome.means(population.percentages(Box((study.state(marker, True),))))
+            changed = marker in outcome.analysis.thresholds
+            return cut_view(study, marker, axes[name], percent) | {
+                "doubt": doubts[marker],
+                "changed": changed,
+            }
+
+        cards = [{"name": name, "cuts": [cut(name, m) for m in own]} for name, own in channels.items()]
+        yield "review_panel", {"cards": cards, "approximate": population.large}
+        inputs = (population, tuple(axes[name] for name in channels), tuple(channels), tuple(outcome.groups))
+        yield "overlay_panel", settled.keep("overlays", inputs, lambda: _overlays(settled, list(channels)))
+
+    def do_move(
+        self, marker: str, place: float, done: bool, level: int = -1, by: str = "", sample: str = ""
+    ) -> None:
+        """Drag a threshold: for all samples, or for those that share a ``sample``'s value in the column ``by``."""
+        outcome = self.session.settled
+        axis = outcome.population(level).bins.axes[self._channel(marker)]
+        cut = self._moved(marker, value_at(axis, min(max(place, 0), 1)), level, by, sample)
+        if done:
+            self._set({marker: cut})
+        else:
+            self.session.preview({marker: cut})
+
+    def do_type(self, marker: str, text: str, level: int = -1) -> None:
+        self._set({marker: self._moved(marker, typed_number(text, f"The threshold of {marker}"), level)})
+
+    def do_percentile(self, marker: str, text: str, control: str) -> str:
+        """Put a threshold at a percentile of a control sample or group, or of all samples."""
+        percentile, study = typed_number(text, "The percentile"), self.session.settled.study
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always" if control else "ignore", GatingWarning)
+            self._set(control_thresholds(study, control or study.names, [marker], percentile))
+        return " ".join(str(warning.message) for warning in caught)
+
+    def do_estimate(self, marker: str, by: str = "") -> str:
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", GatingWarning)
+            self._set(estimate_thresholds(self.session.settled.study, by or None, [marker]))
+        return " ".join(str(warning.message) for warning in caught)
+
+    def do_add_second(self, marker: str) -> None:
+        study, markers = self.session.settled.study, self.session.analysis.markers
+        with warnings.catch_warnings(action="ignore", category=GatingWarning):
+            second = estimate_thresholds(study, None, [marker + HIGH]).iloc[0]
+        # The first is fixed too, or an estimate inside another pre-gate could pass the second.
+        both = {marker: study.cuts([marker])[marker], marker + HIGH: second}
+        self._set(both, markers=markers and (*markers, marker + HIGH))
+
+    def do_reset(self, marker: str) -> None:
+        analysis = self.session.analysis
+        thresholds = {name: cut for name, cut in analysis.thresholds.items() if name != marker}
+        gone = marker not in self.session.settled.original.markers
+        markers = analysis.markers and tuple(m for m in analysis.markers if not (gone and m == marker))
+        self.session.change(thresholds=thresholds, markers=markers)
+
+    def _set(self, thresholds: Any, **changes: Any) -> None:
+        self.session.change(thresholds=self.session.settled.thresholds_with(thresholds), **changes)
+
+    def _channel(self, marker: str) -> str:
+        return self.session.settled.study.panel.find(marker).base or marker
+
+    def _moved(self, marker: str, target: float, level: int, by: str = "", sample: str = "") -> Threshold:
+        outcome = self.session.settled
+        study, everyone = outcome.levels[level], outcome.original
+        handle, moving = study.names, everyone.names
+        if by:
+            column = everyone.column(by).astype(str)
+            handle, moving = [sample], column.index[column == column[sample]].tolist()
+        axis = outcome.population(level).bins.axes[self._channel(marker)]
+        return moved(study.cuts([marker])[marker], axis, target, handle, moving, everyone)
+
+
+def _overlays(outcome: Outcome, names: list[str]) -> Panel:
+    """(markers, rows, bins) curves: of each group, and of each sample."""
+    population = outcome.population()
+    each = population.histograms(Box())[:, [population.bins.markers.index(name) for name in names]]
+    groups = np.array([each[inside].sum(axis=0) for inside in outcome.groups.values()])
+    rows = np.select(list(outcome.groups.values()), range(len(groups)), len(groups))
+    return {
+        "groups": as_bytes(curves(groups).transpose(1, 0, 2)),
+        "samples": as_bytes(curves(each).transpose(1, 0, 2)),
+        "names": outcome.study.names,
+        "sides": rows.tolist(),
+    }
