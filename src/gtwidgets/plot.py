@@ -100,7 +100,7 @@ def violins(
             f"{len(chosen):,} gates are too many to draw; the limit is {MAX_VIOLINS}. Use .head()."
         )
     p_values = _adjusted(tree, chosen, within) if test else [np.nan] * len(chosen)
-    return figure(violin_spec(tree, chosen, p_values, check_whole("columns", columns, 1)))
+    return figure(violin_spec(tree, chosen, p_values, within, check_whole("columns", columns, 1)))
 
 
 def overlap(source: GatingTree | Overlap, clusters: int = 8) -> Figure:

@@ -39,6 +39,9 @@ Formats = Annotated[
     list[str] | None,
     Option("--format", metavar="SUFFIX", help="More exports: html (sort sheet), fcs, csv, or a plug-in's."),
 ]
+Into = Annotated[
+    Path | None, Option(metavar="FILE", help="Make gates.wsp a copy of this workspace. By default, of STUDY.")
+]
 
 
 def names(values: Iterable[str] | None) -> list[str]:

@@ -42,10 +42,7 @@ def run(
     seed: Annotated[int, Option(help="The seed of the relabellings.")] = 0,
     top: Annotated[int, Option(min=0, help="Export this many best nodes, besides the findings.")] = 10,
     formats: options.Formats = None,
-    into: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="Make gates.wsp a copy of this workspace. By default, of STUDY."),
-    ] = None,
+    into: options.Into = None,
 ) -> None:
     """Find the gates that differ between two groups.
 

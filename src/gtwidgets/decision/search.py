@@ -134,6 +134,10 @@ class DecisionSearch:
         """
         return self.pool.coexpression()
 
+    def good_in(self, population: str) -> list[DecisionTree]:
+        """`good` for the population "all", and `good_producers` for "producers"."""
+        return self.good_producers if population == PRODUCERS else self.good
+
     def for_target(self, target: str) -> "DecisionSearch":
         """The same search for another target. If that was a predictor, the present target takes its place."""
         channel = self.study.panel.find(target).channel

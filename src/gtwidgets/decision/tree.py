@@ -10,7 +10,7 @@ import pandas as pd
 from gtwidgets.decision.grid import class_weights, scores, tally
 from gtwidgets.decision.learner import Trees, fit_trees
 from gtwidgets.decision.pool import PRODUCERS, Pool, percent
-from gtwidgets.gates import Box, Condition, Gate, Or
+from gtwidgets.gates import Box, Condition, Gate, Named, Or
 from gtwidgets.lazy import lazy
 from gtwidgets.study.study import Study
 from gtwidgets.tasks import run_tasks
@@ -126,6 +126,20 @@ class DecisionTree:
         return gates[0] if len(gates) == 1 else Or(gates)
 
     @property
+    def gates(self) -> list[Gate]:
+        """What to export: the positive leaves and, if there are several, their union."""
+        union = self.positive_gate
+        if not isinstance(union, Or):
+            return [union]
+        return [*union.gates, Named(f"Predicted {self.target}+", union)] if union.gates else []
+
+    @lazy
+    def percentages(self) -> pd.DataFrame:
+        """The percentage of each sample's cells in each leaf, as samples × gates."""
+        counts = self.study.counts(self.leaves)
+        return counts * percent(1, self.study.samples["cells"].to_numpy()[:, None])
+
+    @property
     def purity(self) -> float:
         """The percentage of the cells in `positive_gate` that are positive for the target."""
         tp, fp = self.leaves[["tp", "fp"]].sum()
@@ -160,6 +174,14 @@ class DecisionTree:
             return f"{self.target} is predicted no better than chance{among} (cross-validated {found})."
         weakly = " weakly" if self.scores["auc"] <= GOOD_AUC else ""
         return f"{self.n_leaves} leaves{weakly} predict {self.target}{among} (cross-validated {found})."
+
+    def cells_in(self, node: int) -> np.ndarray:
+        """A boolean for each of the pooled cells."""
+        inside = np.ones(len(self.pool), bool)
+        for condition in self.nodes.at[node, "gate"].conditions:
+            above = self.pool.values[self.pool.dimensions.index(condition.dimension)] > condition.threshold
+            inside &= above == condition.positive
+        return inside
 
     def to_text(self) -> str:
         """The tree, a line for each branch."""
