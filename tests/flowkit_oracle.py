@@ -26,12 +26,10 @@ def workspace_masks(path, only=None):
         warnings.simplefilter("ignore")
         workspace = flowkit.Workspace(str(path), [str(file) for file in files[:only]], filename_as_id=True)
         workspace.analyze_samples(use_mp=False)
+    results = {file.name: workspace.get_gating_results(file.name) for file in files[:only]}
     return [
-        {
-            name: workspace.get_gate_membership(file.name, name, above)
-            for name, above in workspace.get_gate_ids(file.name)
-        }
-        for file in files[:only]
+        {name: result.get_gate_membership(name, above) for name, above in workspace.get_gate_ids(file)}
+        for file, result in results.items()
     ]
 
 

@@ -11,10 +11,10 @@ from gtwidgets.errors import GatingError
 from gtwidgets.gates import Box, Dimension, Gate, Not, Spillover
 from gtwidgets.interchange.hierarchy import Hierarchy, Level, intervals
 from gtwidgets.interchange.steps import as_box
-from gtwidgets.study.events import BLOCK_EVENTS, Sample
+from gtwidgets.study.events import Sample
 from gtwidgets.study.fcs_text import to_number
 from gtwidgets.study.panel import Panel
-from gtwidgets.tasks import run_tasks, spans
+from gtwidgets.tasks import run_tasks
 
 MAX_BOUND = 1e30
 Cut = tuple[Dimension, float]
@@ -122,13 +122,13 @@ def _survey(
     gaps = {d: np.full((2, len(values)), [[-np.inf], [np.inf]]) for d, values in cuts.items()}
     extents = dict.fromkeys(dimensions, Extent())
     counts = np.zeros(len(hierarchy.levels), dtype=np.int64)
-    for events in sample.blocks(dimensions):
+    for events in hierarchy.runs(sample, dimensions):
         counts += [np.count_nonzero(mask) for mask in hierarchy.masks(events).values()]
-        for dimension in dimensions if len(events) else ():
+        for dimension in dimensions:
             values = events[dimension]
             extents[dimension] |= _extent(values)
-            for start, stop in spans(len(values), BLOCK_EVENTS) if dimension in cuts else ():
-                _narrow(gaps[dimension], cuts[dimension], values[start:stop])
+            if dimension in cuts:
+                _narrow(gaps[dimension], cuts[dimension], values)
     found = {
         (dimension, cut): (low, high)
         for dimension, values in cuts.items()

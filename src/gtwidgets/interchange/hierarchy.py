@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -12,11 +12,15 @@ import numpy as np
 from gtwidgets.errors import GatingError
 from gtwidgets.gates import And, Box, Cells, Condition, Dimension, Gate, Or, value_for
 from gtwidgets.interchange.steps import Route, Step, route_to
+from gtwidgets.study.events import Sample
 from gtwidgets.study.study import Study
+from gtwidgets.tasks import spans
 
 MAX_GATES = 5000
 MAX_DEPTH = 100
 _LONGEST_NAME = 80
+_RUN_CELLS = 1 << 16
+_MASK_BYTES = 1 << 26
 
 
 @dataclass(eq=False, repr=False)
@@ -76,6 +80,13 @@ class Hierarchy:
         gates = [self.above, *(level.gate for level in self.levels if not level.members)]
         return tuple(dict.fromkeys(d for gate in gates for d in gate.dimensions()))
 
+    def runs(self, sample: Sample, also: Iterable[Dimension] = ()) -> Iterator["Run"]:
+        """A sample's cells in order, ready for `masks`."""
+        for events in sample.blocks([*self.dimensions, *also]):
+            column = cache(events.__getitem__)
+            for start, stop in spans(len(events), min(_RUN_CELLS, _MASK_BYTES // len(self.levels))):
+                yield Run(sample.name, column, start, stop)
+
     def masks(self, cells: Cells) -> dict[Level, np.ndarray]:
         """Which of some events, taken before any pre-gate, are in each level."""
         masks: dict[Level, np.ndarray] = {}
@@ -86,6 +97,22 @@ class Hierarchy:
             else:
                 masks[level] = level.gate.contains(cells) & (masks[level.parent] if level.parent else top)
         return masks
+
+
+@dataclass(frozen=True)
+class Run:
+    """Consecutive cells of some events: few enough that a mask for every level takes little memory."""
+
+    sample: str
+    column: Callable[[Dimension], np.ndarray]
+    start: int
+    stop: int
+
+    def __len__(self) -> int:
+        return self.stop - self.start
+
+    def __getitem__(self, dimension: Dimension) -> np.ndarray:
+        return self.column(dimension)[self.start : self.stop]
 
 
 def intervals(box: Box, sample: str) -> dict[Dimension, tuple[float, float]]:

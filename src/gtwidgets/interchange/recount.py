@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from gtwidgets.errors import GatingError
-from gtwidgets.gates import Or
+from gtwidgets.gates import Cells, Or
 from gtwidgets.interchange.hierarchy import Hierarchy, Level
 from gtwidgets.interchange.populations import Population
 from gtwidgets.study.events import Events, Sample
@@ -27,13 +27,11 @@ def recount(
             raise GatingError(
                 f"Nothing was exported: '{level.name}' does not read back. {population.problem}"
             )
-    needed = hierarchy.dimensions
+    used = {dimension.channel for dimension in hierarchy.dimensions}
+    channels = [name for name in theirs.channels if name in used]
     wrong, start = dict.fromkeys(hierarchy.levels, 0), 0
-    for events in ours.blocks(needed):
-        read_back = events
-        if theirs is not ours:
-            channels = [name for name in theirs.channels if name in {d.channel for d in needed}]
-            read_back = Events(theirs, channels, start, start + len(events))
+    for events in hierarchy.runs(ours):
+        read_back: Cells = events if theirs is ours else Events(theirs, channels, start, start + len(events))
         start += len(events)
         found: dict[Population, np.ndarray] = {}
         for level, mask in hierarchy.masks(events).items():
@@ -50,7 +48,7 @@ def recount(
         )
 
 
-def _cells(population: Population, events: Events, found: dict[Population, np.ndarray]) -> np.ndarray:
+def _cells(population: Population, events: Cells, found: dict[Population, np.ndarray]) -> np.ndarray:
     if population not in found:
         if population.shape is not None:
             inside = population.shape.contains(events)

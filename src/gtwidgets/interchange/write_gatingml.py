@@ -3,8 +3,9 @@
 import math
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import astuple
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -34,7 +35,8 @@ _SCALES = {Arcsinh: ("fasinh", "TMA"), Logicle: ("logicle", "TWMA"), Hyperlog: (
 def write_gatingml(gates: Sequence[Gate], study: Study, path: Path) -> None:
     """Gating-ML 2.0.
 
-    The format has one set of gates for all samples. Where ours differ, each batch gets a file of its own.
+    The format has one set of gates for all samples. Where thresholds differ, each batch gets a file of its
+    own. Where imported shapes or matrices do, a file has a branch for each version, named after its samples.
     """
     if study.transformed:
         warnings.warn(TRANSFORMED_NOTE, GatingWarning, stacklevel=3)
@@ -44,24 +46,35 @@ def write_gatingml(gates: Sequence[Gate], study: Study, path: Path) -> None:
     bounds = Bounds(hierarchy, samples, also, rounded=False)
     doubtful = [sample for sample in samples if _in_doubt(sample, hierarchy.dimensions)]
     copies = write_copies(doubtful, study, path, bounds)
-    batches: dict[str, list[Sample]] = defaultdict(list)
-    spares = bounds.spares(study.panel)
     in_files = len({sample.spillover for sample in samples}) > 1 and all(map(_carries_its_matrix, samples))
-    for sample in samples:
-        batches[_Document(sample, bounds, spares, in_files).body()].append(sample)
-    groups = list(batches.values())
-    names = file_stems(_batch_names(groups, study))
+    document = partial(_Document, bounds, bounds.spares(study.panel), in_files)
+    boxes = [level.gate for level in hierarchy.levels if isinstance(level.gate, Box)]
+    batches = _grouped(samples, lambda sample: tuple(box.for_sample(sample.name) for box in boxes))
     jobs = []
-    for body, group, name in zip(batches, groups, names, strict=True):
-        file = path if len(groups) == 1 else path.with_stem(f"{path.stem}_{name}")
-        notes = [tag("sample", None, escaped(sample.name)) for sample in group if len(groups) > 1]
+    for batch, name in zip(batches, file_stems(_batch_names(batches, study)), strict=True):
+        file = path if len(batches) == 1 else path.with_stem(f"{path.stem}_{name}")
+        notes = [tag("sample", None, escaped(sample.name)) for sample in batch if len(batches) > 1]
         notes += [tag("note", None, escaped(TRANSFORMED_NOTE))] if study.transformed else []
         info = tag("data-type:custom_info", None, *notes) if notes else ""
-        write_markup(file, tag("gating:Gating-ML", ROOT_ATTRIBUTES, "\n", info, body))
-        by_id = read_gatingml(file, time_unit("Time", group[0])).by_id
-        populations = {level: by_id[f"ID{n}"] for n, level in enumerate(hierarchy.levels, 1)}
-        jobs += [(sample, copies.get(sample.name, sample), populations) for sample in group]
+        versions = _grouped(batch, lambda sample: document([sample]).body())
+        branches = [document(version, n if versions[1:] else 0) for n, version in enumerate(versions, 1)]
+        write_markup(
+            file, tag("gating:Gating-ML", ROOT_ATTRIBUTES, "\n", info, *(b.body() for b in branches))
+        )
+        read = cache(partial(read_gatingml, file))
+        for branch, version in zip(branches, versions, strict=True):
+            for sample in version:
+                by_id = read(time_unit("Time", sample)).by_id
+                populations = {level: by_id[key] for level, key in branch.ids.items()}
+                jobs.append((sample, copies.get(sample.name, sample), populations))
     run_tasks(lambda job: recount(hierarchy, *job), jobs, "Recounting")
+
+
+def _grouped(samples: Iterable[Sample], key: Callable[[Sample], object]) -> list[list[Sample]]:
+    groups = defaultdict(list)
+    for sample in samples:
+        groups[key(sample)].append(sample)
+    return list(groups.values())
 
 
 def _in_doubt(sample: Sample, dimensions: Sequence[Dimension]) -> bool:
@@ -87,15 +100,24 @@ def _batch_names(groups: Sequence[Sequence[Sample]], study: Study) -> list[str]:
 
 
 class _Document:
-    """The definitions and gates for one sample. Samples whose text is the same share a file.
+    """The definitions and gates that some samples share, as the whole of a file or as a numbered ``branch``.
 
-    ``in_file`` refers to the FCS file's own matrix in place of spelling it out, so that more samples do.
+    ``in_file`` refers to each FCS file's own matrix in place of spelling it out, so that more samples do.
     """
 
-    def __init__(self, sample: Sample, bounds: Bounds, spares: Sequence[Dimension], in_file: bool) -> None:
-        self.sample, self.bounds, self.spares = sample, bounds, spares
-        self.ids = {level: f"ID{n}" for n, level in enumerate(bounds.hierarchy.levels, 1)}
-        self.in_file = sample.spillover if in_file else None
+    def __init__(
+        self,
+        bounds: Bounds,
+        spares: Sequence[Dimension],
+        in_file: bool,
+        samples: list[Sample],
+        branch: int = 0,
+    ) -> None:
+        self.sample, self.bounds, self.spares = samples[0], bounds, spares
+        self.in_file = self.sample.spillover if in_file else None
+        self.mark = f"_{branch}" if branch else ""
+        self.whose = f" [{', '.join(sample.name for sample in samples)}]" if branch else ""
+        self.ids = {level: f"ID{n}{self.mark}" for n, level in enumerate(bounds.hierarchy.levels, 1)}
         self.matrices: dict[Spillover, str] = {}
         self.transformations: dict[str, str] = {}
 
@@ -109,7 +131,7 @@ class _Document:
     def _level(self, level: Level) -> str:
         own = self.ids[level]
         place = {"gating:id": own} | ({"gating:parent_id": self.ids[level.parent]} if level.parent else {})
-        label = tag("data-type:custom_info", None, tag("name", None, escaped(level.name)))
+        label = tag("data-type:custom_info", None, tag("name", None, escaped(level.name + self.whose)))
         if level.members:
             parts = [
                 tag("gating:gateReference", {"gating:ref": self.ids[member]}) for member in level.members
@@ -178,7 +200,7 @@ class _Document:
         names = [part.channel if m in (None, self.in_file) else _dye(part.channel, m) for part, m in pairs]
         reference, content = "uncompensated", "".join(map(channel_tag, names))
         for matrix in filter(None, matrices):
-            name = f"Matrix{len(self.matrices) + 1}"
+            name = f"Matrix{len(self.matrices) + 1}{self.mark}"
             reference = "FCS" if matrix == self.in_file else self.matrices.setdefault(matrix, name)
         if isinstance(on, Ratio):
             ratio = tag("transforms:fratio", _settings("ABC", (on.factor, *on.offsets)), content)
@@ -186,7 +208,7 @@ class _Document:
         return tag("gating:dimension", {"gating:compensation-ref": reference, **attributes}, content)
 
     def _defined(self, function: str) -> str:
-        return self.transformations.setdefault(function, f"Transformation{len(self.transformations) + 1}")
+        return self.transformations.setdefault(function, f"Scale{len(self.transformations) + 1}{self.mark}")
 
     def _unit(self, on: Dimension | Ratio) -> float:
         return time_unit(on.channel, self.sample) if isinstance(on, Dimension) else 1.0

@@ -84,7 +84,9 @@ def headings(gates: Sequence[Gate]) -> list[str]:
 
 def _aligned(table: pd.DataFrame, study: Study, rows: pd.Series) -> pd.DataFrame:
     inside = np.zeros((len(rows), table.shape[1] - 2), dtype=bool)
-    places = {cell_text(name): found for name, found in rows.groupby(rows.array, observed=True).indices.items()}
+    places = {
+        cell_text(name): found for name, found in rows.groupby(rows.array, observed=True).indices.items()
+    }
     for member, (_, part) in zip(study.members, table.groupby("sample", observed=False), strict=True):
         own = places.get(member.name, np.zeros(0, dtype=int))
         if len(own) not in (member.source.n_events, len(part)):

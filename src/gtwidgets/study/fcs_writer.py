@@ -105,6 +105,8 @@ def write_study(study: Study, folder: PathLike) -> Path:
     names = [*files, "samples.csv", "thresholds.csv"]
     if taken := [name for name in names if (target / name).exists()]:
         raise GatingError(f"{target} already holds {listing(taken, 3)}. Choose a new folder, or empty it.")
+    if empty := [member.name for member in study.members if not member.n_cells]:
+        raise GatingError(f"The pre-gates leave no cells in {listing(empty)}. Leave them out with select().")
     with staged(target / "samples.csv") as sheet:
         run_tasks(
             lambda pair: write_sample(sheet.with_name(pair[0]), pair[1], study),

@@ -1,0 +1,68 @@
+"""Exports with their recount, beside FlowKit writing and recounting the same gates."""
+
+import tempfile
+import warnings
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import flowio
+import flowkit
+import numpy as np
+from harness import SHARED, Row, timed
+
+import gtwidgets as gt
+from gtwidgets.study.fcs_writer import write_fcs
+from gtwidgets.study.source import Channel
+
+GATES = 40
+
+
+def measure(scale: int) -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        folder = Path(scratch)
+        if SHARED.is_dir():
+            yield from _gates("wnv_brain", gt.read_study(SHARED / "data/wnv_brain"), "WNV", "Mock", folder)
+        cohort = gt.write_study(gt.simulate_cohort(events=20_000 * scale), folder / "cohort")
+        yield from _gates("compensated cohort", gt.read_study(cohort), "case", "control", folder)
+        yield _fcs(500_000 * scale, folder)
+
+
+def _gates(name: str, study: gt.Study, case: str, control: str, folder: Path) -> Iterator[Row]:
+    nodes = gt.grow_tree(study, case=case, control=control).nodes
+    gates = list(nodes.nlargest(GATES, "score")["gate"])
+    folder /= name
+    written = gt.export(gates, study, folder / "gates.wsp")
+    samples = flowkit.load_samples(
+        [str(file) for file in written[1:] or [m.source.path for m in study.members]]
+    )
+    strategy = flowkit.parse_gating_xml(str(gt.export(gates, study, folder / "gates.xml")[0]))
+
+    def peer() -> None:
+        with (folder / "peer.xml").open("wb") as file:
+            flowkit.export_gatingml(strategy, file)
+        again = flowkit.parse_gating_xml(str(folder / "peer.xml"))
+        for sample in samples:
+            again.gate_sample(sample, cache_events=True)
+
+    theirs, cells = timed(peer, warm=False), study.samples["cells"].sum()
+    for ending in ("wsp", "xml"):
+        ours = timed(partial(gt.export, gates, study, folder / f"gates.{ending}"))
+        task = f"Write and recount {GATES} gates as .{ending}: {name}, {cells:,} cells"
+        note = "with FCS copies" if ending == "wsp" and written[1:] else ""
+        yield Row(task, ours, "FlowKit, Gating-ML", theirs, note)
+
+
+def _fcs(events: int, folder: Path) -> Row:
+    values = np.random.default_rng(0).random((20, events), dtype=np.float32)
+    names, flat = [f"C{n}" for n in range(len(values))], values.T.ravel()
+
+    def peer() -> None:
+        with (folder / "peer.fcs").open("wb") as file:
+            flowio.create_fcs(file, flat, names)
+
+    ours = timed(lambda: write_fcs(folder / "ours.fcs", values, [Channel(name) for name in names]))
+    return Row(
+        f"Write an FCS file: {events:,} events × {len(names)}", ours, "FlowIO", timed(peer, warm=False)
+    )
