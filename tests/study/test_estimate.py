@@ -96,6 +96,12 @@ def test_one_population_is_doubted_and_left_whole():
         gt.estimate_thresholds(study_of(values))
 
 
+def test_live_cells_that_took_up_some_dye_stay_live():
+    values, _ = stained(np.random.default_rng(0), 1, bright=3000)
+    study = gt.Study.from_frame(pd.DataFrame({"sample": "a", "Viability": values, "CD45": values}))
+    assert study.count("Viability- CD45+").sum() > 0.98 * len(values)
+
+
 def test_outliers_and_missing_values_move_nothing():
     values, positive = stained(np.random.default_rng(0), 0.3)
     spoilt = np.r_[values, [np.nan] * 500, np.inf, -np.inf, -6e5, 1e9]
@@ -201,5 +207,8 @@ def test_live_t_cells_of_raw_files(shared):
 
 
 def test_the_melanoma_batches_need_their_own_cuts(shared):
-    review = gt.review_thresholds(gt.read_study(shared / "data/melanoma_pd1"))
-    assert "batch" in review.loc["160Gd_CD14", "doubt"]
+    study = gt.read_study(shared / "data/melanoma_pd1")
+    assert "batch" in gt.review_thresholds(study).loc["160Gd_CD14", "doubt"]
+    cuts = gt.estimate_thresholds(study, by="batch")
+    assert cuts.loc["Data23", "160Gd_CD14"] < cuts.loc["Data29", "160Gd_CD14"]
+    assert (cuts.max() / cuts.min() < 6).all()  # the same feature in both, though few markers have a valley

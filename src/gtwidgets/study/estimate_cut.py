@@ -12,13 +12,17 @@ _CLEAR_DEPTH = 0.25  # how far a valley must fall below the lower of its peaks
 _EDGE = 2.6  # standard deviations, which leave out 0.5 % of a normal peak
 
 
-def find_cut(density: Density) -> tuple[int, str]:
-    """The bin to cut at, and why that is not a clear cut, if it is not."""
+def find_cut(density: Density, exclusion: bool) -> tuple[int, str]:
+    """The bin to cut at, and why that is not a clear cut, if it is not.
+
+    On an ``exclusion`` channel with no valley, the main peak is the cells to keep, however bright it is.
+    """
     height = density.pooled
     below = np.cumsum(height) / height.sum()
     # Of two gaps that are equally deep, the one that divides more cells is the marker's own.
     weight = np.sqrt(np.minimum(below, 1 - below).clip(0)) * density.allowed
     depth, dent = _depth(density), _dent(density)
+    dent[: np.argmax(height) if exclusion else 0] = 0
     valley, shoulder = int(np.argmax(depth * weight)), int(np.argmax(dent * weight))
     shoulder_score = dent[shoulder] * weight[shoulder]
     if depth[valley] * weight[valley] > shoulder_score / 4:
@@ -28,7 +32,7 @@ def find_cut(density: Density) -> tuple[int, str]:
         first, last = _run(dent > 0, shoulder)
         elbow = first + int(np.argmax((-np.log1p(-dent) * np.sqrt(weight))[first:last]))
         return elbow, "there is no gap, so the cut is where the main peak meets its tail"
-    return _edge(density), "there is only one peak, so the cut is at its edge"
+    return _edge(density, exclusion), "there is only one peak, so the cut is at its edge"
 
 
 def misfits(density: Density, cuts: Sequence[float]) -> np.ndarray:
@@ -103,11 +107,11 @@ def _dent(density: Density) -> np.ndarray:
     return np.where((dent > 0.08) & density.allowed, dent, 0)
 
 
-def _edge(density: Density) -> int:
+def _edge(density: Density, exclusion: bool) -> int:
     """Above a dim peak, or below a bright one."""
     height, peak = density.pooled, int(np.argmax(density.pooled))
     first, last = _run(height > height[peak] / 2, peak)
     spread = (last - first) / 2.355
-    side = -1 if density.values[peak] > density.scale.bright else 1
+    side = -1 if density.values[peak] > density.scale.bright and not exclusion else 1
     lowest = int(density.values.searchsorted(density.scale.floor))
     return min(max(round(peak + side * _EDGE * spread), lowest), BINS - 1)

@@ -119,23 +119,29 @@ def _choose_scale(typical: np.ndarray, transformed: bool) -> Scale:
     if noise := _noise(typical, top):  # a cofactor under it would split the negative peak in two
         raw = Scale(max(2.5 * noise, top / 2000), floor=noise, bright=max(5 * noise, 1000))
     elif zeros > 0.003:
-        raw = Scale(5.0, floor=5.0, bright=5.0 if zeros > 0.1 else 20.0, zero_heavy=True)
+        raw = Scale(5.0, floor=5.0, bright=5.0 if zeros > 0.03 else 20.0, zero_heavy=True)
     else:
         raw = Scale(max(float(positive[len(positive) // 50]), top / 2000))
-    surely_raw = top > _DISPLAY_TOP or (raw.zero_heavy and top < 250)
+    surely_raw = top > _DISPLAY_TOP or (raw.zero_heavy and (top < 250 or _few_counts(typical)))
     return raw if surely_raw or _tallest(positive) > 1.6 * _tallest(raw.forward(positive)) else Scale()
 
 
 def _noise(typical: np.ndarray, top: float) -> float:
     """The spread of fluorescence around zero, which the values under zero show alone; 0 if there are none."""
-    under, dark, faint = typical.searchsorted([0, 1e-30, 3])
+    under, dark = typical.searchsorted([0, 1e-30])
     if dark <= 0.005 * len(typical):
         return 0.0
     if under > dark / 2 and _span(typical)[0] < -1.5:
         return -1.5 * float(typical[under // 2])
-    # They may have been clipped to zero; unlike ion counts, such data have few values just above it.
+    # If they were clipped to zero, their mirror image remains.
     mirrored = float(typical[min(dark * 3 // 2, len(typical) - 1)])
-    return 1.5 * mirrored if faint - dark < dark / 10 and 30 < 10 * mirrored < top else 0.0
+    return 1.5 * mirrored if not _few_counts(typical) and 30 < 10 * mirrored < top else 0.0
+
+
+def _few_counts(typical: np.ndarray) -> bool:
+    """Whether the zeros come with values just above them, as ion counts do and clipped values do not."""
+    dark, faint = typical.searchsorted([1e-30, 3])
+    return bool(faint - dark > dark / 10)
 
 
 def _tallest(ordered: np.ndarray) -> int:

@@ -132,7 +132,7 @@ class Study:
                         f"{marker.name} has no threshold, and such a one is never estimated. "
                         f"Give it one, as in study.with_thresholds({{{marker.name!r}: 5000}})."
                     )
-            cuts = estimate_cuts(self._basis, [marker.dimension for marker in todo], self.transformed)
+            cuts = estimate_cuts(self._basis, todo, self.transformed)
             self._estimates.update(zip((marker.name for marker in todo), cuts, strict=True))
         return {m.name: self._pinned.get(m.name) or self._estimates[m.name] for m in found}
 

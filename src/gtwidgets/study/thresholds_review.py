@@ -16,11 +16,12 @@ from gtwidgets.study.estimate import (
     Estimate,
     Values,
     estimate_cut,
+    level_cuts,
     misfit_doubt,
     sampled_values,
 )
 from gtwidgets.study.estimate_cut import MISPLACED_SHARE
-from gtwidgets.study.estimate_density import FULL_WEIGHT_CELLS, density_of
+from gtwidgets.study.estimate_density import density_of
 from gtwidgets.study.panel import Marker
 from gtwidgets.study.study import Study
 from gtwidgets.study.thresholds_table import OTHERS
@@ -57,23 +58,24 @@ def estimate_thresholds(study: Study, by: str | None = None, markers: Iterable[s
         chosen = [marker for marker in chosen if marker.kind not in NEVER_ESTIMATED]
     levels = samples_by_level(study, by)
     table: Cuts = {level: {} for level in levels}
-    settled, doubtful = study.settled_markers, []
-    for marker, values in zip(
-        chosen, sampled_values(study.members, [m.dimension for m in chosen]), strict=True
-    ):
-        for level, names in levels.items():
-            if marker.name in settled:
-                kept = study.cuts([marker.name])[marker.name]
-                estimate = Estimate(float(np.median([value_for(kept, name) for name in names])))
-            else:
-                own = {name: values[name] for name in values if name in names}
-                # A handful of cells says less about their own cut than the other samples do.
-                own = own if sum(map(len, own.values())) >= FULL_WEIGHT_CELLS else values
-                estimate = _estimate(study, marker, own, table[level])
+    doubtful = []
+    for marker, values in sampled_values(study.members, chosen):
+        if marker.name in study.settled_markers:
+            kept = study.cuts([marker.name])[marker.name]
+            cuts = {level: Estimate(_middle(kept, names)) for level, names in levels.items()}
+        elif marker.base:
+            cuts = {
+                level: _second_cut(study, marker, {n: values[n] for n in names if n in values}, table[level])
+                for level, names in levels.items()
+            }
+        else:
+            cuts = level_cuts(values, levels, study.transformed, marker.kind)
+        for level, estimate in cuts.items():
             table[level][marker.name] = estimate.threshold
-            doubtful += [marker.name] * bool(estimate.doubt)
+        if any(estimate.doubt for estimate in cuts.values()):
+            doubtful.append(marker.name)
     if doubtful:
-        note = f"There is no clear cut for {listing(dict.fromkeys(doubtful), 60)}. Look at their histograms."
+        note = f"There is no clear cut for {listing(doubtful, 60)}. Look at their histograms."
         warnings.warn(note, GatingWarning, stacklevel=2)
     return as_result(table, study, by)
 
@@ -89,9 +91,7 @@ def review_thresholds(study: Study) -> pd.DataFrame:
     batched = any(str(column).casefold() == "batch" for column in study.sheet.columns)
     batches = samples_by_level(study, "batch", complete=False) if batched else {}
     rows = []
-    for marker, values in zip(
-        markers, sampled_values(study.members, [m.dimension for m in markers]), strict=True
-    ):
+    for marker, values in sampled_values(study.members, markers):
         cut, estimate = cuts[marker.name], estimates.get(marker.name)
         own = {name: value_for(cut, name) for name in values}
         doubt = ""
@@ -100,8 +100,8 @@ def review_thresholds(study: Study) -> pd.DataFrame:
             doubt = _batch_doubt(values, own, batches, study.transformed)
             doubt = doubt or (estimate.doubt if estimate else misfit_doubt(density, own) if density else "")
         source = "estimated" if estimate else "given by sample" if isinstance(cut, BySample) else "given"
-        middle = float(np.median([value_for(cut, name) for name in study.names]))
-        rows.append((middle, source, 100 * _share_above(values, own), doubt))
+        percent = 100 * _shares_above(values, own).mean() if values else np.nan
+        rows.append((_middle(cut, study.names), source, percent, doubt))
     index = pd.Index(study.markers, name="marker")
     return pd.DataFrame(rows, index=index, columns=["threshold", "source", "percent_positive", "doubt"])
 
@@ -162,9 +162,12 @@ def as_result(cuts: Cuts, study: Study, by: str | None) -> Any:
     return table.rename_axis(study.column(by).name)
 
 
-def _estimate(study: Study, marker: Marker, values: Values, earlier: dict[str, float]) -> Estimate:
-    if not marker.base:
-        return estimate_cut(values, study.transformed)
+def _middle(cut: Threshold, samples: list[str]) -> float:
+    return float(np.median([value_for(cut, name) for name in samples]))
+
+
+def _second_cut(study: Study, marker: Marker, values: Values, earlier: dict[str, float]) -> Estimate:
+    """A cut among the cells above the first: the one just estimated, or else the one in force."""
     first = earlier[marker.base] if marker.base in earlier else study.cuts([marker.base])[marker.base]
     above = {name: row[row > value_for(first, name)] for name, row in values.items()}
     positives = {name: row for name, row in above.items() if len(row)}
@@ -180,19 +183,28 @@ def _estimate(study: Study, marker: Marker, values: Values, earlier: dict[str, f
 def _batch_doubt(
     values: Values, cuts: dict[str, float], batches: dict[str, list[str]], transformed: bool
 ) -> str:
-    """Name the batches whose own clear cut would put many of their cells on the other side."""
+    """Name the batches that would be cut elsewhere, or else those that differ far more than their samples."""
+    parts = {batch: {n: values[n] for n in names if n in values} for batch, names in batches.items()}
+    shares = {batch: _shares_above(own, cuts) for batch, own in parts.items() if own}
+    if len(shares) < 2:
+        return ""
     unsuited = []
-    for batch, names in batches.items() if len(batches) > 1 else ():
-        own = {name: values[name] for name in names if name in values}
-        estimate = estimate_cut(own, transformed)
-        if not estimate.doubt:
-            moved = _share_above(own, cuts) - _share_above(own, dict.fromkeys(own, estimate.threshold))
-            unsuited += [f"batch {batch} would be cut at {estimate.threshold:g}"] * (
-                abs(moved) > MISPLACED_SHARE
-            )
-    return listing(unsuited, 4)
+    for batch, share in shares.items():
+        own = estimate_cut(parts[batch], transformed)
+        moved = share - _shares_above(parts[batch], dict.fromkeys(cuts, own.threshold))
+        if not own.doubt and abs(moved.mean()) > MISPLACED_SHARE:
+            unsuited.append(f"batch {batch} would be cut at {own.threshold:g}")
+    if unsuited:
+        return listing(unsuited, 4)
+    low, *_, high = sorted(shares, key=lambda batch: shares[batch].mean())
+    gap = shares[high].mean() - shares[low].mean()
+    spread = np.concatenate([share - share.mean() for share in shares.values()]).std()
+    if gap > max(2 * MISPLACED_SHARE, 3 * spread) and min(len(shares[low]), len(shares[high])) > 2:
+        return (
+            f"{shares[low].mean():.0%} are positive in batch {low}, and {shares[high].mean():.0%} in {high}"
+        )
+    return ""
 
 
-def _share_above(values: Values, cuts: dict[str, float]) -> float:
-    shares = [np.count_nonzero(row > np.float64(cuts[name])) / len(row) for name, row in values.items()]
-    return float(np.mean(shares)) if shares else np.nan
+def _shares_above(values: Values, cuts: dict[str, float]) -> np.ndarray:
+    return np.array([np.count_nonzero(row > np.float64(cuts[n])) / len(row) for n, row in values.items()])
