@@ -6,14 +6,13 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from gtwidgets.errors import GatingError, GatingWarning
 from gtwidgets.files import PathLike
 from gtwidgets.study.assembly import Options
 from gtwidgets.study.folder import open_source, read_files, read_folder
-from gtwidgets.study.spillover import own_spillover
+from gtwidgets.study.spillover import compensated, own_spillover
 from gtwidgets.study.study import Study
 
 
@@ -86,16 +85,14 @@ def read_events(path: PathLike, compensate: bool = False) -> pd.DataFrame:
     source = open_source(_existing(path))
     names = [channel.name for channel in source.channels]
     doubts = [f"In {Path(path).name}, {note}." for note in getattr(source, "notes", ())]
-    values = np.require(source.read(names), requirements="W")
+    values = source.read(names)
     try:
         matrix = own_spillover(source) if compensate else None
     except GatingError as error:
         matrix = None
         doubts.append(f"{error} The events are left uncompensated.")
     if matrix:
-        rows = [names.index(name) for name in matrix.detectors]
-        values = values.astype(np.float64)
-        values[rows] = matrix.apply(values[rows])
+        values = compensated(values, names, matrix)
     for doubt in doubts:
         warnings.warn(doubt, GatingWarning, stacklevel=2)
     events = pd.DataFrame(values.T, columns=names, copy=False)

@@ -57,6 +57,7 @@ def test_a_table_as_people_save_it_gives_the_clean_values(tmp_path, text):
         (CLEAN.partition("\n")[2], "no header"),
         (CLEAN.replace("-20", "oops"), "row 2, column 'CD8': 'oops'"),
         (CLEAN.replace("5,6", "5,six"), "row 3, column 'CD3': 'six'"),
+        (CLEAN.replace("CD3\n", "CD3\nAU,AU,AU\n"), "row 2, column 'CD4': 'AU'"),
         (CLEAN + "1,2", "row 5, has 2 cells where the header has 3"),
         (CLEAN.replace("1.5,-20,3000", "1.5"), "row 2, has 1 cell"),
         ("CD4\tCD8\n1,500\t2\n", "decimals or thousands"),

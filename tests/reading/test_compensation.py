@@ -76,8 +76,9 @@ def test_each_file_uses_its_own_matrix(tmp_path):
     write(tmp_path / "a.fcs", STORED, NAMES, {"SPILL": SPILL})
     write(tmp_path / "b.fcs", TRUE @ [[1, 0, 0], [0, 1, 0.5], [0, 0, 1]], NAMES, {"SPILL": "2,2,3,1,0.5,0,1"})
     write(tmp_path / "c.fcs", TRUE, NAMES)
-    with pytest.warns(gt.GatingWarning, match="No compensation is applied to c.fcs"):
+    with pytest.warns(gt.GatingWarning, match="No compensation is applied to c.fcs") as caught:
         np.testing.assert_allclose(values(gt.read_study(tmp_path)), np.tile(TRUE, (3, 1)), atol=1e-12)
+    assert caught[0].filename == __file__
 
 
 @pytest.mark.parametrize(

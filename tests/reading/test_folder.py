@@ -43,7 +43,7 @@ def test_other_things_in_a_folder_are_passed_over(tmp_path, suffix, sheet):
     for name in ("a", "b", "results/c"):
         path = write(tmp_path / (name + suffix), VALUES, ["CD4", "CD8"])
         if suffix == ".csv":
-            path.write_text(CELLS)
+            path.write_text(CELLS.lower() if name == "b" else CELLS)
     for name, text in {
         "._a" + suffix: "\0\5\26\7",
         "Thumbs.db": "\0",
@@ -66,6 +66,7 @@ def test_other_things_in_a_folder_are_passed_over(tmp_path, suffix, sheet):
         ("c.csv", "CD4,CD8\n", None, "c.csv has no events"),
         ("c.csv", "", None, "c.csv is empty"),
         ("c.csv", "CD4,CD19\n1.5,2", None, "Only a.csv has: CD8. Only c.csv has: CD19"),
+        ("c.csv", "sample,CD4,CD8\nx,1.5,2\ny,3,4", None, "c.csv come from several samples"),
         ("c.fcs", "", None, "c.fcs is not an FCS file"),
     ],
 )

@@ -13,7 +13,7 @@ from gtwidgets.study.tables import DELIMITERS, decimal_marks, decode, is_number,
 
 MAX_PREAMBLE_BYTES = 1 << 20
 MISSING = ("", "NA", "N/A", "NaN", "nan", "#N/A", "null")
-_ROWS_SEEN = 20
+_ROWS_SEEN = 10
 _NOT_MEASURED = re.compile(
     r"|unnamed: 0|\.\.\.1|__index_level_\d+__|group|condition|batch"
     r"|(?:sample|donor|patient|subject)(?:[ _](?:id|name))?"
@@ -27,7 +27,7 @@ class Layout:
     header: tuple[str, ...]
     numeric: tuple[int, ...]
     delimiter: str
-    decimal: str
+    decimal: str | None
     first_byte: int
     first_line: int
 
@@ -65,17 +65,18 @@ def read_layout(path: Path) -> Layout:
     numeric = tuple(
         n
         for n, column in enumerate(columns)
-        if is_channel(header[n]) and 2 * sum(map(is_number, column)) >= len(column) and body
+        if is_channel(header[n]) and 2 * sum(map(is_number, column)) >= len(column) > 0
     )
     texts = [text for n in numeric for text in columns[n]]
-    comma = any("," in text for text in texts) and "." not in decimal_marks(texts[: 4 * _ROWS_SEEN])
+    comma = any("," in text for text in texts) and "." not in decimal_marks(texts)
     if comma and not decimal_marks(texts):
         raise GatingError(
             f"{path.name} has numbers such as {next(t for t in texts if ',' in t)}, whose comma could mark "
             "decimals or thousands. Save it with decimal points and no thousands marks."
         )
     first_byte = sum(map(len, lines[: header_line + 1]))
-    return Layout(tuple(header), numeric, delimiter, "," if comma else ".", first_byte, header_line + 2)
+    decimal = "," if comma else "." if any("." in text for text in texts) else None
+    return Layout(tuple(header), numeric, delimiter, decimal, first_byte, header_line + 2)
 
 
 def _header_line(rows: Iterable[list[str]], tail: Sequence[list[str]], width: int) -> int | None:
@@ -96,8 +97,8 @@ def _header_line(rows: Iterable[list[str]], tail: Sequence[list[str]], width: in
         like_the_rest = numbers >= usual_numbers and words <= usual_words and len(row) == width
         if like_the_rest or (numbers > 1 and not words):
             break
-        # A first row with a slip in it is still not the header.
-        if numbers < words or not numbers or header is None:
+        # Neither a first row with a slip in it nor a row of units is the header.
+        if header is None or (numbers < words and 2 * len(set(filter(None, row))) > words):
             header = line
     return header
 

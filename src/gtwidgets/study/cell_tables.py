@@ -4,6 +4,7 @@ import threading
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from itertools import accumulate
 from typing import Any
 
@@ -15,7 +16,7 @@ from gtwidgets.errors import GatingError
 from gtwidgets.files import PathLike
 from gtwidgets.study.cell_layout import MISSING, header_channels, is_channel, read_layout
 from gtwidgets.study.panel import Panel
-from gtwidgets.study.source import FileSource
+from gtwidgets.study.source import Channel, FileSource
 from gtwidgets.study.tables import decode, parse_number, split_rows
 from gtwidgets.tasks import stream_tasks
 
@@ -47,7 +48,7 @@ class TableSource(FileSource):
             piece = bisect_right(self._bounds, row) - 1
             first, last = self._bounds[piece], min(stop, self._bounds[piece + 1])
             # Blocks are read in order and may end inside a piece, so each thread keeps that one.
-            key, kept = (self.path, self._stamp, piece, *columns), vars(_unfinished)
+            key, kept = repr((self.path, self._stamp, piece, columns)), vars(_unfinished)
             table = kept.get(key) or self._decode(piece, columns)
             kept.clear()
             if last < self._bounds[piece + 1]:
@@ -76,8 +77,7 @@ class CsvSource(TableSource):
         self.channels, notes = header_channels([layout.header[n] for n in layout.numeric])
         self.texts = tuple(name for n, name in enumerate(layout.header) if name and n not in layout.numeric)
         self._offsets = self._cut(layout.first_byte)
-        kinds = [marker.kind for marker in Panel(self.channels).markers.values()]
-        measured = [row for row, kind in enumerate(kinds) if kind not in ("time", "instrument")]
+        measured = _measured(self.channels)
         everything = range(len(self.channels))
         self._bounds, self.channel_values, tables, gaps = [0], bool(measured), [], 0
         for table in stream_tasks(lambda n: self._decode(n, everything), range(len(self._offsets) - 1)):
@@ -95,7 +95,6 @@ class CsvSource(TableSource):
         if keep:
             self._values = np.empty((len(self.channels), self.n_events))
             _copy(pa.concat_tables(tables), self._values)
-            self._values.flags.writeable = False
 
     def text(self, header: str) -> pa.ChunkedArray:
         """One of the ``texts`` columns."""
@@ -133,7 +132,7 @@ class CsvSource(TableSource):
                     column_types=types,
                     include_columns=list(types),
                     null_values=MISSING,
-                    decimal_point=layout.decimal,
+                    decimal_point=layout.decimal or ".",
                     check_utf8=False,
                 ),
             )
@@ -229,6 +228,12 @@ def _copy(table: pa.Table, values: np.ndarray) -> None:
             np.concatenate([chunk.to_numpy(zero_copy_only=False) for chunk in column.chunks], out=row)
 
 
+@lru_cache(maxsize=8)
+def _measured(channels: tuple[Channel, ...]) -> list[int]:
+    markers = Panel(channels).markers.values()
+    return [row for row, marker in enumerate(markers) if marker.kind not in ("time", "instrument")]
+
+
 def _on_display_axis(column: pa.ChunkedArray) -> bool:
     values = column.to_numpy()
-    return not ((values < 0) | (values > _TOP_CHANNEL) | (values % 1 > 0)).any()
+    return not ((values < 0) | (values > _TOP_CHANNEL) | (np.floor(values) < values)).any()

@@ -101,7 +101,7 @@ class FcsSource(FileSource):
             file.seek(self._first + (origin + start) * self._event_bytes)
             for first in range(start, stop, run):
                 events = buffer[: stop - first]
-                if file.readinto(events) != events.size:
+                if file.readinto(events.data) != events.size:
                     raise self._changed()
                 target = values[:, first : first + len(events)]
                 if streamed:

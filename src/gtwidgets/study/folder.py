@@ -26,6 +26,7 @@ _COMPANIONS = ("samples", "thresholds", "markers")
 _KINDS = {".fcs": "fcs", ".lmd": "fcs", ".parquet": "parquet", ".pq": "parquet"} | dict.fromkeys(
     DELIMITED, "text"
 )
+_LARGE_TABLE_BYTES = 1 << 24
 _RESULTS = ("nodes", "percentages", "compensation", "spillover")
 _NOT_OF_CELLS = {"gate", "marker", "threshold", "channel", "parent", "count"}
 
@@ -37,9 +38,7 @@ def read_folder(folder: Path, options: Options) -> Study:
     sheet = None if options.samples is None else read_sheet(options.samples)
     tables = {Path(given).expanduser().resolve() for given in named if isinstance(given, str | Path)}
     files = _data_files(folder, sheet, tables, options.notes)
-    if sheet is None and (
-        workspaces := [path.name for path in _visible(folder) if path.suffix.lower() == ".wsp"]
-    ):
+    if workspaces := [path.name for path in _visible(folder) if path.suffix.lower() == ".wsp"]:
         options.notes.add(f"The gates in {listing(workspaces)} are not applied. To use them, read that file.")
     names = [path.relative_to(folder).as_posix() for path in files]
     return _read(files, names, replace(options, samples=sheet), f"the folder {folder.absolute().name}", False)
@@ -73,20 +72,14 @@ def with_companions(folder: Path, options: Options) -> Options:
 
 def open_source(path: Path, keep: bool = True) -> Source:
     """An FCS file, whatever its extension, or a table of cells."""
-    if _is_fcs(path):
-        return FcsSource(path)
-    from gtwidgets.study.cell_tables import CsvSource, ParquetSource
-
     kind = _KINDS.get(path.suffix.lower())
+    if _is_fcs(path) or kind == "fcs":
+        return FcsSource(path)
     if kind is None:
         raise GatingError(f"{path.name} is not an FCS, CSV or Parquet file. Save the events as one of these.")
-    return (
-        FcsSource(path)
-        if kind == "fcs"
-        else ParquetSource(path)
-        if kind == "parquet"
-        else CsvSource(path, keep)
-    )
+    from gtwidgets.study.cell_tables import CsvSource, ParquetSource
+
+    return ParquetSource(path) if kind == "parquet" else CsvSource(path, keep)
 
 
 def write_sample_template(folder: PathLike, path: PathLike | None = None) -> Path:
@@ -111,21 +104,43 @@ def _read(
         sizes = [path.stat().st_size for path in paths if path.exists()]
     keep = options.keeps(sum(sizes))  # a number takes about as many bytes in text as in memory
     opened = {0: open_source(paths[0], keep)} if len(paths) == 1 else {}
-    if opened and any(header_key(name) in SAMPLE_HEADERS for name in getattr(opened[0], "texts", ())):
+    if opened and _is_pooled(opened[0]):
         return _read_pooled(opened[0], options)
     sheet = join_sheet(
         options.samples, default_sheet(names), options.notes, where=where, spare_rows=spare_rows
     )
     chosen = list(sheet.index)
-    if max(sizes, default=0) < 1 << 24 and paths[0].suffix.lower() in DELIMITED:
+    if max(sizes, default=0) < _LARGE_TABLE_BYTES and paths[0].suffix.lower() in DELIMITED:
         sources = run_tasks(lambda n: opened.get(n) or open_source(paths[n], keep), chosen, "Opening")
     else:  # an FCS file opens at once, and a large table is itself read in parallel
         sources = [
             opened.get(n) or open_source(paths[n], keep) for n in progress(chosen, "Opening", len(chosen))
         ]
+    if pooled := [source.path.name for source in sources if _is_pooled(source) and source.path]:
+        raise GatingError(
+            f"The cells in {listing(pooled)} come from several samples. Save one file for each sample, or "
+            "join the tables and use Study.from_frame."
+        )
+    _respell(sources)
     if unused := dict.fromkeys(name for source in sources for name in getattr(source, "texts", ())):
         options.notes.add(f"Columns that are not markers are left out: {listing(unused)}.")
     return assemble_study(sources, sheet, _with_scale(sources, options))
+
+
+def _respell(sources: Sequence[Any]) -> None:
+    """Headers are typed by hand, so "cd4" in one table is "CD4" in the others."""
+    if sources and not isinstance(sources[0], FcsSource):
+        usual = {channel.name.casefold(): channel.name for channel in sources[0].channels}
+        for source in sources if len(usual) == len(sources[0].channels) else ():
+            if not isinstance(source, FcsSource) and len(source.channels) == len(usual):
+                source.channels = tuple(
+                    replace(c, name=usual.get(c.name.casefold(), c.name)) for c in source.channels
+                )
+
+
+def _is_pooled(source: Any) -> bool:
+    keys = [name for name in getattr(source, "texts", ()) if header_key(name) in SAMPLE_HEADERS]
+    return any(len(source.text(name).unique()) > 1 for name in keys)
 
 
 def _read_pooled(table: Any, options: Options) -> Study:
@@ -186,7 +201,9 @@ def _data_files(folder: Path, sheet: Table | None, tables: set[Path], notes: Not
 
     spelt_out = {name.casefold() for name in listed}
     exact = {kind: [p for p in paths if p.name.casefold() in spelt_out] for kind, paths in by_kind.items()}
-    kinds = [kind for kind in by_kind if exact[kind]] or [kind for kind in by_kind if by_kind[kind]][:1]
+    kinds = [kind for kind in by_kind if exact[kind]] or [
+        max(by_kind, key=lambda kind: (len(named(by_kind[kind])), bool(by_kind[kind])))
+    ]
     if "text" in kinds:
         by_kind["text"] = _cell_tables(by_kind["text"], named(by_kind["text"]))
     files = [path for kind in kinds for path in by_kind[kind]]
@@ -195,8 +212,8 @@ def _data_files(folder: Path, sheet: Table | None, tables: set[Path], notes: Not
             f"{folder} holds no FCS, CSV or Parquet files of events. Name the folder that holds them, "
             "or one .wsp or .h5ad file."
         )
-    passed = [p.name for p in present if p.suffix.lower() in _KINDS and p not in files and not _companion(p)]
-    if passed:
+    rest = sorted(set(present).difference(files))
+    if passed := [path.name for path in rest if path.suffix.lower() in _KINDS and not _companion(path)]:
         notes.add(f"Not read as samples: {listing(passed)}.")
     return files
 
@@ -216,15 +233,14 @@ def _cell_tables(paths: Sequence[Path], listed: set[Path]) -> list[Path]:
         if layout.numeric and _NOT_OF_CELLS.isdisjoint(map(header_key, layout.header))
     ]
     # One column of numbers beside wider tables is labels or counts, not a sample with one marker.
-    headers = {layout.header for layout in likely if len(layout.numeric) > 1} or {
-        layout.header for layout in likely
-    }
+    wide = [layout for layout in likely if len(layout.numeric) > 1]
+    headers = {layout.header for layout in wide or likely}
     return [path for path, layout in layouts.items() if layout.header in headers]
 
 
 def _header_is(path: Path, header: tuple[str, ...]) -> bool:
     try:
-        return set(read_layout(path).header) == set(header)
+        return set(map(str.casefold, read_layout(path).header)) == set(map(str.casefold, header))
     except GatingError:
         return False
 

@@ -18,6 +18,7 @@ from gtwidgets.study.tables import cell_text, header_key, is_number
 from gtwidgets.tasks import run_tasks
 
 Rows = slice | np.ndarray
+_CELLS_SEEN = 100
 SAMPLE_HEADERS = ("sample", "sampleid", "samplename", "file", "filename")
 
 
@@ -52,12 +53,9 @@ def study_from_frame(cells: pd.DataFrame, samples: Any = None, **settings: Any) 
     numeric = [(name, c) for name, c in columns if is_channel(name) and c.dtype.kind in "fiu"]
     others = {name: c for name, c in columns if not (is_channel(name) and c.dtype.kind in "fiu")}
     for name, column in others.items():
-        seen = [cell_text(cell) for cell in column.iloc[:100]]
-        if (
-            is_channel(name)
-            and column.dtype == object
-            and 2 * sum(map(is_number, seen)) > len(column.unique()[:100]) > 50
-        ):
+        seen = [cell_text(cell) for cell in column.iloc[:_CELLS_SEEN]]
+        fractions = {text for text in seen if is_number(text) and not text.isdecimal()}
+        if is_channel(name) and 2 * len(fractions) > len(seen) > 2:
             raise GatingError(
                 f"The column {name!r} holds numbers as text. Convert it with pandas.to_numeric."
             )
@@ -76,9 +74,7 @@ def study_from_frame(cells: pd.DataFrame, samples: Any = None, **settings: Any) 
     rows, found = split_samples(others, len(cells), options, "the table of cells")
 
     def gather(chosen: Rows) -> ArraySource:
-        values = np.stack([array[chosen] for array in arrays], dtype=dtype)
-        values.flags.writeable = False
-        return ArraySource(values, channels)
+        return ArraySource(np.stack([array[chosen] for array in arrays], dtype=dtype), channels)
 
     return assemble_study(run_tasks(gather, rows), found, options)
 

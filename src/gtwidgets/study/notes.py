@@ -1,5 +1,7 @@
 """What was assumed or skipped while a study was read."""
 
+import sys
+import traceback
 import warnings
 
 from gtwidgets.errors import GatingWarning
@@ -20,5 +22,7 @@ class Notes(list[str]):
         self._doubts.append(sentence)
 
     def announce(self) -> None:
+        modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(sys._getframe()))
+        caller = next((n for n, name in enumerate(modules, 1) if not name.startswith("gtwidgets.")), 1)
         while self._doubts:
-            warnings.warn(self._doubts.pop(0), GatingWarning, stacklevel=5)
+            warnings.warn(self._doubts.pop(0), GatingWarning, stacklevel=caller)

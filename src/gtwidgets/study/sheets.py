@@ -1,6 +1,7 @@
 """Sample sheets and marker tables, joined to the samples and channels that they describe."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -180,7 +181,9 @@ def _one_spelling(values: pd.Series, where: str, notes: Notes) -> pd.Series:
     """Merge values that differ only in case or spaces, unless nothing else differs, as with Aa and aa."""
     spellings = defaultdict(list)
     for value, _ in Counter(values[values != ""]).most_common():
-        spellings["".join(value.casefold().split())].append(value)
+        spellings["".join(unicodedata.normalize("NFKC", value).casefold().split()).rstrip(".,;")].append(
+            value
+        )
     usual = {
         value: alike[0] if len(spellings) > 1 else value for alike in spellings.values() for value in alike
     }

@@ -14,9 +14,11 @@ from gtwidgets.gates import Spillover
 from gtwidgets.study.fcs_text import to_number
 from gtwidgets.study.source import Channel, Source
 from gtwidgets.study.tables import is_number, read_table
+from gtwidgets.tasks import spans
 
 _KEYWORDS = ("$SPILLOVER", "SPILL", "$SPILL", "SPILLOVER")
 _IDENTITY_TOLERANCE = 1e-5
+_RUN_EVENTS = 4000  # few enough to stay in the processor's cache
 _COMPENSATED = re.compile(r"(?:FJ)?Comp-(.+)|<(.+)>")
 
 
@@ -94,6 +96,15 @@ def is_identity(rows: ArrayLike) -> bool:
     return matrix.shape[0] == matrix.shape[1] and np.allclose(
         matrix, np.eye(len(matrix)), 0, _IDENTITY_TOLERANCE
     )
+
+
+def compensated(stored: np.ndarray, channels: list[str], matrix: Spillover) -> np.ndarray:
+    """A float64 copy of (channels, events) under a square matrix."""
+    values, rows = np.empty(stored.shape), [channels.index(name) for name in matrix.detectors]
+    for start, stop in spans(stored.shape[1], _RUN_EVENTS):
+        values[:, start:stop] = stored[:, start:stop]
+        values[rows, start:stop] = matrix.apply(stored[rows, start:stop])
+    return values
 
 
 def raw_name(name: str) -> str:

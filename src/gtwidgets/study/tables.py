@@ -129,7 +129,8 @@ def parse_number(text: str, where: str, decimal: str | None = None) -> float:
 
 
 def is_number(text: str) -> bool:
-    return _read_number(text, ".") is not None or _read_number(text, ",") is not None
+    text = text.replace("\u2212", "-")
+    return bool(_NUMBER["."].fullmatch(text) or _NUMBER[","].fullmatch(text))
 
 
 def decimal_marks(texts: Iterable[str]) -> set[str]:
@@ -145,6 +146,8 @@ def header_key(text: str) -> str:
 
 def cell_text(cell: Any) -> str:
     """A cell as its user sees it: 7.0 is "7", and a missing value is ""."""
+    if isinstance(cell, str) and cell.isascii() and "'" not in cell:
+        return cell.strip()
     if not isinstance(cell, str) and pd.isna(cell) is True:
         return ""
     if isinstance(cell, float | np.floating) and float(cell).is_integer():
