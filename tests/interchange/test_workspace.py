@@ -99,6 +99,13 @@ def test_compensated_and_plain_names_stay_apart_and_time_is_in_seconds(tmp_path)
     }
 
 
+@pytest.mark.parametrize(("datatype", "limit"), [("I", 100), ("F", 400)])
+def test_gates_on_linear_integers_are_divided_by_the_gain_as_the_events_are(tmp_path, datatype, limit):
+    described = sample("a.fcs", node("g", above("A", 400)), keywords={"$DATATYPE": datatype, "$P2G": 4})
+    workspace = gt.read_workspace(write_workspace(tmp_path / "w.wsp", described))
+    assert workspace.gate("g").gate.limits == [(limit, np.inf)]
+
+
 def test_spectral_matrix_is_solved_by_least_squares(tmp_path):
     values, rows = write_fcs(tmp_path / "a.fcs"), np.array([[1, 0.3, 0.1], [0.2, 1, 0.6]])
     dyes = np.linalg.lstsq(rows.T, values[:, :3].T.astype(float))[0]

@@ -94,6 +94,17 @@ def test_keywords_are_columns_unless_technical_or_personal(tmp_path):
     assert (list(sheet)[2:], "".join(sheet["group"])) == (["group", "donor", "date"], "xxyy")
 
 
+def test_a_keyword_typed_in_two_ways_is_one_group(tmp_path):
+    path = made(tmp_path, "abcde", keywords={"Group": ["WT", "WT", "wt", "KO", ""]})
+    for groups in (None, "group"):
+        with pytest.warns(gt.GatingWarning, match="read 'wt' as 'WT'"):
+            assert gt.read_study(path, groups=groups).sheet["group"].tolist() == [
+                *["WT"] * 3,
+                "KO",
+                "no group",
+            ]
+
+
 def test_stain_names_typed_in_flowjo_are_the_markers(tmp_path):
     assert gt.read_study(made(tmp_path, "a", keywords={"$P3S": ["CD4"]})).markers == ["CD4"]
 

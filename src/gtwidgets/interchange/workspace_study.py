@@ -23,7 +23,7 @@ from gtwidgets.interchange.workspace import (
 from gtwidgets.interchange.workspace_sample import WorkspaceSample
 from gtwidgets.study.assembly import Options, assemble_study
 from gtwidgets.study.folder import default_sheet, with_companions
-from gtwidgets.study.sheets import NameFinder, join_sheet, read_sheet
+from gtwidgets.study.sheets import NameFinder, join_sheet, one_spelling, read_sheet
 from gtwidgets.study.source import Source
 from gtwidgets.study.spillover import is_identity, own_spillover, raw_name
 from gtwidgets.study.study import Origin, Study
@@ -101,19 +101,22 @@ def _sheet(workspace: Workspace, population: str | None, groups: Groups, options
         options.notes.warn(f"These {cause}, so they are left out: {names}.")
 
     found = found.loc[list(chosen)]
-    memberships = _memberships(workspace, chosen)
     if keyword or len(named) > 1:
         found["group"] = _asked_groups(workspace, chosen, keyword, named)
     where = workspace.path.name
     sheet = join_sheet(given, found, options.notes, where=where, spare_rows=bool(named)).copy()
     if "group" in found:
-        sheet["group"] = found["group"]
+        asked = found["group"].loc[sheet.index]
+        sheet["group"] = (
+            one_spelling(asked, f"{where}, keyword {keyword}", options.notes) if keyword else asked
+        )
     keywords = _keyword_columns([workspace.located[chosen[position]] for position in sheet.index], keyword)
     for name, values in keywords.items():
-        if name.lstrip("$").lower() not in sheet and not (
-            name in _TUBE_KEYWORDS and _restates(sheet, values)
-        ):
-            sheet[name.lstrip("$").lower()] = values
+        column = name.lstrip("$").lower()
+        if column not in sheet and not (name in _TUBE_KEYWORDS and _restates(sheet, values)):
+            typed = pd.Series(values, sheet.index).replace("", _NO_GROUP if column == "group" else "")
+            sheet[column] = one_spelling(typed, f"{where}, keyword {name}", options.notes)
+    memberships = _memberships(workspace, {position: chosen[position] for position in sheet.index})
     if "group" not in sheet and memberships.shape[1] > 1:
         if memberships.sum(axis=1).max() == 1:
             sheet["group"] = memberships.idxmax(axis=1).where(memberships.any(axis=1), _NO_GROUP)
@@ -121,7 +124,7 @@ def _sheet(workspace: Workspace, population: str | None, groups: Groups, options
             options.notes.add(
                 f"The groups {listing(memberships)} overlap. Name those to compare with groups=."
             )
-    for name, inside in memberships.loc[sheet.index].items():
+    for name, inside in memberships.items():
         if not _restates(sheet, list(inside)):
             sheet[f"in_{name}"] = inside.map({True: "yes", False: "no"})
     return sheet
@@ -186,7 +189,7 @@ def _memberships(workspace: Workspace, chosen: Mapping[int, WorkspaceSample]) ->
     return pd.DataFrame({name: flags for name, flags in inside.items() if len(set(flags)) > 1}, list(chosen))
 
 
-def _keyword_columns(samples: Sequence[WorkspaceSample], used: str | None) -> dict[str, list[str | None]]:
+def _keyword_columns(samples: Sequence[WorkspaceSample], used: str | None) -> dict[str, list[str]]:
     """The keywords that tell samples apart, among those added in FlowJo and a few of the instrument's."""
     added = [
         name
@@ -198,7 +201,7 @@ def _keyword_columns(samples: Sequence[WorkspaceSample], used: str | None) -> di
         and not name.startswith(("$", "FJ_"))
     ]
     names = [name for name in dict.fromkeys([*added, *_RUN_KEYWORDS, *_TUBE_KEYWORDS]) if name != used]
-    columns = {name: [sample.keywords.get(name) or None for sample in samples] for name in names}
+    columns = {name: [sample.keywords.get(name, "") for sample in samples] for name in names}
     return {name: values for name, values in columns.items() if len(set(values)) > 1}
 
 

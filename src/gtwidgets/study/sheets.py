@@ -93,7 +93,7 @@ def join_sheet(
         if column == "sample":
             joined["sample"] = values.where(values != "", joined["sample"])
         elif column not in ("file", "include"):
-            joined[column] = _one_spelling(values, f"{sheet.name}, column {column}", notes)
+            joined[column] = one_spelling(values, f"{sheet.name}, column {column}", notes)
     if "group" in described and (lacking := list(joined["sample"][joined["group"].isna()])):
         raise GatingError(
             f"{sheet.name} gives no group for {listing(lacking)}. Give each a group, even one that you will "
@@ -177,7 +177,7 @@ def _included(sheet: Table, number: Any) -> bool:
     return answer.casefold() in _YES
 
 
-def _one_spelling(values: pd.Series, where: str, notes: Notes) -> pd.Series:
+def one_spelling(values: pd.Series, where: str, notes: Notes) -> pd.Series:
     """Merge values that differ only in case or spaces, unless nothing else differs, as with Aa and aa."""
     spellings = defaultdict(list)
     for value, _ in Counter(values[values != ""]).most_common():
