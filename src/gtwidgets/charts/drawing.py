@@ -88,7 +88,8 @@ class Drawing:
         )
         width, height = f"{self.width:g}", f"{self.height:g}"
         return (
-            f'<svg width="{width}" height="{height}" viewBox="0 0 {width} {height}" font-family="{FONT}" '
+            f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
+            f'viewBox="0 0 {width} {height}" font-family="{FONT}" '
             f'stroke-linejoin="round">{"".join([*paths, *texts])}</svg>'
         )
 
