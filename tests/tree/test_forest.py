@@ -5,6 +5,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 
 import gtwidgets as gt
+from gtwidgets.tree import forest_features
 from gtwidgets.tree.forest_model import RandomForest
 
 pytestmark = pytest.mark.filterwarnings("error::gtwidgets.GatingWarning")
@@ -121,6 +122,24 @@ def test_shuffled_labels_score_at_chance_and_true_ones_are_significant():
     study = gt.simulate(ratio=1, cells=2000)
     result = gt.cross_validate(study, "case", "control", permutations=39, trees=50)
     assert result.p_value == 1 / 40 and 0.4 < result.null_aucs[1:].mean() < 0.6
+
+
+def test_cell_counts_that_differ_by_group_are_not_learnt(monkeypatch):
+    def uneven(seed):
+        small, large = (gt.simulate(seed, 0, cells=cells).members for cells in (200, 1000))
+        return gt.Study(
+            small[:10] + large[10:], pd.DataFrame({"group": [*"x" * 10, *"y" * 10]}), thresholds=cuts
+        )
+
+    cuts = {f"m{number}": 2100 for number in range(1, 10)}
+    studies = [uneven(seed) for seed in range(8)]
+    results = [gt.cross_validate(study, "x", "y", trees=50) for study in studies]
+    assert 0.35 < np.mean([result.auc for result in results]) < 0.62 and "thinned" in repr(results[0])
+    held = results[0].predictions["fold"] == 1
+    alone = gt.GatingForest("x", "y", trees=50).fit(studies[0].select(sample=held.index[~held]))
+    assert alone.predict_proba(studies[0])[held].equals(results[0].predictions["probability"][held])
+    monkeypatch.setattr(forest_features, "_UNEVEN", 99)
+    assert np.mean([gt.cross_validate(study, "x", "y", trees=50).auc for study in studies]) > 0.7
 
 
 def test_curves_and_the_sweep_agree_with_the_auc():

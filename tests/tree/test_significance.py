@@ -11,6 +11,7 @@ from gtwidgets.tree.lattice import Lattice
 from gtwidgets.tree.node_counts import over_counts
 from gtwidgets.tree.significance import Significance
 from gtwidgets.tree.significance_effects import mann_whitney
+from gtwidgets.tree.thinning import thin
 
 pytestmark = pytest.mark.filterwarnings("ignore::gtwidgets.GatingWarning")
 
@@ -77,7 +78,7 @@ def test_thinning_keeps_the_stated_number_of_cells_without_favour():
     lattice, kept = grown(noisy(2, 2)).comparison.lattice, np.array([100, 400, 399, 1])
     uses = 0
     for seed in range(200):
-        thinned = significance_null._thinned(lattice, kept, np.random.default_rng(seed))
+        thinned = thin(lattice, kept, np.full(4, seed, dtype=np.uint64))
         assert (thinned.cells == kept).all() and not (thinned.bits.valid & ~lattice.bits.valid).any()
         uses += np.unpackbits(thinned.bits.valid.view(np.uint8), bitorder="little")[:400].astype(int)
     assert stats.chisquare(uses).pvalue > 0.01 and uses.min() > 20
@@ -135,7 +136,7 @@ def test_mann_whitney_matches_scipy(cases, controls):
     assert mann_whitney(values, in_case).tolist() == pytest.approx(expected, rel=1e-9)
 
 
-@pytest.mark.parametrize("cases, controls, paired", [(4, 9, False), (2, 3, False), (6, 6, True)])
+@pytest.mark.parametrize("cases, controls, paired", [(4, 9, False), (3, 3, False), (6, 6, True)])
 def test_intervals_are_welchs_or_the_paired_t_interval(cases, controls, paired):
     tree = grown(noisy(cases, controls, **({"donor": list("abcdef" * 2)} if paired else {})))
     table, percent = tree.test(), tree.percentages().to_numpy()

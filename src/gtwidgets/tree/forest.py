@@ -15,32 +15,14 @@ from gtwidgets.tree.bits import pack
 from gtwidgets.tree.comparison import Comparison
 from gtwidgets.tree.design import design_of
 from gtwidgets.tree.forest_cohort import carried_state, like_training, trained_on
-from gtwidgets.tree.forest_model import RandomForest
+from gtwidgets.tree.forest_features import Model, capped, capped_lattice, cell_cap
 from gtwidgets.tree.forest_performance import Performance
 from gtwidgets.tree.lattice import Lattice
-from gtwidgets.tree.node_counts import over_counts
-from gtwidgets.tree.scoring import CASE, CONTROL, LEFT_OUT, TOLERANCE, Settings
+from gtwidgets.tree.scoring import CASE, CONTROL, LEFT_OUT, Settings
 from gtwidgets.tree.tree import GatingTree
 
 MAX_TREES = 100_000
 _SHIFT_POINTS = 25  # a marker's median percentage this far outside the training samples' range is suspect
-
-
-class Model:
-    """A forest on the best nodes of some pruned trees. It sees only the samples that the trees saw."""
-
-    def __init__(self, sides: list[GatingTree], quantile: float, trees: int, seed: int) -> None:
-        labels, cells = sides[0].labels, sides[0].comparison.lattice.cells
-        self.rows = [
-            s.rows[s.scores >= np.quantile(s.scores, quantile) - TOLERANCE] if s else s.rows for s in sides
-        ]
-        self.fractions = np.concatenate(list(map(over_counts, sides, self.rows))) / cells
-        seen = labels != LEFT_OUT
-        self.forest = RandomForest(self.fractions.compress(seen, axis=1), labels[seen] == CASE, trees, seed)
-
-    def predict(self, fractions: np.ndarray) -> np.ndarray:
-        """Each sample's probability of the case group, from (features, samples) fractions."""
-        return self.forest.predict(fractions) if len(fractions) else np.full(fractions.shape[1], 0.5)
 
 
 @dataclass(eq=False)
@@ -59,6 +41,12 @@ class GatingForest:
         Whether gates that are higher in the controls are features too. The paper uses only the case's.
     trees, seed
         The size of the forest, and the seed of its draws.
+
+    Attributes
+    ----------
+    cell_cap_
+        Where the training groups' cell counts differ, every sample is thinned at random to this many cells,
+        in fitting and in predicting. Otherwise None.
 
     Examples
     --------
@@ -88,8 +76,10 @@ class GatingForest:
     def fit(self, study: Study, executor: Any = None) -> Self:
         """Grow and prune the tree, and fit the forest to its best nodes."""
         comparison = self.compare(study, executor)
-        sides = [GatingTree(comparison), GatingTree(comparison.changed(case=self.control, control=self.case))]
-        sides = [self._pruned(side) for side in sides[: 1 + self.both_directions]]
+        cap = cell_cap(comparison.lattice.cells, comparison.labels)
+        tree = GatingTree(capped(comparison, cap, self.seed))
+        sides = [self._pruned(side) for side in ([tree, tree.swapped()] if self.both_directions else [tree])]
+        self.cell_cap_ = cap
         self._fitted = sides, Model(sides, self.quantile, self.trees, self.seed)
         caveats = list(design_of(study, comparison.names, comparison.labels == CASE, None).confounders)
         if not any(sides):
@@ -122,7 +112,7 @@ class GatingForest:
         return sides[at].keeping(model.rows[at][best])
 
     def predict_proba(self, study: Study) -> pd.Series:
-        """Each sample's probability of the case group. The study needs no groups.
+        """Each sample's probability of the case group, were both equally common. It needs no groups.
 
         The training study's pre-gates are applied, unless the study has them already. Thresholds that the
         study was given are used, and otherwise the training study's: none is estimated anew. Samples with
@@ -139,7 +129,7 @@ class GatingForest:
         cuts = [carried_state(comparison.states[2 * row + 1], study, comparison.study) for row in used]
         lattice = Lattice.of(pack(study.members, cuts))
         large = _large_enough(lattice, study.names, comparison.least_cells)
-        lattice = lattice.select(large)
+        lattice = capped_lattice(lattice.select(large), self.cell_cap_, self.seed)
         _check_shift(lattice, comparison, used)
         states = [np.where(path < 0, -1, 2 * np.searchsorted(used, path >> 1) + (path & 1)) for path in paths]
         fractions = np.concatenate(list(map(lattice.count_gates, states))) / lattice.cells

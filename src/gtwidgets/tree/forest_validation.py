@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,12 +14,14 @@ from gtwidgets.study.study import Study
 from gtwidgets.tasks import progress, run_tasks
 from gtwidgets.tree.comparison import Comparison
 from gtwidgets.tree.design import DONOR_COLUMNS, Within, batches_of, columns_named, design_of, donor_codes
-from gtwidgets.tree.forest import GatingForest, Model, check_quantile
+from gtwidgets.tree.forest import GatingForest, check_quantile
+from gtwidgets.tree.forest_features import Model, capped, cell_cap
 from gtwidgets.tree.forest_performance import Performance, roc_area
 from gtwidgets.tree.scoring import CASE, CONTROL, LEFT_OUT
 from gtwidgets.tree.significance import MAX_PERMUTATIONS
 from gtwidgets.tree.subsets import gate_total
 
+_CAPS_KEPT = 6
 _SMALL_SEARCH = 2_000_000  # up to this many gates, folds run side by side; beyond, each has all the cores
 
 
@@ -75,6 +78,7 @@ class CrossValidation(Performance):
         self, forest: GatingForest, comparison: Comparison, folds: int, permutations: int, within: Within
     ) -> None:
         self._forest, self._comparison, self._folds = forest, comparison, folds
+        self._capped = lru_cache(_CAPS_KEPT)(lambda cap: capped(comparison, cap, forest.seed))
         sheet, is_case = comparison.samples, comparison.labels == CASE
         columns = columns_named(sheet, DONOR_COLUMNS)
         self._donors, self._batches = pd.factorize(donor_codes(sheet, columns))[0], batches_of(sheet)[1]
@@ -89,6 +93,15 @@ class CrossValidation(Performance):
         notes = [f"Each sample was predicted in one of {folds} folds."]
         if len(set(self._donors)) < len(is_case):
             notes.append(f"The samples of one {columns[0]} stay in one fold.")
+        caps = [
+            cell_cap(comparison.lattice.cells, np.where(fold_of == f, LEFT_OUT, comparison.labels))
+            for f in range(folds)
+        ]
+        if caps := [cap for cap in caps if cap]:
+            notes.append(
+                f"In {len(caps)} of the folds the groups' cell counts differ, so samples are thinned at "
+                f"random, to no fewer than {min(caps):,} cells."
+            )
         if empty := sum((probability[fold_of == fold] == 0.5).all() for fold in range(folds)):
             notes.append(
                 f"In {empty} of the folds nothing told the groups apart, and samples were given 0.5."
@@ -128,7 +141,8 @@ class CrossValidation(Performance):
 
         def predict_fold(fold: int) -> None:
             held = fold_of == fold
-            sides = forest.grow(self._comparison, np.where(held, LEFT_OUT, np.where(is_case, CASE, CONTROL)))
+            labels = np.where(held, LEFT_OUT, np.where(is_case, CASE, CONTROL))
+            sides = forest.grow(self._capped(cell_cap(self._comparison.lattice.cells, labels)), labels)
             for row, quantile in zip(predicted, quantiles, strict=True):
                 model = Model(sides, quantile, forest.trees, forest.seed)
                 row[held] = model.predict(model.fractions[:, held])

@@ -92,7 +92,7 @@ def cell_scores(tree: "GatingTree") -> pd.DataFrame:
             word, bit = np.nonzero(np.unpackbits(new[words, None].view(np.uint8), axis=1, bitorder="little"))
             scores[64 * words[word] + bit] = score
             unscored ^= new
-    sizes = bits.cells + bits.missing
+    sizes = [member.n_cells for member in tree.comparison.members]
     parts = [scores[64 * start :][:size] for start, size in zip(bits.starts, sizes, strict=False)]
     sample = pd.Categorical.from_codes(np.repeat(np.arange(len(sizes)), sizes), tree.comparison.names)
     return pd.DataFrame({"sample": sample, "score": np.concatenate(parts)})

@@ -13,10 +13,11 @@ import numpy as np
 
 from gtwidgets.compiled import kernel
 from gtwidgets.errors import GatingError
-from gtwidgets.tasks import CORES, memory_available, run_tasks, spans, stream_tasks
+from gtwidgets.tasks import CORES, memory_available, spans, stream_tasks
 from gtwidgets.tree.design import Design
 from gtwidgets.tree.lattice import Lattice
 from gtwidgets.tree.subsets import gate_total
+from gtwidgets.tree.thinning import thin
 
 MAX_FAMILY = 100_000_000
 ONE = 1 << 30  # a correlation of 1
@@ -79,7 +80,8 @@ def permute(
     """Correlate every gate of more than ``min_cells`` cells with the observed and the permuted labels."""
     rng = np.random.default_rng(seed)
     kept = design.matched_sizes(lattice.cells)
-    thinned = _thinned(lattice.deepen(depth), kept, rng).deepen(depth)
+    seeds = rng.integers(2**64, size=len(kept), dtype=np.uint64)
+    thinned = thin(lattice.deepen(depth), kept, seeds).deepen(depth)
     sizes, level_of = design.pooled(kept).astype(np.float64), design.level_of.astype(np.int64)
     level_sizes = np.bincount(level_of).astype(np.float64)
     shares = np.bincount(level_of, design.in_case) / level_sizes
@@ -111,19 +113,6 @@ def permute(
     return Null(correlations, np.sort(maxima), family, kept)
 
 
-def _thinned(lattice: Lattice, kept: np.ndarray, rng: np.random.Generator) -> Lattice:
-    cells, seeds = lattice.cells, rng.integers(2**64, size=len(kept), dtype=np.uint64)
-    if (kept == cells).all():
-        return lattice
-    bits = lattice.bits
-    valid = bits.valid.copy()
-    run_tasks(
-        lambda s: _thin(valid[bits.starts[s] : bits.starts[s + 1]], cells[s], kept[s], seeds[s]),
-        np.flatnonzero(kept < cells),
-    )
-    return Lattice.of(bits.keeping(valid))
-
-
 def _table_rows(labellings: np.ndarray, bits: int) -> np.ndarray:
     """(labellings, tables): the row of each table that sums a labelling's units."""
     tables = -(-labellings.shape[1] // (bits * _TABLES)) * _TABLES
@@ -131,22 +120,6 @@ def _table_rows(labellings: np.ndarray, bits: int) -> np.ndarray:
     padded[:, : labellings.shape[1]] = labellings
     subsets = np.packbits(padded.reshape(-1, tables, bits), axis=2, bitorder="little")[..., 0]
     return subsets + (np.arange(tables, dtype=np.uint32) << bits)
-
-
-@kernel
-def _thin(valid: np.ndarray, cells: int, wanted: int, state: np.uint64) -> None:
-    """Clear all but ``wanted`` of the set bits, by selection sampling with the SplitMix64 generator."""
-    for word in range(len(valid)):
-        left, chosen = valid[word], np.uint64(0)
-        while left:
-            cell = left & (~left + np.uint64(1))
-            state += np.uint64(0x9E3779B97F4A7C15)
-            draw = (state ^ state >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-            draw = (draw ^ draw >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-            take = (np.int64(draw >> np.uint64(32)) * cells) >> 32 < wanted
-            chosen |= cell * np.uint64(take)
-            left, cells, wanted = left ^ cell, cells - 1, wanted - take
-        valid[word] = chosen
 
 
 @kernel(fastmath={"contract"})
