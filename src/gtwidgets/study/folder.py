@@ -188,7 +188,8 @@ def _data_files(folder: Path, sheet: Table | None, tables: set[Path], notes: Not
     """The files that the sheet lists and all others like them; with no sheet, those of the best kind."""
     listed = [] if sheet is None else list(sheet.cells["file" if "file" in sheet.cells else "sample"])
     deeper = [folder / name.replace("\\", "/") for name in listed if not Path(name).is_absolute()]
-    present = [*_visible(folder), *(path for path in deeper if path.parent != folder and path.is_file())]
+    with reading(folder):
+        present = [*_visible(folder), *(path for path in deeper if path.parent != folder and path.is_file())]
     by_kind: dict[str, list[Path]] = {"fcs": [], "parquet": [], "text": []}
     for path in dict.fromkeys(present):
         kind = _KINDS.get(path.suffix.lower()) or ("fcs" if _is_fcs(path) else None)
