@@ -1,26 +1,35 @@
 /** A pseudocolour plot of two channels, from bins. */
 import type { ComponentChildren } from "preact";
-import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { Axis, type Scale } from "./axis";
 import { channels, ramp } from "./colour";
 
 export const PLOT_MARGIN = { left: 52, top: 6, right: 12, bottom: 34 };
 export type Point = [x: number, y: number];
 
-/** A square of bytes as a picture, x first and y upward. Zero is left clear. */
-export function Raster(props: { values: Uint8Array; colours: string[]; style: Record<string, string> }) {
+const GRAIN = 3;
+const SPARSE = 40;
+
+/** A square of bytes as a picture, x first and y upward. Zero is left clear. With `dotted`, low values are specks. */
+export function Raster(props: { values: Uint8Array; colours: string[]; dotted?: boolean; style: Record<string, string> }) {
   const { values, colours } = props;
   const canvas = useRef<HTMLCanvasElement>(null);
-  const side = Math.round(Math.sqrt(values.length));
-  const table = useMemo(() => {
-    const colour = ramp(colours);
-    return Array.from({ length: 256 }, (_, value) => [...channels(colour(value / 255)), value && 255]);
-  }, [colours.join()]);
+  const bins = Math.round(Math.sqrt(values.length));
+  const side = GRAIN * bins;
   useLayoutEffect(() => {
+    const colour = ramp(colours);
+    const table = new Uint8Array(Array.from({ length: 256 }, (_, value) => [...channels(colour(value / 255)), 255]).flat());
     const image = new ImageData(side, side);
-    values.forEach((value, at) => image.data.set(table[value], 4 * ((side - 1 - (at % side)) * side + Math.floor(at / side))));
+    const [inks, pixels] = [table, image.data].map(({ buffer }) => new Uint32Array(buffer));
+    values.forEach((value, at) => {
+      if (!value) return;
+      const speck = +(!!props.dotted && value < SPARSE);
+      const shift = speck * (Math.imul(at * (at + 1), 2654435761) >>> 30); // so that specks do not line up
+      const corner = (GRAIN * (bins - 1 - (at % bins)) + (shift >> 1)) * side + GRAIN * Math.floor(at / bins) + (shift & 1);
+      for (let line = 0; line < GRAIN - speck; line++) pixels.fill(inks[value], corner + line * side, corner + line * side + GRAIN - speck);
+    });
     canvas.current!.getContext("2d")!.putImageData(image, 0, 0);
-  }, [values.buffer, values.byteOffset, table]);
+  }, [values.buffer, values.byteOffset, colours.join()]);
   return <canvas ref={canvas} class="gt-raster" width={side} height={side} style={props.style} />;
 }
 
@@ -38,7 +47,7 @@ export function Density(props: {
   const place = { left: `${left}px`, top: `${top}px`, width: `${size}px`, height: `${size}px` };
   return (
     <div class="gt-density">
-      <Raster values={props.shades} colours={props.colours} style={place} />
+      <Raster values={props.shades} colours={props.colours} dotted style={place} />
       <svg width={left + size + right} height={top + size + bottom} aria-label={`${labels[1]} against ${labels[0]}`}>
         <g transform={`translate(${left},${top + size})`}>
           <rect class="gt-frame" y={-size} width={size} height={size} />

@@ -30,8 +30,9 @@ interface Placed {
   y: number;
 }
 
+const COMPACT = new Intl.NumberFormat("en-US", { notation: "compact" });
 export const MAX_RADIUS = 10;
-const [LANE, CHARACTER, DETAIL, BEND, MORE, PADDING] = [28, 7.2, 40, 26, 50, 16];
+const [LANE, CHARACTER, DETAIL, BEND, MORE, PADDING] = [25, 7, 36, 30, 40, 12];
 
 /** The tree is fitted to its frame when `layout` changes, and as it grows until the user moves it. */
 export function Tree(props: {
@@ -44,8 +45,9 @@ export function Tree(props: {
   const [frame, width, height] = useSize();
   const [svg, scene] = [useRef<SVGSVGElement>(null), useRef<SVGGElement>(null)];
   const moved = useRef(false);
-  const { placed, columns, lanes } = arrange(props.nodes);
-  const extent = [columns.at(-1)! + MORE - BEND, lanes * LANE];
+  const roomy = arrange(props.nodes, false);
+  const narrow = roomy.extent[0] > 1.08 * width; // then the counts of hidden nodes go under the labels
+  const { placed, columns, extent } = narrow ? arrange(props.nodes, true) : roomy;
 
   const zooming = useMemo(
     () =>
@@ -80,7 +82,7 @@ export function Tree(props: {
   }
   useLayoutEffect(() => void select(svg.current!).call(zooming), []);
   useLayoutEffect(() => void (moved.current = false), [props.layout]);
-  useLayoutEffect(() => void (width && !moved.current && fit(0.75)), [props.layout, width, height, ...extent]);
+  useLayoutEffect(() => void (width && !moved.current && fit(0.8)), [props.layout, width, height, ...extent]);
   const wanted = props.nodes.filter((node) => node.selected || node.found).map((node) => node.id);
   useLayoutEffect(() => {
     const node = svg.current!.querySelector(".gt-found") ?? svg.current!.querySelector("[aria-selected=true]");
@@ -105,7 +107,7 @@ export function Tree(props: {
           <g>{[...lit].map(link)}</g>
           <g role="tree" aria-label="Tree" aria-multiselectable onFocusIn={(event) => (event.target as Element).matches(":focus-visible") && bringIntoView(event.target as Element)}>
             {placed.map((at) => (
-              <Node key={at.node.id} at={at} x={columns[at.depth]} entry={at === entry} {...props} />
+              <Node key={at.node.id} at={at} x={columns[at.depth]} entry={at === entry} narrow={narrow} {...props} />
             ))}
           </g>
         </g>
@@ -119,13 +121,13 @@ export function Tree(props: {
   );
 }
 
-function Node({ at, x, entry, onSelect, onReveal, onFold }: { at: Placed; x: number; entry: boolean } & Parameters<typeof Tree>[0]) {
+function Node({ at, x, entry, narrow, onSelect, onReveal, onFold }: { at: Placed; x: number; entry: boolean; narrow: boolean } & Parameters<typeof Tree>[0]) {
   const { node } = at;
   const inner = at.children.length > 0;
   const press = pressable((add) => onSelect(node.id, add));
   const click = (action?: (id: string) => void) => (event: Event) => (event.stopPropagation(), action?.(node.id));
   const start = MAX_RADIUS + 4;
-  const more = node.hidden ? `+${count(node.hidden)}` : "";
+  const more = node.hidden ? `+${COMPACT.format(node.hidden)}` : "";
   return (
     <g
       {...press}
@@ -142,13 +144,14 @@ function Node({ at, x, entry, onSelect, onReveal, onFold }: { at: Placed; x: num
       }}
     >
       <g data-tip={node.tip}>
-        <rect class="gt-target" x={-13} y={-13} width={start + 11 + textWidth(node)} height={inner ? 16 : 26} />
+        <rect class="gt-target" x={-13} y={-13} width={start + 11 + textWidth(node)} height={25} />
         <circle class="gt-ring" r={node.radius + 3} />
         <circle class="gt-dot" r={node.radius} style={{ fill: node.fill }} />
         {node.mark && (
-          <text class="gt-mark" x={-MAX_RADIUS - 2} y={-4}>
-            {node.mark}
-          </text>
+          <g class="gt-mark" transform={`translate(${-node.radius - 11},0)`}>
+            <rect x={-6} y={-6} width={12} height={12} rx={3} />
+            <text y={3.3}>{node.mark}</text>
+          </g>
         )}
         <text x={start} y={inner ? -4.5 : 4}>
           <tspan class="gt-name">{node.label}</tspan>
@@ -157,18 +160,15 @@ function Node({ at, x, entry, onSelect, onReveal, onFold }: { at: Placed; x: num
           </tspan>
         </text>
       </g>
-      <text x={inner ? start : start + textWidth(node) + 4} y={inner ? 11 : 4} class="gt-more">
-        {more && (
-          <tspan data-tip={`${more.slice(1)} more below this node. Click to show the best few.`} onClick={click(onReveal)}>
-            {more}
-          </tspan>
-        )}
-        {inner && onFold && at.parent && (
-          <tspan class="gt-fold" dx={more ? 6 : 0} onClick={click(onFold)}>
-            fold
-          </tspan>
-        )}
-      </text>
+      {more && (
+        <g class="gt-more" transform={inner && narrow ? `translate(${start},7)` : `translate(${start + textWidth(node)},0)`} data-tip={`${count(node.hidden!)} more below this node. Click to show the best few.`} onClick={click(onReveal)}>
+          <rect y={-6.5} width={9 + 5.6 * more.length} height={13} rx={6.5} />
+          <text x={4.5 + 2.8 * more.length} y={3.5}>{more}</text>
+        </g>
+      )}
+      {inner && onFold && at.parent && (
+        <text class="gt-fold" x={start + (narrow && more ? MORE : 0)} y={10} onClick={click(onFold)}>fold</text>
+      )}
     </g>
   );
 }
@@ -176,7 +176,8 @@ function Node({ at, x, entry, onSelect, onReveal, onFold }: { at: Placed; x: num
 /** The detail gets a fixed width, so that nothing shifts as its number changes. */
 const textWidth = (node: TreeNode) => node.label.length * CHARACTER + (node.detail ? DETAIL : 0);
 
-function arrange(nodes: TreeNode[]) {
+function arrange(nodes: TreeNode[], narrow: boolean) {
+  const lane = narrow ? LANE + 4 : LANE;
   const byId = new Map<string | null, Placed>(nodes.map((node) => [node.id, { node, children: [], depth: 0, y: 0 }]));
   for (const at of byId.values()) (at.parent = byId.get(at.node.parent))?.children.push(at);
   const [placed, widths]: [Placed[], number[]] = [[], []];
@@ -184,10 +185,10 @@ function arrange(nodes: TreeNode[]) {
   (function visit(at: Placed, depth: number) {
     placed.push(at);
     at.depth = depth;
-    widths[depth] = Math.max(widths[depth] ?? 0, textWidth(at.node) + 2 * MAX_RADIUS + BEND);
+    widths[depth] = Math.max(widths[depth] ?? 0, textWidth(at.node) + ((at.children.length ? !narrow : at.node.hidden) ? MORE : 0) + 2 * MAX_RADIUS + (narrow ? BEND - 8 : BEND));
     at.children.forEach((child) => visit(child, depth + 1));
-    at.y = at.children.length ? (at.children[0].y + at.children.at(-1)!.y) / 2 : (lanes++ + 0.5) * LANE;
+    at.y = at.children.length ? (at.children[0].y + at.children.at(-1)!.y) / 2 : (lanes++ + 0.5) * lane;
   })(byId.get(nodes[0].id)!, 0);
   const columns = widths.reduce((starts, width) => [...starts, starts.at(-1)! + width], [0]);
-  return { placed, columns, lanes };
+  return { placed, columns, extent: [columns.at(-1)! - BEND + 8, lanes * lane] };
 }

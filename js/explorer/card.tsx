@@ -22,7 +22,7 @@ export function Grid(props: {
   const columns = Math.ceil(props.count / rows);
   const tall = Math.floor(Math.min(Math.max((height - 4) / rows, props.least[1]), 200));
   return (
-    <div class="gt-grid" ref={frame}>
+    <div class="gt-grid" ref={frame} style={{ gridTemplateColumns: `repeat(${columns}, max-content)` }}>
       {width > 0 && props.children(Math.floor((width - 8) / columns), tall)}
     </div>
   );

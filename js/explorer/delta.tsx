@@ -31,8 +31,9 @@ function Boxes() {
   const query = usePanel<TreePanel>("tree")?.query;
   const inGate = useSetup().selected.at(-1) ?? [];
   const step = Math.min(34, Math.max(LEAST_STEP, (width - AXIS - 8) / boxes.length));
-  const bottom = height - Math.min(86, 22 + 5.8 * Math.max(...boxes.map(({ state }) => state.length)));
-  const y = scaleLinear([0, Math.max(0.1, ...boxes.map(({ box }) => box[4]))], [bottom, TOP]).nice(4);
+  const bottom = height - Math.min(80, 20 + 5.8 * Math.max(...boxes.map(({ state }) => state.length)));
+  const values = boxes.flatMap(({ box }) => box);
+  const y = scaleLinear([Math.min(0, ...values), Math.max(0.1, ...values)], [bottom, TOP]);
   const half = Math.min(8, step * 0.33);
   useEffect(() => {
     const first = boxes.findIndex(({ state }) => inGate.includes(state));
@@ -43,7 +44,7 @@ function Boxes() {
       <svg class="gt-axis" width={AXIS} height={height}>
         {y.ticks(4).map((tick) => (
           <text x={AXIS - 5} y={y(tick) + 3.5} text-anchor="end">
-            {tick}
+            {String(tick).replace("-", "−")}
           </text>
         ))}
       </svg>

@@ -108,7 +108,7 @@ function Chain({ fixed, steps, level, approximate }: Gating) {
           </li>
         ))}
         <li class="gt-next" aria-current={level === steps.length}>
-          <Field label="Type a gate" placeholder="Draw, or type CD3+ CD19-" value="" onEnter={(text) => ask("gates.write", { text })} />
+          <Field label="Type a gate" placeholder="Draw or type a gate" value="" onEnter={(text) => ask("gates.write", { text })} />
         </li>
       </ol>
       <footer>
@@ -170,19 +170,20 @@ function Quadrants({ lines, quadrants, level, approximate, side, size }: Gating 
         />
       ))}
       {quadrants.map(({ gate, percent: values }, at) => (
-        <text
+        <g
           {...pressable(() => ask("gates.write", { text: gate, replacing: true }))}
           class="gt-quadrant"
           role="button"
           aria-label={`Keep ${gate}`}
           data-tip={`${signed(gate)}\nClick to keep only these cells.`}
-          x={at % 2 ? size - 6 : 6}
-          y={at > 1 ? 16 - size : -7}
-          text-anchor={at % 2 ? "end" : "start"}
+          transform={`translate(${at % 2 ? size - 33 : 33},${at > 1 ? 15 - size : -15})`}
         >
-          {approximate && "≈"}
-          {percent(values[side])}
-        </text>
+          <rect x={-27} y={-9} width={54} height={18} rx={4} />
+          <text y={4}>
+            {approximate && "≈"}
+            {percent(values[side])}
+          </text>
+        </g>
       ))}
     </>
   );

@@ -181,7 +181,7 @@ export function Status() {
       {panel.offered && <button onClick={() => ask("tree.settle", { asked: true })}>Compute adjusted p</button>}
       <span class={`gt-note ${caveat ? "gt-warning" : ""}`} data-tip={[...panel.caveats, ...panel.notes].join("\n\n")}>
         {caveat && <Icon name="warning" />}
-        <span>{caveat ?? panel.notes.join(" ")}</span>
+        <span>{caveat ?? panel.notes[0]}</span>
       </span>
       <Menu right class="gt-quiet" label="Test and notes">
         {() => (

@@ -42,7 +42,7 @@ class Analysis:
     selected: tuple[Route, ...] = ()
 
     def to_json(self, estimates: dict[str, float]) -> str:
-        """``estimates`` are the other thresholds in force, kept in case a later release estimates otherwise."""
+        """``estimates`` are the other thresholds in force, in case a later release estimates otherwise."""
         content = {
             "format": FORMAT,
             "version": VERSION,

@@ -44,7 +44,7 @@ class LiveWidget(anywidget.AnyWidget):
     """A widget whose browser side only draws panels and makes requests.
 
     A request named ``x`` calls ``_do_x(**arguments)``, and then whatever `_panels` yields is sent in one
-    message. ``requests`` holds all that are not yet answered, so none is lost when a front end merges updates.
+    message. ``requests`` holds all that are not yet answered, since a front end may merge updates.
     """
 
     _esm, _css = _STATIC / "index.js", _STATIC / "index.css"

@@ -22,7 +22,7 @@ def middle(cut: Threshold, samples: list[str]) -> float:
 def moved(
     cut: Threshold, axis: Axis, target: float, samples: list[str], moving: list[str], original: Study
 ) -> Threshold:
-    """The `middle` of ``samples`` taken to ``target``, with each of ``moving`` keeping its distance on the axis."""
+    """The `middle` of ``samples`` taken to ``target``. All of ``moving`` go as far along the axis."""
     start = middle(cut, samples)
     shift, values = float(axis.scale(target) - axis.scale(start)), {}
     for name in original.names:

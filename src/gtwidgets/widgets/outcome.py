@@ -90,7 +90,7 @@ class Outcome:
         return all(state[:-1] in self.markers and state[-1] in "+-" for state in route)
 
     def gate(self, route: Route) -> Box:
-        """A gate with the thresholds now in force: text in marker order, drawn and exported along the route."""
+        """A gate at the thresholds in force: text in marker order, drawn and exported along the route."""
         steps = tuple(self.study.state(state[:-1], state[-1] == "+") for state in route)
         return Box(tuple(sorted(steps, key=lambda step: self.markers.index(step.marker))), steps)
 
@@ -154,7 +154,7 @@ class Outcome:
 
 
 class Preview(Outcome):
-    """An outcome in the middle of a drag. Pre-gates wait, and a slow tree is grown on fewer cells or levels."""
+    """An outcome during a drag. Pre-gates wait, and a slow tree is grown on fewer cells or levels."""
 
     def __init__(self, settled: Outcome, moved: dict[str, Threshold]) -> None:
         analysis = replace(settled.analysis, thresholds=settled.analysis.thresholds | moved)

@@ -44,7 +44,7 @@ class Session:
         self.settled = self.shown = outcome
 
     def restore(self, analysis: Analysis, estimates: dict[str, float]) -> None:
-        """Take a saved analysis. Where the estimates of today differ from those saved, the saved ones hold."""
+        """Take a saved analysis. Where estimates now differ from those saved, the saved ones hold."""
         for group in filter(None, (analysis.case, analysis.control)):
             self.settled.original.level("group", group)
         outcome = self.outcome_of(analysis)

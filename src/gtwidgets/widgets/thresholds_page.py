@@ -44,7 +44,7 @@ class ThresholdsPage(Page):
     def do_move(
         self, marker: str, place: float, done: bool, level: int = -1, by: str = "", sample: str = ""
     ) -> None:
-        """Drag a threshold: for all samples, or for those that share a ``sample``'s value in the column ``by``."""
+        """Drag a threshold: for all samples, or for those like ``sample`` in the column ``by``."""
         outcome = self.session.settled
         axis = outcome.population(level).bins.axes[self._channel(marker)]
         cut = self._moved(marker, value_at(axis, min(max(place, 0), 1)), level, by, sample)

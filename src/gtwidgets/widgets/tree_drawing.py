@@ -13,7 +13,7 @@ from gtwidgets.widgets.outcome import Outcome
 from gtwidgets.widgets.routes import branches, routes_at, rows_of, states_of
 
 MAX_DRAWN = 400
-_FIRST_TIPS = 10
+_FIRST_TIPS = 11
 _REVEALED = 6
 
 

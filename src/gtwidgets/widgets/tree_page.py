@@ -124,7 +124,7 @@ class TreePage(Page):
             "unsettled": known_evidence(settled) is None and not self.session.dragging,
             "offered": evidence.offered,
             "caveats": evidence.caveats,
-            "notes": evidence.notes + settled.keep("notes", settled.tree, lambda: settled.tree.notes),
+            "notes": settled.tree.notes + evidence.notes,
         }
         if self.listed == "overlap":
             return content | settled.keep("overlap", evidence, lambda: overlap_list(evidence.sides[0]))

@@ -15,7 +15,7 @@ from gtwidgets.widgets.routes import state_names, states_of
 
 
 def histogram_panel(outcome: Outcome) -> Panel:
-    """A marker of the gate is shown under the gate's other markers, so that both of its sides stay in sight."""
+    """A marker of the gate is shown under the gate's other markers, so that both sides stay in sight."""
     tree, study, population = outcome.tree, outcome.study, outcome.population()
     route = outcome.selected[-1] if outcome.selected else ()
     channels = by_channel(study, outcome.markers)
@@ -30,10 +30,8 @@ def histogram_panel(outcome: Outcome) -> Panel:
     bins, compared = population.bins, np.isin(study.names, tree.comparison.names)
     shares = np.zeros((2, len(compared)))
     shares[:, compared] = group_shares(tree)
-    rows = [
-        shares @ population.histograms(outcome.gate(under[name]))[:, bins.markers.index(name)]
-        for name in channels
-    ]
+    each = {rest: population.histograms(outcome.gate(rest)) for rest in set(under.values())}
+    rows = [shares @ each[under[name]][:, bins.markers.index(name)] for name in channels]
     cards = [
         {
             "name": name,
