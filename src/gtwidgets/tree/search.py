@@ -28,7 +28,7 @@ class Search:
     ) -> None:
         if not isinstance(study, Study):
             raise GatingError(f"Expected a Study, not {type(study).__name__}. Make one with gt.read_study.")
-        _check_settings(settings)
+        check_settings(settings)
         self.study, self.settings = study, settings
         self.case, self.control = study.level("group", case), study.level("group", control)
         if self.case == self.control:
@@ -64,7 +64,7 @@ class Search:
         return np.array([CASE if self.groups[name] == self.case else CONTROL for name in samples])
 
 
-def _check_settings(settings: Settings) -> None:
+def check_settings(settings: Settings) -> None:
     check_whole("depth", settings.depth, 1, MAX_DEPTH)
     check_whole("min_cells", settings.min_cells, 0)
     check_whole("min_events", settings.min_events, 0)
