@@ -15,9 +15,10 @@ from gtwidgets.decision.search import DecisionSearch
 from gtwidgets.gates import Box
 from gtwidgets.gates.axes import Linear
 from gtwidgets.study.display import number_text
+from gtwidgets.study.study import Study
 
 _PLOT, _ACROSS = 150, 212
-_CELL = (44, 22)
+_CELL, _LABEL = (44, 22), 420
 
 
 def split_drawing(split: Split) -> Drawing:
@@ -67,16 +68,20 @@ def replicates_drawing(search: DecisionSearch, columns: int) -> Drawing:
     return histograms(search.study, search.pool.markers, groups, Box(), columns, each=True)
 
 
-def percent_drawing(search: DecisionSearch) -> Drawing:
-    """A bar for each marker and group, at the mean of its samples, and a dot for each sample."""
-    table, groups = search.percent_positive, search.study.group_masks()
-    left = 12 + min(150, max(text_width(name, 11) for name in table))
-    row, top = 9 + 11 * len(groups), 1.05 * table.max().max()
+def positive_drawing(search: DecisionSearch) -> Drawing:
+    return percent_drawing(search.percent_positive, search.study, "% of cells above the threshold")
+
+
+def percent_drawing(table: pd.DataFrame, study: Study, title: str) -> Drawing:
+    """For each column of a table by sample, a bar at each group's mean and a dot for each sample."""
+    groups = study.group_masks()
+    left = 14 + min(_LABEL, max(text_width(name, 11) for name in table))
+    row, top = 9 + 11 * len(groups), 1.05 * table.max().max() or 1
     drawing = Drawing(left + 320, 62 + row * table.shape[1])
     frame = Frame(drawing, left, 24, 260, row * table.shape[1])
     key(drawing, list(filter(None, groups)))
     for n, (marker, percents) in enumerate(table.items()):
-        drawing.texts.append(Text(left - 8, 28 + (n + 0.5) * row, shortened(marker, 150, 11), "right", 11))
+        drawing.texts.append(Text(left - 8, 28 + (n + 0.5) * row, shortened(marker, _LABEL, 11), "right", 11))
         for side, samples in enumerate(groups.values()):
             own, y = percents[samples].dropna(), 34 + n * row + 11 * side
             if len(own):
@@ -87,7 +92,7 @@ def percent_drawing(search: DecisionSearch) -> Drawing:
                     Path(circles(frame, places, 2.2), fill=colour),
                 ]
                 drawing.texts.append(Text(left + 306, y + 3.5, percent_text(own.mean()), "right"))
-    frame.x_axis(Linear(0, top), "% of cells above the threshold")
+    frame.x_axis(Linear(0, top), title)
     return drawing
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from gtwidgets.charts.decision_cells import binned, split_of
 from gtwidgets.charts.decision_markers import (
     coexpression_drawing,
-    percent_drawing,
+    positive_drawing,
     replicates_drawing,
     split_drawing,
 )
@@ -28,9 +28,9 @@ def decision_report(
         notes=list(notes),
         trees=[(tree, tree_drawing(tree, _TIPS).svg()) for tree in trees],
         splits=[(gate, split_drawing(split_of(best, n, bins)).svg()) for n, gate in splits["gate"].items()],
-        conditions=conditions and conditions_drawing(conditions, _TIPS).svg(),
+        conditions=[conditions_drawing({name: found}, _TIPS).svg() for name, found in conditions.items()],
         good=good_trees_drawing(search).svg(),
-        percent=percent_drawing(search).svg(),
+        percent=positive_drawing(search).svg(),
         coexpression=coexpression_drawing(search.coexpression).svg(),
         replicates=replicates_drawing(search, 5).svg(),
         thresholds=threshold_rows(search.study, list(search.pool.thresholds)),

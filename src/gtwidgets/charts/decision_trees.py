@@ -121,8 +121,8 @@ def _draw_cards(
             drawing.paths.append(Path(f"M{start:.1f},{above:.1f}h{_ELBOW}V{y:.1f}H{x:.1f}", MUTED))
             drawing.texts.append(Text(x - 4, y - 4, card.branch, "right"))
         box = f"M{x:.1f},{y - height / 2:.1f}h{width:.1f}v{height:.1f}h-{width:.1f}Z"
-        dash = (4, 3) if card.kind == "folded" else (1, 0)
-        drawing.paths.append(Path(box, card.colour, 1.2, card.colour, 0.09 * (card.kind == "leaf"), dash))
+        dashed = card.kind == "folded"
+        drawing.paths.append(Path(box, card.colour, 1.2, card.colour, 0.09 * (card.kind == "leaf"), dashed))
         baseline = y - height / 2 + 15
         drawing.texts.append(Text(x + _PAD, baseline, card.title, size=11, colour=card.colour, weight="bold"))
         drawing.texts += [Text(x + _PAD, baseline + _LINE * n, line) for n, line in enumerate(own, 1)]

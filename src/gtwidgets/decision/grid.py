@@ -21,11 +21,11 @@ _SUBSETS_A_TASK = 64
 class Grid:
     """What is tried for each subset of the predictors, and how it is cross-validated."""
 
-    leaf_sizes: tuple[float, ...]
-    confidences: tuple[float | None, ...]
-    pruning_folds: tuple[int, ...]
-    folds: int
-    seed: int
+    leaf_sizes: tuple[float, ...] = LEAF_SIZES
+    confidences: tuple[float | None, ...] = CONFIDENCES
+    pruning_folds: tuple[int, ...] = PRUNING_FOLDS
+    folds: int = 5
+    seed: int = 0
 
     @property
     def growths(self) -> list[tuple[tuple[float | None, ...], int | None]]:

@@ -3,11 +3,13 @@
 import re
 from typing import Any
 
+from gtwidgets.decision.search import DecisionSearch
 from gtwidgets.errors import GatingError
 from gtwidgets.study.study import Study
 from gtwidgets.tree.tree import GatingTree
 from gtwidgets.widgets.analysis import Analysis
 from gtwidgets.widgets.base import LiveWidget
+from gtwidgets.widgets.decision import DecisionExplorer
 from gtwidgets.widgets.explorer import Explorer
 from gtwidgets.widgets.outcome import Outcome
 from gtwidgets.widgets.setup import group_names
@@ -20,7 +22,7 @@ _TUBE = re.compile(r"(?i)fmo|unstained|isotype|beads")
 
 
 def explore(subject: Any) -> LiveWidget:
-    """Show a `GatingTree` or a `Study` in a live explorer. A study needs no more code to be analysed.
+    """Show a `GatingTree`, a `DecisionSearch` or a `Study` in a live explorer. A study needs no more code.
 
     Examples
     --------
@@ -30,6 +32,8 @@ def explore(subject: Any) -> LiveWidget:
     >>> explorer.selected
     [m7+ m8+]
     """
+    if isinstance(subject, DecisionSearch):
+        return DecisionExplorer(subject)
     if isinstance(subject, GatingTree):
         return Explorer(Outcome.of_tree(subject), "tree")
     if isinstance(subject, Study):
@@ -37,7 +41,8 @@ def explore(subject: Any) -> LiveWidget:
         analysis = Analysis(*_likely_groups(subject))
         return Explorer(Outcome(subject, analysis), "gates" if ungated or analysis.case is None else "tree")
     raise GatingError(
-        f"explore takes a Study or a GatingTree, not a {type(subject).__name__}. Make one with gt.read_study."
+        f"explore takes a Study, a GatingTree or a search for decision trees, not a "
+        f"{type(subject).__name__}. Make a Study with gt.read_study."
     )
 
 

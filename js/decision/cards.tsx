@@ -1,0 +1,97 @@
+/** The annotated tree: a card for each node. */
+import { Pane } from "../controls";
+import { signed } from "../format";
+import { useLink, usePanel } from "../link";
+import { Tree, type TreeNode } from "../tree";
+import type { Card, Cards, Search } from "./types";
+
+const [LINE, PAD, CHARACTER, TITLE_CHARACTER] = [13, 7, 5.7, 7];
+const heightOf = (lines: number) => 22 + LINE * lines;
+const widthOf = (card: Card) =>
+  2 * PAD + Math.max(card.title.length * TITLE_CHARACTER, ...card.lines.map((line) => line.length * CHARACTER));
+const HINTS = {
+  split: "Click to see the cells on each side.",
+  folded: "Click + to open this branch.",
+  leaf: "Click to select it. Hold Shift to select several.",
+};
+
+export function CardTree({ target, population }: Search) {
+  const { ask } = useLink();
+  const panel = usePanel<Cards>("cards");
+  if (!panel) return null;
+  const { cards, selected, split } = panel;
+  const fold = (node: number, folded: boolean) => ask("fold", { node, folded });
+  const leafWidth = Math.max(...cards.filter((card) => card.kind === "leaf").map(widthOf));
+  const nodes = cards.map((card): TreeNode => {
+    const lead = card.branch ? card.branch.length * CHARACTER + 4 : 0;
+    const width = card.kind === "leaf" ? leafWidth : widthOf(card);
+    return {
+      id: String(card.node),
+      parent: card.parent < 0 ? null : String(cards[card.parent].node),
+      label: "",
+      detail: "",
+      radius: 0,
+      tip: `${card.gate}\n${HINTS[card.kind]}`,
+      hidden: +(card.kind === "folded"),
+      selected: selected.includes(card.node),
+      body: {
+        width: lead + width - 10,
+        content: <Face {...{ card, lead, width, fold }} shown={card.node === split} />,
+      },
+    };
+  });
+  return (
+    <Pane
+      class="gt-cards"
+      title={<b class={panel.chance ? "gt-chance" : ""} title={panel.summary}>{panel.summary}</b>}
+      tools={!panel.chance && <button onClick={() => ask("select_positive")}>Select positive leaves</button>}
+    >
+      <Tree
+        nodes={nodes}
+        lane={heightOf(4) + 6}
+        layout={[target, population, panel.place].join()}
+        onSelect={(id, add) => ask("press", { node: id === null ? null : +id, add })}
+        onReveal={(id) => fold(+id, false)}
+        onFold={(id) => fold(+id, true)}
+      />
+      <footer class="gt-hint">{panel.caption.join(" ")}</footer>
+    </Pane>
+  );
+}
+
+function Face(props: { card: Card; lead: number; width: number; shown: boolean; fold(node: number, folded: boolean): void }) {
+  const { card, lead, width } = props;
+  const [height, open] = [heightOf(card.lines.length), card.kind === "split"];
+  return (
+    <g class={`gt-face gt-face-${card.kind} ${props.shown ? "gt-shown" : ""}`} style={{ "--gt-own": card.colour }}>
+      <path class="gt-link" d={`M0,0h${lead}`} />
+      <text class="gt-line" x={lead - 4} y={-4} text-anchor="end">
+        {card.branch}
+      </text>
+      <g transform={`translate(${lead},${-height / 2})`}>
+        <rect class="gt-halo" x={-3} y={-3} width={width + 6} height={height + 6} rx={7} />
+        <rect class="gt-box" width={width} height={height} rx={4} />
+        <text class="gt-heading" x={PAD} y={15}>
+          {signed(card.title)}
+        </text>
+        {card.lines.map((line, index) => (
+          <text class="gt-line" x={PAD} y={15 + LINE * (index + 1)}>
+            {signed(line)}
+          </text>
+        ))}
+      </g>
+      {card.kind !== "leaf" && (
+        <g
+          class="gt-toggle"
+          role="button"
+          aria-label={`${open ? "Fold" : "Open"} ${card.title}`}
+          transform={`translate(${lead + width},0)`}
+          onClick={(event) => (event.stopPropagation(), props.fold(card.node, open))}
+        >
+          <circle r={6.5} />
+          <path d={open ? "M-3,0h6" : "M-3,0h6M0,-3v6"} />
+        </g>
+      )}
+    </g>
+  );
+}
