@@ -85,12 +85,22 @@ def test_a_moved_threshold_leaves_the_earlier_gate(shared, t_cells, tmp_path):
     assert names == ["CD8+ CD4>9", "CD8+ CD4>9 (2)"]
 
 
+def test_the_workspaces_own_gates_are_not_added_again(shared, tmp_path):
+    workspace, study = gt.read_workspace(shared / ICS), gt.read_study(shared / ICS)
+    gates = [workspace.gate(path, study) for path in workspace.populations]
+    (path,) = gt.export(gates, study, tmp_path / "a.wsp", into=shared / ICS)
+    assert gt.read_workspace(path).populations == workspace.populations
+
+
 def test_refusals_name_the_cause(shared, t_cells, tmp_path):
     source = shutil.copyfile(shared / ICS, tmp_path / "mine.wsp")
     with pytest.raises(gt.GatingError, match="never replaced"):
         gt.export("CD4>5", t_cells, source, into=source, overwrite=True)
     with pytest.raises(gt.GatingError, match="no FCS file with the name"):
         gt.export("CD4>5", gt.simulate_cohort(), tmp_path / "a.wsp", into=source)
+    for off_axis in ("AF-A<=0", "AF-A>0"):  # on a log axis
+        with pytest.raises(gt.GatingError, match="off the workspace's axis"):
+            gt.export(off_axis, t_cells, tmp_path / "a.wsp", into=source)
     tree = etree.parse(source)
     for vertex in tree.xpath("//Population[@name='Tcells']/Gate//*[local-name() = 'coordinate']"):
         vertex.set(vertex.keys()[0], str(float(vertex.values()[0]) * 3))

@@ -1,12 +1,14 @@
 """A folder of results, which is written whole or not at all."""
 
 import os
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from gtwidgets.errors import GatingError, listing, suggestion
+from gtwidgets.errors import GatingError, GatingWarning, listing, suggestion
 from gtwidgets.exporting import export, formats
 from gtwidgets.files import staged
 from gtwidgets.gates import Gate
@@ -81,7 +83,16 @@ class Output:
         """Write gates in each format, with those of the options that it takes."""
         for kind in self._formats if gates else ():
             taken = {name: value for name, value in options.items() if name in kind.options}
-            export(gates, study, scratch / f"{_GATES}.{kind.name}", overwrite=True, **taken)
+            write = partial(export, gates, study, scratch / f"{_GATES}.{kind.name}", overwrite=True)
+            try:
+                write(**taken)
+            except GatingError as error:
+                # Nobody asked for the gates to go into the study's own workspace, so a new one will do.
+                if not study.origin or taken.pop("into", None) is not study.origin.workspace:
+                    raise
+                note = f"The gates are in a new workspace, as they do not fit into yours. ({error})"
+                warnings.warn(note, GatingWarning, stacklevel=1)
+                write(**taken)
 
     def summary(self) -> str:
         """Where the results went."""

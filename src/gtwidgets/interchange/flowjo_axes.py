@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import astuple
+from functools import lru_cache
 
 from gtwidgets.gates import Dimension
 from gtwidgets.gates.axes import Arcsinh, Axis, Biex, Hyperlog, Linear, Log, Logicle
@@ -25,9 +26,16 @@ _SHORTEST_BIEX = 1e4
 _NEEDS_NO_BIEX = 50
 
 
+@lru_cache(maxsize=256)
+def ends(axis: Axis) -> tuple[float, float]:
+    """The data values at an axis' bottom and top."""
+    bottom, top = axis.value([0.0, 1.0]).tolist()
+    return bottom, top
+
+
 def inside(axis: Axis, values: Iterable[float]) -> bool:
     """FlowJo takes a bound at or past the end of its axis as open."""
-    bottom, top = axis.value([0.0, 1.0]).tolist()
+    bottom, top = ends(axis)
     return all(bottom < value < top for value in values)
 
 
@@ -65,8 +73,8 @@ def axis_tag(name: str, axis: Axis, unit: float) -> str:
     parameter = tag("data-type:parameter", {"data-type:name": name})
     if isinstance(axis, Linear):
         low, high = (end * (unit / axis.gain) for end in (axis.low, axis.high))
-        ends = {"transforms:minRange": low, "transforms:maxRange": high, "gain": unit}
-        return tag("transforms:linear", ends, parameter)
+        settings = {"transforms:minRange": low, "transforms:maxRange": high, "gain": unit}
+        return tag("transforms:linear", settings, parameter)
     kind, names = _SETTINGS[type(axis)]
     settings = ({} if isinstance(axis, Log) else {"length": 256}) | dict(
         zip(names, astuple(axis), strict=True)

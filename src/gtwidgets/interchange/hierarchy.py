@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import chain, count
 
 import numpy as np
 
@@ -125,6 +126,11 @@ def intervals(box: Box, sample: str) -> dict[Dimension, tuple[float, float]]:
     return found
 
 
+def numbered(name: str, free: Callable[[str], bool]) -> str:
+    """The first of "name", "name (2)", "name (3)" and so on that is free."""
+    return next(filter(free, chain([name], (f"{name} ({copy})" for copy in count(2)))))
+
+
 def plan(gates: Sequence[Gate], study: Study, skip: int = 0) -> Hierarchy:
     """Arrange gates under the study's pre-gates, leaving out the first ``skip`` of those.
 
@@ -157,6 +163,7 @@ class _Builder:
     def __init__(self) -> None:
         self.levels: dict[object, Level] = {}
         self._names: set[str] = set()
+        self._names_under: dict[Level | None, set[str]] = defaultdict(set)
         self._titles: dict[Route, str] = {}
         self._stops: set[Route] = set()
 
@@ -197,21 +204,20 @@ class _Builder:
         if (key := (parent, gate, given)) not in self.levels:
             if parent and len(parent.path) >= MAX_DEPTH:
                 raise GatingError(f"A gate is more than {MAX_DEPTH} levels deep. Export a simpler one.")
-            self.levels[key] = level = Level(self._unique(title), gate, parent, members)
+            # Sorters want names to differ across the whole tree, but the user's are kept where they can be.
+            name = _unique(title, self._names_under[parent] if given else self._names)
+            self._names.add(name)
+            self._names_under[parent].add(name)
+            self.levels[key] = level = Level(name, gate, parent, members)
             if parent:
                 parent.children.append(level)
         return self.levels[key]
 
-    def _unique(self, title: str) -> str:
-        """Sorters want names to differ across the whole tree, and FlowJo reads a slash as a path."""
-        printable = "".join(letter if letter.isprintable() else " " for letter in title)
-        name = base = re.sub(r"/|^\.+$", "_", printable.strip()) or "Gate"
-        copy = 1
-        while name in self._names:
-            copy += 1
-            name = f"{base} ({copy})"
-        self._names.add(name)
-        return name
+
+def _unique(title: str, taken: set[str]) -> str:
+    """FlowJo reads a slash as a path."""
+    printable = "".join(letter if letter.isprintable() else " " for letter in title)
+    return numbered(re.sub(r"/|^\.+$", "_", printable.strip()) or "Gate", lambda name: name not in taken)
 
 
 def _stops(routes: Iterable[Route]) -> set[Route]:

@@ -15,31 +15,37 @@ from lxml import etree
 
 from gtwidgets.errors import GatingError, GatingWarning, listing
 from gtwidgets.files import file_stems, final_place
-from gtwidgets.gates import And, Dimension, Gate
-from gtwidgets.interchange.bounds import Bounds, cuts_in, matrix_of
+from gtwidgets.gates import And, Box, Dimension, Gate
+from gtwidgets.gates.shapes import Rectangle
+from gtwidgets.interchange.bounds import Bounds, cuts_in, matrix_of, unwrap
 from gtwidgets.interchange.copies import scaling_doubt
-from gtwidgets.interchange.flowjo_axes import drawn_axes, inside
+from gtwidgets.interchange.flowjo_axes import drawn_axes, ends, inside
 from gtwidgets.interchange.flowjo_nodes import Nodes, obstacle
-from gtwidgets.interchange.hierarchy import Hierarchy, Level, plan
+from gtwidgets.interchange.hierarchy import Hierarchy, Level, numbered, plan
 from gtwidgets.interchange.markup import ROOT_ATTRIBUTES, tag
+from gtwidgets.interchange.populations import Boolean
 from gtwidgets.interchange.recount import recount
 from gtwidgets.interchange.signature import MARKUP_ENDING, is_signed
 from gtwidgets.interchange.workspace import Workspace, read_workspace
 from gtwidgets.interchange.workspace_sample import WorkspaceSample
-from gtwidgets.interchange.xml import DATA_TYPE, GATING, Element
+from gtwidgets.interchange.xml import GATING, Element
 from gtwidgets.study.events import Sample
 from gtwidgets.study.fcs import FcsSource
 from gtwidgets.study.study import Study
 from gtwidgets.tasks import run_tasks
 
 _INSTEAD = "Or leave out into=, to get a new workspace."
-_OPEN = 1e9
+_OFF_AXIS = (
+    "A threshold of {} lies off the workspace's axis, where FlowJo piles cells on the edge. "
+    f"Widen that axis in FlowJo and read the study again. {_INSTEAD}"
+)
 
 
 @dataclass
 class _Branch:
     """Where one sample's levels are in the workspace: the node and the path of each, and of their top."""
 
+    entry: WorkspaceSample
     nodes: Nodes
     places: dict[Level | None, tuple[Element, tuple[str, ...]]] = field(default_factory=dict)
 
@@ -59,12 +65,15 @@ def insert_gates(gates: Sequence[Gate], study: Study, path: Path, into: Path) ->
     ids, spares = _new_ids(workspace.root), bounds.spares(study.panel)
     branches = [
         _Branch(
+            entry,
             Nodes(sample.name, bounds, cache(partial(_parameter, sample, entry)), spares, ids),
             {None: (_find(entry, base), base)},  # type: ignore[dict-item]
         )
         for sample, entry in zip(samples, entries, strict=True)
     ]
     for level in hierarchy.levels:
+        for branch in branches:
+            _check_on_axes(level, branch)
         _add(level, branches)
     _keep_links(workspace, final_place(path.parent))
     content = etree.tostring(workspace.root.getroottree(), encoding="UTF-8", xml_declaration=True)
@@ -140,6 +149,16 @@ def _check(hierarchy: Hierarchy, sample: Sample, entry: WorkspaceSample, study: 
         )
 
 
+def _check_on_axes(level: Level, branch: _Branch) -> None:
+    """Cells beyond an axis sit on its edge in FlowJo, so a rectangle that lies out there holds none."""
+    sample, bounds = branch.nodes.sample, branch.nodes.bounds
+    if isinstance(level.gate, Box) and bounds.counts[sample][level]:
+        for dimension, (low, high) in bounds.sides(level.gate, sample).items():
+            bottom, top = ends(branch.entry.axis(branch.nodes.parameter(dimension)[0]))
+            if high <= bottom or low >= top:
+                raise GatingError(f"Nothing was exported. {_OFF_AXIS.format(dimension)}")
+
+
 def _parameter(sample: Sample, entry: WorkspaceSample, dimension: Dimension) -> tuple[str, float]:
     """A matrix that changes nothing still gives the names that the user's own gates are drawn on."""
     compensated = matrix_of(dimension, sample) is not None or entry.spillover is None
@@ -161,12 +180,14 @@ def _add(level: Level, branches: Sequence[_Branch]) -> None:
         parent_id = next((gate.get(f"{GATING}id", "") for gate in parent.iterfind("Gate")), "")
         markup = branch.nodes.node(level, level.name, members, f"ID{next(branch.nodes.ids)}", parent_id)
         drafts.append((parent, _below(parent), etree.fromstring(tag("new", ROOT_ATTRIBUTES, markup))[0]))
-    names = itertools.chain([level.name], (f"{level.name} ({copy})" for copy in itertools.count(2)))
-    name = next(
-        name
-        for name in names
-        if all(name not in there or _essence(there[name]) == _essence(node) for _, there, node in drafts)
-    )
+
+    def free(name: str) -> bool:
+        return all(
+            name not in there or _essence(there[name], branch.entry) == _essence(node, branch.entry)
+            for branch, (_, there, node) in zip(branches, drafts, strict=True)
+        )
+
+    name = numbered(level.name, free)
     for branch, (parent, there, node) in zip(branches, drafts, strict=True):
         if name not in there:
             node.set("name", name)
@@ -175,22 +196,19 @@ def _add(level: Level, branches: Sequence[_Branch]) -> None:
         branch.places[level] = there.get(name, node), (*branch.places[level.parent][1], name)
 
 
-def _essence(node: Element) -> object:
+def _essence(node: Element, entry: WorkspaceSample) -> object:
     """What decides a node's cells, whatever FlowJo has changed about its looks and its numbers' spelling."""
-
-    def number(text: str | None) -> float | None:
-        return None if text is None or abs(float(text)) >= _OPEN else float(np.float32(text))
-
-    drawn = node.find("Gate/*")
-    if drawn is None:
-        return node.tag, {member.get("name") for member in node.iterfind("Dependents/Dependent")}
-    points = [number(point.get(f"{DATA_TYPE}value")) for point in drawn.iter(f"{GATING}coordinate")]
-    sides = [
-        (side[0].get(f"{DATA_TYPE}name"), number(side.get(f"{GATING}min")), number(side.get(f"{GATING}max")))
-        for side in drawn.iterfind(f"{GATING}dimension")
-    ]
-    closed = sides if points else {side for side in sides if side[1:] != (None, None)}
-    return drawn.tag, drawn.get("eventsInside", "1"), closed, points
+    try:
+        read = entry.read_node(node)
+    except GatingError:
+        return node
+    if isinstance(read, Boolean):
+        return read.operator, set(read.members)
+    shape, within = unwrap(read, "")
+    if not isinstance(shape, Rectangle):
+        return read
+    sides = zip(shape.on, shape.limits, strict=True)
+    return within, {(on, *np.float32(limits)) for on, limits in sides if np.isfinite(limits).any()}
 
 
 def _keep_links(workspace: Workspace, folder: Path) -> None:
@@ -223,10 +241,7 @@ def _cause(
                 f"Read the study from the workspace, with its matrix. {_INSTEAD}"
             )
         if not inside(entry.axis(name), cuts.get(dimension, ())):
-            return (
-                f"A threshold of {dimension} lies off the workspace's axis, where FlowJo piles cells on the "
-                f"edge. Widen that axis in FlowJo and read the study again. {_INSTEAD}"
-            )
+            return _OFF_AXIS.format(dimension)
         if drawn.get(dimension, entry.axis(name)) != entry.axis(name):
             return f"It was drawn on another axis for {dimension} than the workspace has. {_INSTEAD}"
     if base and And(tuple(p.own_gate for p in entry.populations["/".join(base)].levels)) != (

@@ -119,7 +119,7 @@ class WorkspaceSample:
                     name, count = below.get("name", ""), below.get("count", "")
                     stored = int(count) if count.isdecimal() and len(count) < 18 else None
                     path = name if parent is None else f"{parent}/{name}"
-                    read = _repeated if path in drafts else partial(self._read_node, below)
+                    read = _repeated if path in drafts else partial(self.read_node, below)
                     drafts[path] = Draft(name, parent, read, stored)
                     add(path, below)
 
@@ -256,7 +256,8 @@ class WorkspaceSample:
         spillover = Spillover(dyes, measured, table)
         return None if np.array_equal(spillover.unmixing, np.eye(len(dyes))) else spillover
 
-    def _read_node(self, node: Element) -> Gate | Boolean:
+    def read_node(self, node: Element) -> Gate | Boolean:
+        """What a population's element says about its cells, on this sample's channels and axes."""
         if (kind := local_name(node)) in _BOOLEANS:
             paths = [entry.get("name", "") for entry in node.iterfind("Dependents/Dependent")]
             return Boolean(_BOOLEANS[kind], tuple((path, kind == "NotNode") for path in paths))

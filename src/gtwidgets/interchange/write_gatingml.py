@@ -55,6 +55,7 @@ def write_gatingml(gates: Sequence[Gate], study: Study, path: Path) -> None:
         file = path if len(batches) == 1 else path.with_stem(f"{path.stem}_{name}")
         notes = [tag("sample", None, escaped(sample.name)) for sample in batch if len(batches) > 1]
         notes += [tag("note", None, escaped(TRANSFORMED_NOTE))] if study.transformed else []
+        notes += [tag("note", None, "Apply to the FCS copies written with this file.")] if copies else []
         info = tag("data-type:custom_info", None, *notes) if notes else ""
         versions = _grouped(batch, lambda sample: document([sample]).body())
         branches = [document(version, n if versions[1:] else 0) for n, version in enumerate(versions, 1)]

@@ -9,6 +9,7 @@ import pandas as pd
 from gtwidgets.errors import GatingError
 from gtwidgets.files import as_text, write_csv
 from gtwidgets.gates import And, Gate
+from gtwidgets.interchange.hierarchy import numbered
 from gtwidgets.study.events import Sample
 from gtwidgets.study.study import GateLike, Study
 from gtwidgets.study.tables import cell_text
@@ -74,19 +75,15 @@ def headings(gates: Sequence[Gate]) -> list[str]:
     """The gates' texts, numbered where two read alike, as before and after a threshold was moved."""
     names = dict.fromkeys(["sample", "event"])
     for gate in gates:
-        name, copy = str(gate), 1
-        while name in names:
-            copy += 1
-            name = f"{gate} ({copy})"
-        names[name] = None
+        names[numbered(str(gate), lambda name: name not in names)] = None
     return list(names)[2:]
 
 
 def _aligned(table: pd.DataFrame, study: Study, rows: pd.Series) -> pd.DataFrame:
     inside = np.zeros((len(rows), table.shape[1] - 2), dtype=bool)
-    places = {
-        cell_text(name): found for name, found in rows.groupby(rows.array, observed=True).indices.items()
-    }
+    codes, names = pd.factorize(rows)
+    groups = pd.Series(codes).groupby(codes).indices
+    places = {cell_text(name): groups[code] for code, name in enumerate(names)}
     for member, (_, part) in zip(study.members, table.groupby("sample", observed=False), strict=True):
         own = places.get(member.name, np.zeros(0, dtype=int))
         if len(own) not in (member.source.n_events, len(part)):
