@@ -176,7 +176,7 @@ def good_trees(search: DecisionSearch) -> Figure:
 
 def percent_positive(search: DecisionSearch) -> Figure:
     """The percentage of cells that are positive for each of a search's markers, by group and by sample."""
-    return figure(decision_markers.percent_drawing(_checked(search, DecisionSearch)).spec())
+    return figure(decision_markers.positive_drawing(_checked(search, DecisionSearch)).spec())
 
 
 def coexpression(search: DecisionSearch) -> Figure:
