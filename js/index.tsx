@@ -1,13 +1,16 @@
 /** The entry: draws the app that the widget names. */
 import { type ComponentType, render } from "preact";
+import { DecisionExplorer } from "./decision/app";
 import { Explorer, DeltaPart, HistogramsPart, TreePart } from "./explorer/app";
 import { Link, LinkContext, type Model } from "./link";
 import { Shell } from "./shell";
 import "./style.css";
 import "./explorer/style.css";
+import "./decision/style.css";
 
 const APPS: Record<string, ComponentType> = {
   explorer: Explorer,
+  decision: DecisionExplorer,
   tree: TreePart,
   histograms: HistogramsPart,
   delta: DeltaPart,

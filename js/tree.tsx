@@ -1,6 +1,7 @@
 /** Any tree, drawn left to right, with zoom, pan and keyboard access. */
 import { select } from "d3-selection";
 import { zoom, zoomIdentity } from "d3-zoom";
+import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { IconButton } from "./controls";
 import { count } from "./format";
@@ -21,6 +22,8 @@ export interface TreeNode {
   selected?: boolean;
   /** In a search, whether it is found. */
   found?: boolean;
+  /** Drawn in place of the dot and its text, rightward from the origin. */
+  body?: { width: number; height: number; content: ComponentChildren };
 }
 interface Placed {
   node: TreeNode;
@@ -125,9 +128,6 @@ function Node({ at, x, entry, narrow, onSelect, onReveal, onFold }: { at: Placed
   const { node } = at;
   const inner = at.children.length > 0;
   const press = pressable((add) => onSelect(node.id, add));
-  const click = (action?: (id: string) => void) => (event: Event) => (event.stopPropagation(), action?.(node.id));
-  const start = MAX_RADIUS + 4;
-  const more = node.hidden ? `+${COMPACT.format(node.hidden)}` : "";
   return (
     <g
       {...press}
@@ -143,6 +143,19 @@ function Node({ at, x, entry, narrow, onSelect, onReveal, onFold }: { at: Placed
         return action ? (event.preventDefault(), action(node.id)) : press.onKeyDown(event);
       }}
     >
+      {node.body ? <g data-tip={node.tip}>{node.body.content}</g> : <Dot {...{ at, narrow, onReveal, onFold }} />}
+    </g>
+  );
+}
+
+function Dot({ at, narrow, onReveal, onFold }: Pick<Parameters<typeof Node>[0], "at" | "narrow" | "onReveal" | "onFold">) {
+  const { node } = at;
+  const inner = at.children.length > 0;
+  const click = (action?: (id: string) => void) => (event: Event) => (event.stopPropagation(), action?.(node.id));
+  const start = MAX_RADIUS + 4;
+  const more = node.hidden ? `+${COMPACT.format(node.hidden)}` : "";
+  return (
+    <>
       <g data-tip={node.tip}>
         <rect class="gt-target" x={-13} y={-13} width={start + 11 + textWidth(node)} height={25} />
         <circle class="gt-ring" r={node.radius + 3} />
@@ -169,7 +182,7 @@ function Node({ at, x, entry, narrow, onSelect, onReveal, onFold }: { at: Placed
       {inner && onFold && at.parent && (
         <text class="gt-fold" x={start + (narrow && more ? MORE : 0)} y={10} onClick={click(onFold)}>fold</text>
       )}
-    </g>
+    </>
   );
 }
 
@@ -177,7 +190,7 @@ function Node({ at, x, entry, narrow, onSelect, onReveal, onFold }: { at: Placed
 const textWidth = (node: TreeNode) => node.label.length * CHARACTER + (node.detail ? DETAIL : 0);
 
 function arrange(nodes: TreeNode[], narrow: boolean) {
-  const lane = narrow ? LANE + 4 : LANE;
+  const lane = Math.max(narrow ? LANE + 4 : LANE, ...nodes.map((node) => node.body?.height ?? 0));
   const byId = new Map<string | null, Placed>(nodes.map((node) => [node.id, { node, children: [], depth: 0, y: 0 }]));
   for (const at of byId.values()) (at.parent = byId.get(at.node.parent))?.children.push(at);
   const [placed, widths]: [Placed[], number[]] = [[], []];
@@ -185,7 +198,8 @@ function arrange(nodes: TreeNode[], narrow: boolean) {
   (function visit(at: Placed, depth: number) {
     placed.push(at);
     at.depth = depth;
-    widths[depth] = Math.max(widths[depth] ?? 0, textWidth(at.node) + ((at.children.length ? !narrow : at.node.hidden) ? MORE : 0) + 2 * MAX_RADIUS + (narrow ? BEND - 8 : BEND));
+    const width = textWidth(at.node) + ((at.children.length ? !narrow : at.node.hidden) ? MORE : 0) + 2 * MAX_RADIUS + (narrow ? BEND - 8 : BEND);
+    widths[depth] = Math.max(widths[depth] ?? 0, at.node.body ? at.node.body.width + BEND : width);
     at.children.forEach((child) => visit(child, depth + 1));
     at.y = at.children.length ? (at.children[0].y + at.children.at(-1)!.y) / 2 : (lanes++ + 0.5) * lane;
   })(byId.get(nodes[0].id)!, 0);

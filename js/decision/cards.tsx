@@ -35,7 +35,8 @@ export function CardTree({ target, population }: Search) {
       hidden: +(card.kind === "folded"),
       selected: selected.includes(card.node),
       body: {
-        width: lead + width - 10,
+        width: lead + width + 4,
+        height: heightOf(card.lines.length) + 7,
         content: <Face {...{ card, lead, width, fold }} shown={card.node === split} />,
       },
     };
@@ -48,7 +49,6 @@ export function CardTree({ target, population }: Search) {
     >
       <Tree
         nodes={nodes}
-        lane={heightOf(4) + 6}
         layout={[target, population, panel.place].join()}
         onSelect={(id, add) => ask("press", { node: id === null ? null : +id, add })}
         onReveal={(id) => fold(+id, false)}
