@@ -52,7 +52,7 @@ def serving(folder, *command, python=sys.executable):
         port = probe.getsockname()[1]
     token, private = secrets.token_hex(16), folder / ".private"
     names = ["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR", "XDG_CONFIG_HOME"]
-    names += ["JUPYTERLAB_SETTINGS_DIR", "JUPYTERLAB_WORKSPACES_DIR", "XDG_STATE_HOME"]
+    names += ["JUPYTERLAB_SETTINGS_DIR", "JUPYTERLAB_WORKSPACES_DIR", "JUPYTER_PATH", "XDG_STATE_HOME"]
     for name, values in SETTINGS.items():
         path = private / "JUPYTERLAB_SETTINGS_DIR" / "@jupyterlab" / f"{name}.jupyterlab-settings"
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -90,6 +90,17 @@ def jupyter(folder, app="jupyterlab", python=sys.executable):
     options = ["--no-browser", f"--ip={HOST}", "--port={port}", "--ServerApp.port_retries=0", "--allow-root"]
     options += ["--IdentityProvider.token={token}", "--expose-app-in-browser", *QUIET]
     return serving(folder, app, *options, python=python)
+
+
+def voila(folder, *cells):
+    """Voila, less the icon font that its own page would fetch from another host."""
+    template = Path("voila", "templates", "lab", "index.html.j2")
+    lines = Path(sys.prefix, "share", "jupyter", template).read_text("utf-8").splitlines()
+    ours = folder / ".private" / "JUPYTER_PATH" / template
+    ours.parent.mkdir(parents=True)
+    ours.write_text("\n".join(line for line in lines if "fontawesome" not in line), "utf-8")
+    options = ["--no-browser", f"--Voila.ip={HOST}", "--port={port}", "--token={token}"]
+    return serving(folder, "voila", write_notebook(folder, cells), *options)
 
 
 @contextmanager

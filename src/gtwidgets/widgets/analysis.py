@@ -78,7 +78,9 @@ class Analysis:
             content["control"],
             None if content["markers"] is None else _texts(content["markers"]),
             Settings(**content["settings"]),
-            Pruning(**content["pruning"]),
+            Pruning(
+                **{name: float(limit) for name, limit in content["pruning"].items() if limit is not None}
+            ),
             content["within"],
             {
                 marker: BySample.of({s: float(v) for s, v in cut.items()})

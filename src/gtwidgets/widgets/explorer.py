@@ -6,12 +6,11 @@ from typing import Any
 
 from traitlets.utils.bunch import Bunch
 
-from gtwidgets.errors import GatingError, check_whole
+from gtwidgets.errors import GatingError
 from gtwidgets.files import PathLike, staged
 from gtwidgets.gates import Gate
 from gtwidgets.study.source import reading
 from gtwidgets.study.study import Study
-from gtwidgets.tree.search import MAX_DEPTH
 from gtwidgets.tree.tree import Gates, GatingTree
 from gtwidgets.widgets.analysis import MAX_FILE_BYTES, Analysis
 from gtwidgets.widgets.base import Download, LiveWidget, panel
@@ -187,7 +186,6 @@ class Explorer(_Linked):
         self._session.change(markers=markers and tuple(markers))
 
     def _do_depth(self, depth: int) -> None:
-        depth = check_whole("The depth", depth, 1, MAX_DEPTH)
         self._session.change(settings=replace(self._session.analysis.settings, depth=depth))
 
     def _do_within(self, within: str | None) -> None:

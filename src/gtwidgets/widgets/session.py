@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from gtwidgets.gates import Threshold
+from gtwidgets.tree.search import check_settings
 from gtwidgets.widgets.analysis import Analysis
 from gtwidgets.widgets.outcome import Outcome, Preview
 
@@ -29,6 +30,7 @@ class Session:
 
     def outcome_of(self, analysis: Analysis) -> Outcome:
         """An analysis worked out as far as its study, so that a wrong one is refused before it is taken."""
+        check_settings(analysis.settings)
         outcome = Outcome(self.settled.original, analysis, self.settled.kept)
         outcome.markers  # noqa: B018
         return outcome

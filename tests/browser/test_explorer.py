@@ -1,0 +1,185 @@
+"""The GatingTree explorer in real front ends."""
+
+import json
+import shutil
+
+import nbformat
+from browser.front_ends import Screen, voila
+from flowkit_oracle import assert_same_cells, gatingml_masks, workspace_masks
+from lxml import html
+from playwright.sync_api import expect
+
+import gtwidgets as gt
+
+VIEWS = (".gt-tree > svg", ".gt-histograms .gt-grid", ".gt-boxes", ".gt-dots")
+PLACES = "nodes => nodes.map((node) => node.ariaLabel + node.getAttribute('transform'))"
+
+
+def drawn(widget):
+    return [widget.locator(view).inner_html() for view in VIEWS]
+
+
+def rebuilt(screen, widget, study):
+    """What the explorer's own code makes, here in the test."""
+    widget.get_by_role("button", name="Analysis").click()
+    screen.press(widget.get_by_role("button", name="Show as Python code"))
+    names = {"gt": gt, "study": study}
+    exec(widget.get_by_label("Python code").input_value(), names)
+    screen.page.keyboard.press("Escape")
+    return names
+
+
+def test_select_drag_export_and_recount(screen, shared, tmp_path):
+    folder = shared / "data" / "wnv_brain"
+    widget = screen.run_notebook(
+        f"import gtwidgets as gt\nstudy = gt.read_study({str(folder)!r})",
+        "explorer = gt.explore(gt.grow_tree(study, 'WNV', 'Mock'))\nexplorer",
+    )
+    nodes, curves = widget.get_by_role("treeitem"), widget.locator("[data-marker=Ly6C] .gt-curve").first
+    unconditioned = curves.get_attribute("d")
+    screen.press(widget.get_by_role("treeitem", name="CD45+ CD11b+", exact=True).locator(".gt-dot"))
+    assert screen.evaluate("str(explorer.selected)") == "[CD45+ CD11b+]"
+    assert curves.get_attribute("d") != unconditioned
+    expect(widget.locator(".gt-box.gt-lit")).to_have_count(2)
+    expect(widget.locator(".gt-sample")).to_have_count(12)
+
+    before, layout = drawn(widget), nodes.evaluate_all(PLACES)
+    screen.drag(widget.get_by_role("slider", name="CD45 threshold"), 14, release=False)
+    assert all(now != then for now, then in zip(drawn(widget), before, strict=True))
+    assert nodes.evaluate_all(PLACES) == layout
+    screen.page.mouse.up()
+    expect(widget.get_by_text("p-values are exploratory")).to_be_visible()
+    expect(widget.locator(".gt-selection .gt-significant")).to_be_visible()
+    threshold = screen.evaluate("explorer.tree.study.given['CD45']")
+    assert threshold > 20_000
+    expect(widget.get_by_label("CD45 threshold value")).to_have_value(f"{threshold:,.0f}")
+
+    study = gt.read_study(folder).with_thresholds({"CD45": threshold})
+    gates = study.gates("CD45+ CD11b+")
+    shutil.unpack_archive(screen.export(widget, "FlowJo workspace"), tmp_path)
+    assert_same_cells(workspace_masks(tmp_path / "gates.wsp"), gates, study)
+
+    screen.press(widget.get_by_role("button", name="NK11+", exact=True))
+    assert (found := widget.locator(".gt-found").evaluate_all(PLACES)) and all(
+        "NK11+" in node for node in found
+    )
+
+    # The keyboard alone, with JupyterLab's own shortcuts kept out.
+    widget.get_by_label("CD3 threshold value").fill("oops")
+    screen.page.keyboard.press("Enter")
+    expect(widget.get_by_role("alert")).to_contain_text("must be a number")
+    widget.get_by_role("slider", name="CD3 threshold").press("Shift+ArrowRight")
+    screen.settle()
+    assert screen.evaluate("explorer.study.given['CD3']") > 700
+    screen.page.keyboard.press("Control+z")
+    screen.settle()
+    assert screen.evaluate("explorer.study.given['CD3']") == 700
+    nodes.first.press("ArrowDown")
+    screen.page.keyboard.press("Enter")
+    screen.settle()
+    assert screen.evaluate("str(explorer.selected)") == "[CD45+]"
+
+    screen.command("apputils:change-theme", theme="JupyterLab Dark")
+    expect(widget).to_contain_class("gt-dark")
+    screen.page.evaluate("() => jupyterapp.shell.currentWidget.context.save()")
+    saved = nbformat.read(max(screen.server.folder.glob("*.ipynb")), 4)
+    assert "CD45+" in saved.cells[1].outputs[-1].data["image/svg+xml"]
+
+
+def test_from_raw_files_to_a_sort_sheet(screen, shared):
+    """The walk in docs/explorer.md."""
+    folder = shared / "data" / "ot_activation"
+    widget = screen.run_notebook(
+        f"import gtwidgets as gt\nstudy = gt.read_study({str(folder)!r})\ngt.explore(study)"
+    )
+    mouse = screen.page.mouse
+    expect(widget.get_by_label("Case", exact=True).locator(":checked")).to_have_text("peptide")
+
+    def on_plot(x, y):
+        widget.locator(".gt-frame").first.scroll_into_view_if_needed()
+        box = widget.locator(".gt-frame").first.bounding_box()
+        return box["x"] + x * box["width"], box["y"] + (1 - y) * box["height"]
+
+    def plot(x, y):
+        for label, name in (("X axis", x), ("Y axis", y)):
+            widget.get_by_label(label).select_option(label=name)
+            screen.settle()
+
+    def name_gate(name):
+        screen.settle()
+        widget.get_by_label("Gate name").fill(name)
+        widget.get_by_label("Gate name").press("Enter")
+        screen.press(widget.get_by_role("button", name=f"Go inside {name}"))
+
+    for corner in [(0.13, 0.02), (0.13, 0.2), (0.45, 0.55), (0.8, 0.5), (0.7, 0.02), (0.13, 0.02)]:
+        mouse.click(*on_plot(*corner))
+    screen.settle()
+    outline = widget.get_by_label("Gate", exact=True).first.get_attribute("d")
+    screen.drag(widget.get_by_label("Vertex 3").first, -10, -10)
+    assert widget.get_by_label("Gate", exact=True).first.get_attribute("d") != outline
+    name_gate("Cells")
+
+    plot("FSC-A", "Hoechst-405")
+    widget.get_by_role("tab", name="Rectangle").click()
+    mouse.move(*on_plot(-0.01, 0.45))
+    mouse.down()
+    mouse.move(*on_plot(1.01, -0.01), steps=3)
+    mouse.up()
+    name_gate("Live")
+
+    plot("CD4", "CD8")
+    widget.get_by_role("tab", name="Quadrants").click()
+    screen.press(widget.get_by_role("button", name="Keep CD4- CD8+").first)
+
+    screen.press(widget.get_by_role("button", name="Next: check thresholds"))
+    widget.get_by_role("tab", name="By sample").click()
+    expect(widget.locator("[data-marker=CD69] .gt-curve")).to_have_count(8)
+
+    screen.press(widget.get_by_role("tab", name="Tree"))
+    first = widget.locator(".gt-lists tr[aria-selected]").first
+    expect(first).to_contain_text("CD69+")
+    screen.press(first)
+    screen.press(widget.get_by_role("tab", name="Strategy"))
+    widget.get_by_label("Backgate").check()
+    expect(widget.locator(".gt-stages figcaption b").nth(2)).to_contain_text("CD4− CD8+")
+    expect(widget.locator(".gt-backgate").first).to_be_visible()
+
+    sheet = html.parse(screen.export(widget, "Sort sheet")).getroot().text_content()
+    made = rebuilt(screen, widget, gt.read_study(folder))
+    gated, (gate,) = made["gated"], made["selected"]
+    assert list(map(str, gated.pre_gates)) == ["Cells", "Live", "CD4- CD8+"]
+    stimulated, resting = (gated.select(group=group).count(gate).sum() for group in ("peptide", "none"))
+    assert stimulated > 5 * resting
+    assert all(text in sheet for text in ("Sort sheet", "Live", str(gate), "7-AAD-A", f"{stimulated:,}"))
+    files = [member.source.path for member in gated.members[:2]]
+    assert_same_cells(gatingml_masks(screen.export(widget, "Gating-ML"), files), [gate], gated)
+
+    widget.get_by_role("button", name="Analysis").click()
+    saved = screen.download(widget.get_by_role("button", name="Save the analysis"))
+    assert json.loads(saved.read_text("utf-8"))["version"] == 1
+    screen.press(widget.get_by_role("tab", name="Pre-gates"))
+    screen.press(widget.get_by_role("button", name="Remove Live"))
+    expect(widget.locator(".gt-within")).not_to_contain_text("Live")
+    widget.get_by_role("button", name="Analysis").click()
+    widget.get_by_label("Open a saved analysis").set_input_files(saved)
+    expect(widget.locator(".gt-within")).to_contain_text("Cells › Live ›")
+
+
+def test_parts_are_linked_in_voila(browser, tmp_path):
+    cell = """
+import ipywidgets, gtwidgets as gt
+explorer = gt.explore(gt.simulate(samples_per_group=4, cells=3000))
+ipywidgets.HBox([explorer.tree_view, explorer.histogram_view, explorer.delta_view])
+"""
+    with voila(tmp_path, cell) as server:
+        screen = Screen(browser, server)
+        screen.visit()
+        page = screen.page
+        screen.press(page.get_by_role("treeitem").nth(1).locator(".gt-dot"))
+        expect(page.locator(".gt-in-gate")).to_have_count(1)
+        expect(page.locator(".gt-box.gt-lit")).to_have_count(1)
+        before = [page.locator(view).inner_html() for view in VIEWS[:3]]
+        screen.drag(page.locator(".gt-in-gate").get_by_role("slider"), 12)
+        assert all(page.locator(view).inner_html() != old for view, old in zip(VIEWS, before, strict=False))
+        assert screen.faults == screen.foreign == []
+        page.close()
