@@ -199,10 +199,12 @@ function arrange(nodes: TreeNode[], narrow: boolean) {
     placed.push(at);
     at.depth = depth;
     const width = textWidth(at.node) + ((at.children.length ? !narrow : at.node.hidden) ? MORE : 0) + 2 * MAX_RADIUS + (narrow ? BEND - 8 : BEND);
-    widths[depth] = Math.max(widths[depth] ?? 0, at.node.body ? at.node.body.width + BEND : width);
+    const { body } = at.node; // at a tip it may reach into later columns, since its lane is its own
+    widths[depth] = Math.max(widths[depth] ?? 0, !body ? width : at.children.length ? body.width + BEND + 8 : 0);
     at.children.forEach((child) => visit(child, depth + 1));
     at.y = at.children.length ? (at.children[0].y + at.children.at(-1)!.y) / 2 : (lanes++ + 0.5) * lane;
   })(byId.get(nodes[0].id)!, 0);
   const columns = widths.reduce((starts, width) => [...starts, starts.at(-1)! + width], [0]);
-  return { placed, columns, extent: [columns.at(-1)! - BEND + 8, lanes * lane] };
+  const reach = placed.map(({ node, depth }) => columns[depth] + (node.body?.width ?? 0));
+  return { placed, columns, extent: [Math.max(columns.at(-1)! - BEND + 8, ...reach), lanes * lane] };
 }

@@ -46,7 +46,7 @@ export function DecisionExplorer() {
       </div>
       <Tab {...search} />
       {search.notes.map((note) => (
-        <p class="gt-warning gt-note">
+        <p class="gt-warning gt-remark">
           <Icon name="warning" />
           {note}
         </p>

@@ -5,7 +5,7 @@ import { useLink, usePanel } from "../link";
 import { Tree, type TreeNode } from "../tree";
 import type { Card, Cards, Search } from "./types";
 
-const [LINE, PAD, CHARACTER, TITLE_CHARACTER] = [13, 7, 5.7, 7];
+const [LINE, PAD, CHARACTER, TITLE_CHARACTER] = [13, 7, 5.6, 7];
 const heightOf = (lines: number) => 22 + LINE * lines;
 const widthOf = (card: Card) =>
   2 * PAD + Math.max(card.title.length * TITLE_CHARACTER, ...card.lines.map((line) => line.length * CHARACTER));
@@ -23,7 +23,7 @@ export function CardTree({ target, population }: Search) {
   const fold = (node: number, folded: boolean) => ask("fold", { node, folded });
   const leafWidth = Math.max(...cards.filter((card) => card.kind === "leaf").map(widthOf));
   const nodes = cards.map((card): TreeNode => {
-    const lead = card.branch ? card.branch.length * CHARACTER + 4 : 0;
+    const lead = card.branch ? card.branch.length * CHARACTER + 8 : 0;
     const width = card.kind === "leaf" ? leafWidth : widthOf(card);
     return {
       id: String(card.node),
@@ -44,7 +44,7 @@ export function CardTree({ target, population }: Search) {
   return (
     <Pane
       class="gt-cards"
-      title={<b class={panel.chance ? "gt-chance" : ""} title={panel.summary}>{panel.summary}</b>}
+      title={<b class={panel.chance ? "gt-by-chance" : ""} title={panel.summary}>{panel.summary}</b>}
       tools={!panel.chance && <button onClick={() => ask("select_positive")}>Select positive leaves</button>}
     >
       <Tree
@@ -65,12 +65,12 @@ function Face(props: { card: Card; lead: number; width: number; shown: boolean; 
   return (
     <g class={`gt-face gt-face-${card.kind} ${props.shown ? "gt-shown" : ""}`} style={{ "--gt-own": card.colour }}>
       <path class="gt-link" d={`M0,0h${lead}`} />
-      <text class="gt-line" x={lead - 4} y={-4} text-anchor="end">
+      <text class="gt-line" x={lead - 6} y={-4} text-anchor="end">
         {card.branch}
       </text>
       <g transform={`translate(${lead},${-height / 2})`}>
         <rect class="gt-halo" x={-3} y={-3} width={width + 6} height={height + 6} rx={7} />
-        <rect class="gt-box" width={width} height={height} rx={4} />
+        <rect class="gt-plate" width={width} height={height} rx={4} />
         <text class="gt-heading" x={PAD} y={15}>
           {signed(card.title)}
         </text>

@@ -44,7 +44,7 @@ export function Detail({ target }: Search) {
   return (
     <Pane
       class="gt-detail-pane"
-      title={<>{panel.marker} split at {panel.texts[0]} <span>in {panel.gate}</span></>}
+      title={<>{panel.marker} split at {panel.texts[0]} <span>· {panel.gate}</span></>}
       tools={
         <>
           <label>Plot <Select label="Y axis" value={y} options={panel.markers} onChange={(y) => ask("plot", { x, y })} /></label>
@@ -62,6 +62,11 @@ function Plots({ target, curves, colours, places, texts, lines, labels, scales, 
   const [frame, width] = useSize();
   const { left, right, top } = PLOT_MARGIN;
   const size = Math.max(70, Math.floor(Math.min(LARGEST, (width - 20) / 4 - left - right)));
+  // Each label points away from the other line, unless it would leave the plot.
+  const leftward = (index: number) => {
+    const [place, other] = [places[index]!, places[1 - index] ?? 0.5];
+    return place > 0.7 || (place > 0.3 && place < other);
+  };
   const own = (side: number) => ({ heights: row(bytes(curves), side), colour: `color-mix(in srgb, ${colours[side]} var(--gt-strength), white)` });
   return (
     <div class="gt-split" ref={frame}>
@@ -75,7 +80,7 @@ function Plots({ target, curves, colours, places, texts, lines, labels, scales, 
             places.map((place, index) => place !== null && (
               <g transform={`translate(${place * length},0)`}>
                 <path class={index ? "gt-threshold" : "gt-outline"} d={`M0,0v${-height + 12 * index}`} />
-                <text class="gt-tag" x={place > 0.5 ? -4 : 4} y={9 - height + 12 * index} text-anchor={place > 0.5 ? "end" : "start"}>
+                <text class="gt-tag" x={leftward(index) ? -4 : 4} y={9 - height + 12 * index} text-anchor={leftward(index) ? "end" : "start"}>
                   {index ? "threshold" : "split"} {texts[index]}
                 </text>
               </g>

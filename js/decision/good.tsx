@@ -70,7 +70,7 @@ function Scatter({ scales, good, others, place, open }: { scales: Scale[]; good:
         <g transform={`translate(${LEFT},${TOP + height})`}>
           <path class="gt-others" d={dots(others)} />
           <path class="gt-goods" d={dots(good)} />
-          {good[place] && <circle class="gt-current" cx={good[place][0] * width} cy={-good[place][1] * height} r={6} />}
+          {good[place] && <circle class="gt-in-view" cx={good[place][0] * width} cy={-good[place][1] * height} r={6} />}
           <Axis scale={scales[0]} length={width} />
           <Axis scale={scales[1]} length={height} vertical />
           <text class="gt-label" x={width / 2} y={28}>Leaves</text>
