@@ -160,5 +160,7 @@ def _cells(
     brightness = np.array([stain.brightness for stain in STAINS]) * donor_rng.lognormal(0, 0.08, len(STAINS))
     size = rng.lognormal(0, 0.09, count)
     forward, side = np.array([kind.scatter for kind in kinds])[kind_of].T * size
-    dyes = brightness[:, None] * level * size * rng.lognormal(0, 0.36, level.shape)
+    luck = rng.standard_normal(level.shape)
+    luck *= np.where(luck < 0, np.array([[stain.smear] for stain in STAINS]), 0.36)
+    dyes = brightness[:, None] * level * size * np.exp(luck)
     return forward, side * rng.lognormal(0, 0.18, count), dyes

@@ -15,24 +15,25 @@ class Stain:
     emission: int  # nm
     brightness: float  # of a typical positive cell
     threshold: float
+    smear: float = 0.36  # the spread of the dimmer positive cells, in natural logs
 
 
 STAINS = (
     Stain("CD3", "BUV395-A", 355, 395, 9_000, 1000),
     Stain("CD4", "BUV737-A", 355, 737, 11_000, 1500),
-    Stain("CCR7", "BV421-A", 405, 421, 4_000, 700),
+    Stain("CCR7", "BV421-A", 405, 421, 4_000, 500, smear=1.1),
     Stain("Viability", "BV510-A", 405, 510, 25_000, 3000),
-    Stain("HLA-DR", "BV605-A", 405, 605, 12_000, 1500),
-    Stain("CD154", "BV650-A", 405, 650, 6_000, 1000),
+    Stain("HLA-DR", "BV605-A", 405, 605, 12_000, 900, smear=1.0),
+    Stain("CD154", "BV650-A", 405, 650, 6_000, 1000, smear=1.3),
     Stain("CD14", "BV711-A", 405, 711, 16_000, 2500),
     Stain("CD19", "BV786-A", 405, 786, 9_000, 1500),
-    Stain("CD45RA", "FITC-A", 488, 520, 10_000, 1200),
-    Stain("CD38", "PerCP-Cy5-5-A", 488, 695, 7_000, 1200),
-    Stain("CD25", "PE-A", 561, 578, 14_000, 600),
-    Stain("IL2", "PE-CF594-A", 561, 612, 7_000, 1000),
+    Stain("CD45RA", "FITC-A", 488, 520, 10_000, 600, smear=1.3),
+    Stain("CD38", "PerCP-Cy5-5-A", 488, 695, 7_000, 600, smear=1.2),
+    Stain("CD25", "PE-A", 561, 578, 14_000, 600, smear=0.5),
+    Stain("IL2", "PE-CF594-A", 561, 612, 7_000, 1000, smear=1.3),
     Stain("CD56", "PE-Cy7-A", 561, 780, 8_000, 1200),
-    Stain("IFNg", "APC-A", 640, 660, 15_000, 1000),
-    Stain("TNFa", "Alexa Fluor 700-A", 640, 720, 12_000, 1000),
+    Stain("IFNg", "APC-A", 640, 660, 15_000, 1000, smear=1.0),
+    Stain("TNFa", "Alexa Fluor 700-A", 640, 720, 12_000, 1000, smear=1.0),
     Stain("CD8", "APC-Cy7-A", 640, 780, 18_000, 2000),
 )
 MARKERS = [stain.marker for stain in STAINS]
