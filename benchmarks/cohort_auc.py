@@ -1,11 +1,10 @@
 """Cross-validated AUC on the shared cohorts, beside two baselines on the same folds.
 
-python benchmarks/cohort_auc.py [--seeds 10]
+python benchmarks/cohort_auc.py [COHORT ...]
 """
 
 import argparse
 import warnings
-from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -21,20 +20,21 @@ import gtwidgets as gt
 
 CLUSTERS = 20
 TRAINING_CELLS = 1000  # of each training sample, to place the clusters
+# Case, control, folds, the baselines' arcsinh cofactor, and how many dealings into folds are averaged.
+COHORTS = {
+    "melanoma_pd1": ("R", "NR", 5, 5, 10),
+    "wnv_brain": ("WNV", "Mock", 5, 500, 2),
+    "ot_activation": ("peptide", "none", 4, 500, 2),
+    "ics_spectral": ("SEB", "Ctrl", 3, 3000, 2),
+    "simulate_cohort": ("case", "control", 5, 500, 3),
+    "simulate": ("case", "control", 5, 500, 3),
+}
 
 
-def cohorts() -> Iterator[tuple[str, gt.Study, str, str, int, float]]:
-    """The name, study, case, control, folds, and the baselines' arcsinh cofactor."""
-    for name, *settings in (
-        ("melanoma_pd1", "R", "NR", 5, 5),
-        ("wnv_brain", "WNV", "Mock", 5, 500),
-        ("ot_activation", "peptide", "none", 4, 500),
-        ("ics_spectral", "SEB", "Ctrl", 3, 3000),
-    ):
-        yield name, gt.read_study(SHARED / "data" / name), *settings
-    weak = gt.simulate_cohort(effect=0.25, samples_per_group=15)
-    yield "simulate_cohort(effect=0.25), 15 v 15", weak, "case", "control", 5, 500
-    yield "simulate(ratio=0.2)", gt.simulate(ratio=0.2), "case", "control", 5, 500
+def cohort(name: str) -> gt.Study:
+    if name == "simulate_cohort":
+        return gt.simulate_cohort(effect=0.25, samples_per_group=15)
+    return gt.simulate(ratio=0.2) if name == "simulate" else gt.read_study(SHARED / "data" / name)
 
 
 def marker_means(cells: list[np.ndarray], is_case: np.ndarray, held: np.ndarray, seed: int) -> np.ndarray:
@@ -68,16 +68,13 @@ def aucs(study: gt.Study, case: str, control: str, folds: int, cofactor: float, 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=10)
-    seeds = range(parser.parse_args().seeds)
+    parser.add_argument("cohorts", nargs="*", default=list(COHORTS), help=", ".join(COHORTS))
     warnings.simplefilter("ignore", gt.GatingWarning)
     print("| Cohort | GatingForest | Logistic regression on means | Forest on k-means | Shuffled labels |")
     print("|---|---|---|---|---|")
-    for name, study, case, control, folds, cofactor in cohorts():
-        table = pd.DataFrame([aucs(study, case, control, folds, cofactor, seed) for seed in seeds])
-        cells = [f"{c.mean():.2f} ({c.min():.2f} to {c.max():.2f})" for _, c in table.items()]
+    for name in parser.parse_args().cohorts:
+        study, (case, control, folds, cofactor, seeds) = cohort(name), COHORTS[name]
+        table = pd.DataFrame([aucs(study, case, control, folds, cofactor, seed) for seed in range(seeds)])
+        cells = " | ".join(f"{c.mean():.2f} ({c.min():.2f} to {c.max():.2f})" for _, c in table.items())
         null = gt.cross_validate(study, case, control, folds=folds, permutations=199)
-        print(
-            f"| {name} | {' | '.join(cells)} | {null.null_aucs.mean():.2f}; p = {null.p_value:.2g} |",
-            flush=True,
-        )
+        print(f"| {name} | {cells} | {null.null_aucs.mean():.2f}; p = {null.p_value:.2g} |", flush=True)

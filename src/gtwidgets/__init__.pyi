@@ -25,6 +25,7 @@ from .study.thresholds_review import review_thresholds as review_thresholds
 from .study.thresholds_review import write_thresholds as write_thresholds
 from .tree.cost import predict_cost as predict_cost
 from .tree.forest import GatingForest as GatingForest
+from .tree.forest_performance import Performance as Performance
 from .tree.forest_validation import cross_validate as cross_validate
 from .tree.tree import GatingTree as GatingTree
 from .tree.tree import grow_tree as grow_tree
