@@ -93,11 +93,13 @@ def histograms(
 ) -> Drawing:
     """Each marker's cells inside a gate, with its thresholds: a curve a group, or one for ``each`` sample."""
     bins, (width, height) = Bins(study, markers), _HISTOGRAM
+    cuts = study.cuts(filter(study.has_threshold, bins.markers))
+    bins.show(cuts)
     found = bins.histograms(gate, groups) if groups else bins.histograms(gate).mean(axis=0, keepdims=True)
     sides = list(range(len(groups))) or [-1]
     if each:
         found, sides = bins.histograms(gate), group_numbers(study, groups)
-    heights, cuts = curves(found), bins.cuts
+    heights = curves(found)
     estimates = study.estimate(name for name in cuts if name not in study.given)
     columns = min(columns, len(markers))
     drawing = Drawing(

@@ -13,6 +13,7 @@ from gtwidgets.charts.render import svg_later
 from gtwidgets.charts.trees import delta_spec, tree_spec
 from gtwidgets.charts.violins import p_text, violin_spec
 from gtwidgets.gates import Box
+from gtwidgets.tree.design import Within
 from gtwidgets.tree.scoring import CASE
 from gtwidgets.tree.significance import ALPHA
 from gtwidgets.tree.tree import GatingTree
@@ -52,9 +53,11 @@ class Report:
     Figures are drawn in the background from the moment that it is made, so do other work before `html`.
     """
 
-    def __init__(self, pruned: Sequence[GatingTree], nodes: pd.DataFrame, found: pd.DataFrame) -> None:
+    def __init__(
+        self, pruned: Sequence[GatingTree], nodes: pd.DataFrame, found: pd.DataFrame, within: Within
+    ) -> None:
         self._tree, self._cautions = pruned[0], nodes.attrs["caveats"]
-        self._notes = nodes.attrs["notes"]
+        self._notes, self._within = nodes.attrs["notes"], within
         significant = nodes["higher_in"][nodes["p_adjusted"] < ALPHA]
         self.sides = [
             self._side(
@@ -87,7 +90,7 @@ class Report:
         specs = {"tree": tree_spec(tree, _NODES_DRAWN, found["row"].tolist()), "delta": delta_spec(tree)}
         if gates:
             specs["violins"] = violin_spec(
-                self._tree, gates, found["p_adjusted"].tolist(), _COLUMNS, numbered=True
+                self._tree, gates, found["p_adjusted"].tolist(), self._within, _COLUMNS, numbered=True
             )
         figures = {name: svg_later(spec) for name, spec in specs.items()}
         return Side(word, tree, table.to_dict("records"), significant, figures)

@@ -23,7 +23,7 @@ from gtwidgets.tree.scoring import CASE, CONTROL, LEFT_OUT, Contrast, Settings
 from gtwidgets.tree.sensitivity import SHIFTS, cuts_of, variants
 
 MAX_SHEET_GATES = 100
-_MOST_FORMS = 4  # of a gate that differs by sample, spelt out beside its plot
+_MOST_LETTERS = 100  # of bounds that differ by sample, spelt out beside their plot
 _INSIDE_CELLS = re.compile(
     r"(?i)(?<![a-z0-9])(?:ifn|tnf|il-?\d+|gm-?csf|mip-?1|foxp3|ki-?67|granzyme|gzm|grzb|perforin|t-?bet|eomes|gata-?3"
     r"|ror[gγ]|helios|bcl-?[26]|p-?stat|p-?erk)(?![\d-]*[a-zαβγ]?-?r(?![a-z]{2}))"  # but not their receptors
@@ -99,9 +99,9 @@ class _Sheet:
         return found
 
     def _level(self, stage: Stage) -> dict[str, Any]:
-        level, study, forms = stage.level, self._study, dict[Gate, list[str]]()
+        level, study, forms = stage.level, self._study, dict[tuple[str, ...], list[str]]()
         for name in () if level.members else study.names:
-            forms.setdefault(level.gate.for_sample(name), []).append(name)
+            forms.setdefault(tuple(_bounds(level.gate.for_sample(name), study)), []).append(name)
         channels = [dimension.channel for dimension in (() if level.members else level.dimensions)]
         shares = []
         for name, own in self._groups.items():
@@ -117,8 +117,8 @@ class _Sheet:
             "level": level,
             "plot": stage_plot(stage).svg() if stage.axes else "",
             "detectors": [(study.panel.on_channel(channel).name, channel) for channel in channels],
-            "forms": [(listing(names, 100), _bounds(form, study)) for form, names in forms.items()],
-            "brief": len(forms) > _MOST_FORMS,
+            "forms": [(listing(names, 100), bounds) for bounds, names in forms.items()],
+            "brief": len(forms) > 1 and sum(len("".join(bounds)) for bounds in forms) > _MOST_LETTERS,
             "shares": shares,
         }
 
@@ -155,7 +155,12 @@ class _Sheet:
     def _cautions(self, gate: Gate, route: list[Stage]) -> list[str]:
         study, cautions = self._study, []
         cuts = [cut for part in (*study.pre_gates, gate) for cut in cuts_of(part)]
-        estimates = study.estimates
+        named = [
+            c.marker
+            for c in cuts
+            if c.marker and study.panel.on_channel(c.dimension.channel).name == c.marker
+        ]
+        estimates = study.estimate(m for m in named if m not in study.given and study.has_threshold(m))
         if guessed := [
             c.marker for c in cuts if c.marker in estimates and estimates[c.marker].threshold == c.threshold
         ]:
@@ -199,7 +204,8 @@ def _bounds(gate: Gate, study: Study) -> list[str]:
     if isinstance(gate, Polygon):
         gains = [axis.gain for axis in gate.axes]
         corners = (
-            f"({number_text(x)}; {number_text(y)})" for x, y in np.divide(gate.vertices, gains).tolist()
+            f"({number_text(x)};\N{NBSP}{number_text(y)})"
+            for x, y in np.divide(gate.vertices, gains).tolist()
         )
         return [f"Polygon: {listing(corners, 24)}"]
     return [f"{type(gate).__name__}, as drawn"]

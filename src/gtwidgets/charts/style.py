@@ -75,4 +75,5 @@ def percent_text(percent: float) -> str:
         return "–"
     if percent in (0, 100):
         return f"{percent:.0f}%"
-    return f"{percent:.{1 if percent >= 10 else max(2, 1 - math.floor(math.log10(percent)))}f}%"
+    power = math.floor(math.log10(float(f"{percent:.2g}")))
+    return f"{percent:.{1 if percent >= 9.995 else max(2, 1 - power)}f}%"

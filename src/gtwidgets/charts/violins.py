@@ -10,7 +10,7 @@ import pandas as pd
 from gtwidgets.charts.render import Spec, category, colours, data, layer, number
 from gtwidgets.charts.style import CASE_COLOUR, CONTROL_COLOUR, INK, PAPER
 from gtwidgets.gates import Gate
-from gtwidgets.tree.design import DONOR_COLUMNS, columns_named, donor_codes
+from gtwidgets.tree.design import DONOR_COLUMNS, Within, columns_named, design_of, donor_codes
 from gtwidgets.tree.scoring import CASE
 from gtwidgets.tree.significance import ALPHA
 from gtwidgets.tree.tree import GatingTree
@@ -26,19 +26,28 @@ def p_text(p: float) -> str:
 
 
 def violin_spec(
-    tree: GatingTree, gates: Sequence[Gate], p_values: Sequence[float], columns: int, numbered: bool = False
+    tree: GatingTree,
+    gates: Sequence[Gate],
+    p_values: Sequence[float],
+    within: Within,
+    columns: int,
+    numbered: bool = False,
 ) -> Spec:
     """A panel for each gate, under its text and its adjusted p. Paired samples are joined."""
     samples, side = tree.samples, (tree.labels == CASE).astype(int)
     groups = np.array([str(tree.control), str(tree.case)])
-    pairs, rows = _pairs(samples, side), []
+    pairs, rows = _pairs(tree, within), []
+    offsets = np.zeros(len(side))  # both ends of a pair move alike, so that lines cross only if values do
+    for both, offset in zip(pairs, _scatter(np.arange(len(pairs))), strict=True):
+        offsets[both] = 0.14 * offset
     for n, values in enumerate(tree.percentages(gates).to_numpy().T):
-        x = np.zeros(len(values))
+        x = side + offsets
         for at in (0, 1):
             own = values[side == at]
             heights = np.linspace(own.min(), own.max(), _STEPS)
             widths = _widths(own, heights)
-            x[side == at] = at + (0 if pairs else 0.6) * np.interp(own, heights, widths) * _scatter(own)
+            if not pairs:
+                x[side == at] += 0.6 * np.interp(own, heights, widths) * _scatter(own)
             outline = zip([*(at - widths), *(at + widths[::-1])], [*heights, *heights[::-1]], strict=True)
             rows += [(n, "violin", groups[at], "", a, b) for a, b in outline]
             rows += [(n, "median", groups[at], "", at + end, np.median(own)) for end in (-0.24, 0.24)]
@@ -112,11 +121,16 @@ def _label_from(labels: Sequence[object]) -> str:
     return f"{json.dumps(labels)}[datum.value]"
 
 
-def _pairs(samples: pd.DataFrame, side: np.ndarray) -> list[tuple[int, int]]:
-    for column in columns_named(samples, DONOR_COLUMNS):
-        donors = donor_codes(samples, [column])
-        if len(found := np.argwhere((donors[:, None] == donors) & (side[:, None] < side))):
-            return [(a, b) for a, b in found.tolist()]
+def _pairs(tree: GatingTree, within: Within) -> list[list[int]]:
+    """(control, case) samples of one donor, or of a level of the design that holds only the two."""
+    samples, in_case = tree.samples, tree.labels == CASE
+    design = design_of(tree.study, tree.comparison.names, in_case, within)
+    levels = design.level_of[design.unit_of]
+    levels = np.where(np.bincount(levels)[levels] == 2, levels, -1 - np.arange(len(levels)))
+    donors = [donor_codes(samples, [column]) for column in columns_named(samples, DONOR_COLUMNS)]
+    for codes in (*donors, levels):
+        if found := np.argwhere((codes[:, None] == codes) & (in_case[:, None] < in_case)).tolist():
+            return found  # type: ignore[no-any-return]
     return []
 
 

@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that --help is quick."""
 
+import io
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -8,6 +9,7 @@ import typer
 
 from gtwidgets.cli.console import in_options
 from gtwidgets.cli.demo import demo
+from gtwidgets.cli.predict import predict
 from gtwidgets.cli.run import run
 from gtwidgets.cli.template import template
 from gtwidgets.errors import GatingError
@@ -20,7 +22,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (run, template, demo):
+for command in (run, predict, template, demo):
     app.command()(command)
 
 
@@ -43,7 +45,8 @@ def _gtwidgets(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. What the user can put right ends it with one message and the status 1."""
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # Greek markers, on Windows
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a Windows pipe cannot take Greek marker names
     try:
         app(arguments, prog_name="gtwidgets")
     except GatingError as error:

@@ -1,5 +1,6 @@
 """What `gtwidgets run` writes and prints."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -10,9 +11,11 @@ from gtwidgets.charts.style import percent_text
 from gtwidgets.cli.console import Steps, in_options
 from gtwidgets.cli.output import REPORT, Output
 from gtwidgets.files import write_csv
+from gtwidgets.study.study import Study
 from gtwidgets.study.thresholds_review import threshold_rows
 from gtwidgets.tree.design import Within
 from gtwidgets.tree.findings import findings, node_table
+from gtwidgets.tree.significance_null import check_family
 from gtwidgets.tree.tree import GatingTree
 
 TABLES = NODES, PERCENTAGES, THRESHOLDS = "nodes.csv", "percentages.csv", "thresholds.csv"
@@ -20,8 +23,11 @@ MAX_COLUMNS = 16_000  # about what a spreadsheet can open
 _FINDINGS = 5
 
 
-def prepare_drawing() -> None:
-    """Start Vega while the analysis runs."""
+def prepare(compared: Study, markers: int, depth: int, within: Within) -> None:
+    """Refuse what could not be tested before any time goes into growing it, and start Vega meanwhile."""
+    for column in within if isinstance(within, list) else ():
+        compared.column(column)
+    check_family(markers, min(depth, markers), len(compared.members))
     svg_later(nothing("", ""))
 
 
@@ -33,7 +39,7 @@ class Results:
         self._nodes = node_table(pruned, within, permutations, seed)
         self._nodes.attrs = {key: list(map(in_options, notes)) for key, notes in self._nodes.attrs.items()}
         self._found = findings(pruned, _FINDINGS, within, permutations, seed)
-        self._report = Report(pruned, self._nodes, self._found)
+        self._report = Report(pruned, self._nodes, self._found, within)
 
     def write(self, output: Output, progress: Steps, top: int, into: Path | None) -> None:
         """Export the findings and the ``top`` best nodes, and write the tables and the report."""
@@ -70,29 +76,16 @@ class Results:
         lines += self._nodes.attrs["notes"][:2]
         for side in self._report.sides:
             lines += ["", f"{side.word.capitalize()} in {tree.case}. {side.verdict}"]
-            rows = [
-                (
-                    "gate",
-                    str(tree.case),
-                    str(tree.control),
-                    f"log2 {side.tree.case}/{side.tree.control}",
-                    "adjusted p",
-                )
-            ] + [
-                (
-                    str(r["gate"]),
-                    percent_text(r["in_case"]),
-                    percent_text(r["in_control"]),
-                    f"{r['enrichment']:.2f}",
-                    r["p"],
-                )
-                for r in side.findings
-            ]
-            widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-            for row in rows if side.findings else ():
-                lines.append(
-                    "".join(
-                        f"  {cell:{align}{w}}" for cell, align, w in zip(row, "<>>><", widths, strict=True)
-                    ).rstrip()
-                )
+            ratio = f"log2 {side.tree.case}/{side.tree.control}"
+            rows = [("gate", str(tree.case), str(tree.control), ratio, "adjusted p")]
+            for row in side.findings:
+                means = percent_text(row["in_case"]), percent_text(row["in_control"])
+                rows.append((str(row["gate"]), *means, f"{row['enrichment']:.2f}", row["p"]))
+            lines += _aligned(rows) if side.findings else []
         return "\n".join(lines)
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    layout = "".join(f"  {{:{align}{width}}}" for align, width in zip("<>>><", widths, strict=True))
+    return [layout.format(*row).rstrip() for row in rows]

@@ -68,7 +68,8 @@ def run(
             transformed=transformed,
         )
         searched = study.markers_without(names(exclude), names(markers) or None)
-        results.prepare_drawing()
+        design = {"auto": "auto", "none": None}.get(within.casefold(), names([within]))
+        results.prepare(study.select(group=[case, control]), len(searched), depth, design)
 
         progress.begin("Growing the trees")
         tree = grow_tree(study, case, control, searched, depth, min_cells, min_delta, min_events, rule)
@@ -77,7 +78,6 @@ def run(
         )
 
         progress.begin("Testing")
-        design = {"auto": "auto", "none": None}.get(within.casefold(), names([within]))
         found = results.Results(pruned, design, permutations, seed)
 
         progress.begin("Writing")

@@ -23,8 +23,7 @@ _ALL = Box()
 class Bins:
     """A study's display cells, binned once for each of some markers. Thresholds may move; nothing is redone.
 
-    ``axes[marker]`` is a marker's axis, on which the `BINS` bins have equal widths. ``cuts`` are the
-    thresholds that the axes were first fitted to.
+    ``axes[marker]`` is a marker's axis, on which the `BINS` bins have equal widths.
     """
 
     def __init__(
@@ -39,8 +38,8 @@ class Bins:
         )
         self._cells.columns(self._dimensions)
         known = [name for name in self.markers if name in study.given or name in study.markers]
-        self.cuts = study.cuts(known)
-        self.axes = {name: self._fit(name, self.cuts.get(name)) for name in self.markers}
+        cuts = study.cuts(known)
+        self.axes = {name: self._fit(name, cuts.get(name)) for name in self.markers}
         self._bin()
 
     def show(self, thresholds: Mapping[str, Threshold]) -> list[str]:

@@ -122,6 +122,11 @@ class Study:
         """The thresholds that are estimates, by marker."""
         return self.estimate(name for name in (*self._markers, *self._pinned) if name not in self.given)
 
+    def has_threshold(self, marker: str) -> bool:
+        """Whether a marker's threshold is given or can be estimated."""
+        found = self.panel.find(marker)
+        return found.name in self.given or not (found.base or found.kind in NEVER_ESTIMATED)
+
     def estimate(self, markers: Iterable[str]) -> dict[str, Estimate]:
         """What the data suggest for some markers inside the pre-gates, whatever was given."""
         found = [self.panel.find(name) for name in markers]
