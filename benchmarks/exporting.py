@@ -34,24 +34,25 @@ def _gates(name: str, study: gt.Study, case: str, control: str, folder: Path) ->
     gates = list(nodes.nlargest(GATES, "score")["gate"])
     folder /= name
     written = gt.export(gates, study, folder / "gates.wsp")
-    samples = flowkit.load_samples(
-        [str(file) for file in written[1:] or [m.source.path for m in study.members]]
-    )
+    files = [str(file) for file in written[1:] or [member.source.path for member in study.members]]
+    samples = flowkit.load_samples(files, filename_as_id=True)
     strategy = flowkit.parse_gating_xml(str(gt.export(gates, study, folder / "gates.xml")[0]))
 
-    def peer() -> None:
+    def peer_workspace() -> None:
+        flowkit.Workspace(str(folder / "gates.wsp"), samples).analyze_samples(use_mp=False)
+
+    def peer_gatingml() -> None:
         with (folder / "peer.xml").open("wb") as file:
             flowkit.export_gatingml(strategy, file)
         again = flowkit.parse_gating_xml(str(folder / "peer.xml"))
         for sample in samples:
             again.gate_sample(sample, cache_events=True)
 
-    theirs, cells = timed(peer, warm=False), study.samples["cells"].sum()
-    for ending in ("wsp", "xml"):
+    for ending, peer in (("wsp", peer_workspace), ("xml", peer_gatingml)):
         ours = timed(partial(gt.export, gates, study, folder / f"gates.{ending}"))
-        task = f"Write and recount {GATES} gates as .{ending}: {name}, {cells:,} cells"
-        note = "with FCS copies" if ending == "wsp" and written[1:] else ""
-        yield Row(task, ours, "FlowKit, Gating-ML", theirs, note)
+        task = f"Write and recount {GATES} gates as .{ending}: {name}, {study.samples['cells'].sum():,} cells"
+        note = "FlowKit only recounts our file" + ("; we also write FCS copies" if written[1:] else "")
+        yield Row(task, ours, "FlowKit", timed(peer, warm=False), note if ending == "wsp" else "")
 
 
 def _fcs(events: int, folder: Path) -> Row:

@@ -8,13 +8,15 @@ import copy
 import filecmp
 import inspect
 import io
+import sys
 import tempfile
 import zipfile
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -28,7 +30,7 @@ ENTRY_POINT = "gtwidgets.exporters"
 _TRANSFORMED_TOP = 20
 _FEWEST_TO_JUDGE = 100
 _FIRST = ("wsp", "xml", "html", "csv")
-Gates = GateLike | Iterable[GateLike] | pd.DataFrame
+Gates: TypeAlias = GateLike | Iterable[GateLike] | pd.DataFrame
 
 _written: set[tuple[Path, int, int]] = set()  # so that running a notebook cell again may replace its file
 
@@ -47,7 +49,7 @@ class Format:
     @property
     def write(self) -> Callable[..., object]:
         try:
-            return self.entry.load()  # type: ignore[no-any-return]
+            return self.entry.load()
         except Exception as error:
             raise GatingError(
                 f"The exporter for .{self.name} files ({self.entry.value}) does not load: {error}. "
@@ -72,6 +74,13 @@ class Format:
 
 def formats() -> dict[str, Format]:
     """Every installed format by name, FlowJo's first. A plug-in cannot take over one of ours."""
+    folders = [folder for folder in map(Path, filter(None, sys.path)) if folder.is_dir()]
+    return dict(_installed(tuple((folder, folder.stat().st_mtime_ns) for folder in folders)))
+
+
+@lru_cache(maxsize=1)
+def _installed(folders: tuple[tuple[Path, int], ...]) -> dict[str, Format]:
+    """The scan takes as long as a small export, so it is repeated only when the import path changes."""
     entries = sorted(
         entry_points(group=ENTRY_POINT),
         key=lambda entry: (not entry.value.startswith("gtwidgets."), (*_FIRST, entry.name).index(entry.name)),

@@ -202,6 +202,7 @@ def test_every_isac_gate_can_be_written_back(shared, tmp_path):
     names = ["FSC-H", "SSC-H", "FL1-H", "FL2-H", "FL3-H", "FL2-A", "FL4-H", "Time"]
     values = np.float32(10 ** np.random.default_rng(0).uniform(0, 3, (8, 2000)))
     write_fcs(tmp_path / "a.fcs", values, [Channel(name) for name in names])
-    study, gates = gt.read_study(tmp_path / "a.fcs"), [p.gate for p in source.by_id.values()]
+    study = gt.read_study(tmp_path / "a.fcs")
+    gates = [Named(f"All of {key}", p.gate) for key, p in source.by_id.items()]  # their own names repeat
     (standard,) = gt.export(gates, study, tmp_path / "a.xml")
     assert_same_cells(gatingml_masks(standard, [tmp_path / "a.fcs"]), gates, study)

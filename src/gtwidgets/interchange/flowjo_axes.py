@@ -64,7 +64,7 @@ def drawn_axes(hierarchy: Hierarchy, sample: str, rectangles: bool) -> dict[Dime
         dimension: axis
         for gate in gates
         if isinstance(gate, kinds)
-        for dimension, axis in zip(gate.dimensions(), gate.axes, strict=False)  # type: ignore[attr-defined]
+        for dimension, axis in zip(gate.dimensions(), gate.axes, strict=False)
     }
 
 
@@ -76,9 +76,8 @@ def axis_tag(name: str, axis: Axis, unit: float) -> str:
         settings = {"transforms:minRange": low, "transforms:maxRange": high, "gain": unit}
         return tag("transforms:linear", settings, parameter)
     kind, names = _SETTINGS[type(axis)]
-    settings = ({} if isinstance(axis, Log) else {"length": 256}) | dict(
-        zip(names, astuple(axis), strict=True)
-    )  # type: ignore[call-overload]
+    settings = {} if isinstance(axis, Log) else {"length": 256}
+    settings |= zip(names, astuple(axis), strict=True)  # type: ignore[call-overload]
     if isinstance(axis, Arcsinh):
         settings |= {"maxRange": axis.top, "W": -axis.top}
     return tag(

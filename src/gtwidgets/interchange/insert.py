@@ -208,7 +208,7 @@ def _essence(node: Element, entry: WorkspaceSample) -> object:
     if not isinstance(shape, Rectangle):
         return read
     sides = zip(shape.on, shape.limits, strict=True)
-    return within, {(on, *np.float32(limits)) for on, limits in sides if np.isfinite(limits).any()}
+    return within, {(on, *map(np.float32, limits)) for on, limits in sides if np.isfinite(limits).any()}
 
 
 def _keep_links(workspace: Workspace, folder: Path) -> None:

@@ -37,6 +37,7 @@ def route_to(gate: Gate, has_gaps: Callable[[Dimension], bool], outside: bool = 
     if isinstance(gate, Named):
         *before, last = route_to(gate.gate, has_gaps, outside) or (Step(Box()),)
         return (*before, replace(last, name=f"not {gate.name}" if outside else gate.name))
+    parts: list[Route]
     if isinstance(gate, Box):
         parts = [(_cut(condition, has_gaps, outside),) for condition in gate.path]
     elif isinstance(gate, And | Or):

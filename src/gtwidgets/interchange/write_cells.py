@@ -33,7 +33,7 @@ def write_cells(gates: Sequence[Gate], study: Study, path: Path) -> None:
     folders = file_stems(name.replace("<=", " le ").replace(">", " gt ") for name in headings(gates))
     stems = file_stems(study.names)
 
-    def write(place: tuple[int, int]) -> None:
+    def write(place: tuple[int, ...]) -> None:
         row, column = place
         file = path if counts.size == 1 else path.with_suffix("") / folders[column] / f"{stems[row]}.fcs"
         text = " / ".join(map(str, [*study.pre_gates, gates[column]]))

@@ -14,13 +14,14 @@ from gtwidgets.study.fcs_text import to_number
 from gtwidgets.study.source import Channel
 from gtwidgets.study.study import Study
 from gtwidgets.study.thresholds_review import threshold_rows
-from gtwidgets.tasks import run_tasks
+from gtwidgets.tasks import run_tasks, spans
 
 Blocks = Callable[[], Iterable[np.ndarray]]
 
 TRANSFORMED = {"GTWIDGETS_VALUES": "transformed", "$COM": "Transformed values, not instrument units"}
 _DELIMITER = "\f"
 _HEADER_BYTES = 58
+_RUN_EVENTS = 1 << 12  # columns are turned into rows in runs that stay in the processor's cache
 _LARGEST_HEADER_OFFSET = 99_999_999
 
 
@@ -45,7 +46,10 @@ def write_fcs(
             single = single and (
                 block.dtype == np.float32 or np.array_equal(block.astype(np.float32), block, equal_nan=True)
             )
-        largest = np.maximum(largest, block.max(axis=1, initial=0, where=np.isfinite(block)))
+        tops = block.max(axis=1, initial=0)
+        if not np.isfinite(tops).all():
+            tops = block.max(axis=1, initial=0, where=np.isfinite(block))
+        largest = np.maximum(largest, tops)
     dtype = np.dtype("<f4" if single else "<f8")
     text = {"$FIL": Path(path).name, **(keywords or {}), "$TOT": str(events), "$PAR": str(len(channels))}
     text |= {"$MODE": "L", "$DATATYPE": "F" if single else "D", "$BYTEORD": "1,2,3,4", "$NEXTDATA": "0"}
@@ -58,7 +62,8 @@ def write_fcs(
     with staged(path) as scratch, scratch.open("wb") as file:
         file.write(_front(text, events * len(channels) * dtype.itemsize))
         for block in blocks():
-            file.write(np.ascontiguousarray(block.T, dtype=dtype).data)
+            for start, stop in spans(block.shape[1], _RUN_EVENTS):
+                file.write(np.ascontiguousarray(block[:, start:stop].T, dtype=dtype).data)
         file.write(b"00000000")  # the standard's way to say that there is no checksum
     return text
 
@@ -85,7 +90,8 @@ def write_sample(
     step = member.source.keywords.get("$TIMESTEP", "")
     kept = {"$CYT": member.source.keywords.get("$CYT", ""), "$TIMESTEP": step if to_number(step) else ""}
     kept |= {**(TRANSFORMED if study.transformed else {}), **(keywords or {})}
-    return write_fcs(path, blocks, study.panel.channels, spillover=matrix, keywords=kept)
+    values = next(blocks()) if member.resident else blocks
+    return write_fcs(path, values, study.panel.channels, spillover=matrix, keywords=kept)
 
 
 def storable_matrix(member: Sample) -> Spillover | None:
