@@ -249,3 +249,19 @@ def test_an_interrupt_reaches_the_running_tasks(study, monkeypatch):
     assert len(list(learner.fit_trees(*job))) == 1
     assert not list(learner.fit_trees(*job, flags[0]))
     assert gt.search_decision_trees(study, "IFNg", **SMALL).good
+
+
+def test_a_dask_cluster_gives_the_same_table_when_a_worker_is_lost():
+    distributed = pytest.importorskip("distributed")
+    study, lost = study_of(noisy()), []
+    options = {"n_workers": 2, "processes": False, "host": "127.0.0.1", "dashboard_address": None}
+    with distributed.LocalCluster(**options, protocol="tcp://") as cluster, cluster.get_client() as client:
+
+        def lose_a_worker(label, done, total):
+            if label.startswith("Fitting") and not lost:
+                lost.append(cluster.sync(next(iter(cluster.workers.values())).close))
+
+        with reporting(lose_a_worker):
+            table = gt.search_decision_trees(study, "T", executor=client, **SMALL).table
+    assert lost
+    pd.testing.assert_frame_equal(table, gt.search_decision_trees(study, "T", **SMALL).table)
