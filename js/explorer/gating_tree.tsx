@@ -17,6 +17,7 @@ export interface TreePanel {
   top_enrichment: number;
   layout: number;
   query: string;
+  matches: number | null;
   sought: string[][];
   findings: Route[];
   caveat: string;
@@ -48,7 +49,7 @@ export function GatingTree() {
       parent: route.length ? idOf(route.slice(0, -1)) : null,
       label: signed(route.at(-1) ?? "All cells"),
       detail: route.length ? percent(node.percent[0]) : "",
-      tip: route.length ? describe(node, setup.sides) + (node.result ? "" : "\nNot a result at these limits.") : "All cells",
+      tip: route.length ? describe(node, setup) + (node.result ? "" : "\nNot a result at these limits.") : "All cells",
       radius: radius(node.enrichment ?? 0),
       fill: node.result ? colour((node.entropy ?? 0) / panel.root_entropy) : undefined,
       mark: findings.includes(id) ? String(findings.indexOf(id) + 1) : undefined,
@@ -58,10 +59,14 @@ export function GatingTree() {
     };
   });
   const drawn = panel.nodes.filter((node) => node.result).length;
+  const remark =
+    panel.caveat ||
+    (!panel.kept && "No node passes the pruning limits. Loosen them, or swap the groups.") ||
+    (panel.matches === 0 && `No node with ${signed(panel.query)} passes the pruning limits.`);
   return (
     <Pane
       class="gt-tree-pane"
-      title={`Higher in ${setup.case}`}
+      title={<>Higher in {setup.case} {!!panel.matches && <span>{count(panel.matches)} found</span>}</>}
       tools={
         <>
           <Search query={panel.query} />
@@ -96,8 +101,7 @@ export function GatingTree() {
         onReveal={(id) => ask("tree.reveal", { route: routes.get(id) })}
         onFold={(id) => ask("tree.fold", { route: routes.get(id) })}
       />
-      {panel.caveat && <div class="gt-caveat">{panel.caveat}</div>}
-      {!panel.kept && !panel.caveat && <div class="gt-caveat">No node passes the pruning limits. Loosen them, or swap the groups.</div>}
+      {remark && <div class="gt-caveat" role="status">{remark}</div>}
       <footer class="gt-legend">
         <span>
           <Term tip={HELP.enrichment}>Enrichment</Term> 0

@@ -1,6 +1,6 @@
 /** The method's terms in plain words. */
 import { count, fixed, pValue, percent, signed } from "../format";
-import type { Facts } from "./types";
+import type { Facts, Setup } from "./types";
 
 export const ALPHA = 0.05;
 export const HELP = {
@@ -17,17 +17,17 @@ export const HELP = {
   variants: "Strong gates that hold mostly the same cells as this one, and so are not listed apart.",
 };
 
-export function fold(enrichment: number | null): string {
+function fold(enrichment: number | null): string {
   const ratio = 2 ** Math.abs(enrichment ?? 0);
   return `${ratio < 10 ? ratio.toFixed(1) : count(Math.round(ratio))}× ${(enrichment ?? 0) < 0 ? "lower" : "higher"}`;
 }
 
-export function describe(facts: Facts, sides: string[]): string {
+export function describe(facts: Facts, { sides, tuned }: Setup): string {
   return [
     signed(facts.gate),
     sides.map((side, index) => `${side} ${percent(facts.percent[index])}`).join(", ") + `, ${count(facts.cells)} cells`,
     `Enrichment ${fixed(facts.enrichment)}: ${fold(facts.enrichment)} in ${sides[0]}`,
     `Entropy ${fixed(facts.entropy)}${facts.entropy === 0 ? ": the groups separate cleanly" : ""}`,
-    ...(facts.p === null ? [] : [`Adjusted p ${pValue(facts.p)}${facts.p < ALPHA ? "" : ": could be chance"}`]),
+    ...(facts.p === null ? [] : [`Adjusted p ${pValue(facts.p)}${facts.p >= ALPHA ? ": could be chance" : tuned ? ", exploratory" : ""}`]),
   ].join("\n");
 }

@@ -99,7 +99,7 @@ class LiveWidget(anywidget.AnyWidget):
         try:
             for name, content in self._panels():
                 state[name] = content
-        except Exception as error:
+        except (Exception, KeyboardInterrupt) as error:
             state["error"] = state["error"] or self._explain(error)
         self._publish(state)
 
@@ -119,8 +119,7 @@ class LiveWidget(anywidget.AnyWidget):
                     self._reply(request["id"], self._perform(request["action"], request["arguments"]))
                 except (Exception, KeyboardInterrupt) as error:
                     message = self._explain(error)
-                finally:
-                    self._redraw(answered=request["id"], error=message)
+                self._redraw(answered=request["id"], error=message)
 
     def _reply(self, request: int, reply: Any) -> None:
         if isinstance(reply, Download):

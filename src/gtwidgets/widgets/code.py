@@ -14,6 +14,7 @@ def to_code(outcome: Outcome) -> str:
     if analysis.thresholds:
         entries = (f"    {marker!r}: {plain(cut)!r}," for marker, cut in analysis.thresholds.items())
         lines = ["gated = study.with_thresholds({", *entries, "})"]
+        lines.insert(0, "# These were tuned with the groups in view, so p-values are exploratory.")
     for step in analysis.pre_gates:
         needed, expression = ([], repr(step)) if isinstance(step, str) else step.code()
         imports.update(needed)

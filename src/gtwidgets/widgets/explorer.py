@@ -228,6 +228,8 @@ class Explorer(_Linked):
         from gtwidgets.charts.render import to_svg
         from gtwidgets.charts.trees import tree_spec
 
+        if self._tab != "tree" and self._session.settled.population().large:
+            return None  # not worth reading every file for
         try:
             return to_svg(tree_spec(self.pruned, _PICTURED_NODES))
         except GatingError:
@@ -247,20 +249,23 @@ class Part(_Linked):
     def __init__(self, explorer: Explorer, app: str) -> None:
         super().__init__(app, explorer.study, explorer._lock)
         self._explorer = explorer
-        self._own: dict[str, Any] = {}
+        self._asked: dict[str, Any] = {}
 
     def follow(self, state: dict[str, Any]) -> None:
         shared = {
             name: value for name, value in state.items() if name.endswith("_panel") and self.has_trait(name)
         }
-        self._publish(shared | {"error": state["error"]} | self._own)
+        if self._asked:  # only the part that was used shows an error
+            shared |= {"answered": self._asked["answered"], "error": self._asked["error"] or state["error"]}
+        self._publish(shared)
 
     def _perform(self, action: str, arguments: dict[str, Any]) -> Any:
         return self._explorer._perform(action, arguments)
 
     def _redraw(self, **state: Any) -> None:
-        self._own = {"answered": state["answered"]}
-        self._explorer._redraw(error=state["error"])
+        self._asked = state
+        self._explorer._redraw()
+        self._asked = {}
 
 
 def _read(path: Path) -> bytes:

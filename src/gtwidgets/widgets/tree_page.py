@@ -48,6 +48,7 @@ class TreePage(Page):
         view = {
             "layout": self._layouts,
             "query": self.query,
+            "matches": len(self._matches(settled)) if self.query else None,
             "sought": [[names[state] for state in word] for word in matching_states(pruned, self.query)],
             "findings": [list(route) for route in self._evidence.findings[0]],
         }
