@@ -192,6 +192,11 @@ def test_a_batch_that_differs_is_named_and_can_have_its_own_cut():
         gt.estimate_thresholds(study, by="group")
 
 
+def test_dim_cells_are_positive():
+    values = np.random.default_rng(0).normal(np.repeat([500, 1500, 2500], [2000, 2000, 4000]), 120)
+    assert cut_of(values).threshold == pytest.approx(1000, abs=130)
+
+
 def test_a_second_cut_lies_among_the_positives():
     values = np.random.default_rng(0).normal(np.repeat([500, 1500, 2500], [6000, 3000, 500]), 120)
     with warnings.catch_warnings(action="error"):

@@ -25,7 +25,9 @@ def find_cut(density: Density, exclusion: bool) -> tuple[int, str]:
     dent[: np.argmax(height) if exclusion else 0] = 0
     valley, shoulder = int(np.argmax(depth * weight)), int(np.argmax(dent * weight))
     shoulder_score = dent[shoulder] * weight[shoulder]
-    if depth[valley] * weight[valley] > shoulder_score / 4:
+    if (score := depth[valley] * weight[valley]) > shoulder_score / 4:
+        # With negative, dim and bright cells, the dim ones are positive too.
+        valley = int(np.flatnonzero((depth * weight > 0.6 * score) & (depth > 0.4)).min(initial=valley))
         doubt = "" if depth[valley] >= _CLEAR_DEPTH else "the two populations overlap widely"
         return _within_valley(density, valley), doubt
     if shoulder_score > 0.03 or (shoulder_score > 0 and dent[shoulder] > 0.4):
