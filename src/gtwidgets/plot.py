@@ -143,7 +143,9 @@ def importances(forest: GatingForest, most: int = 15) -> Figure:
 
 
 def _named(results: Performance | Mapping[str, Performance]) -> dict[str, Performance]:
-    named = {f"{name}:": result for name, result in results.items()} if isinstance(results, Mapping) else {}
+    named: dict[str, Any] = (
+        {f"{name}:": result for name, result in results.items()} if isinstance(results, Mapping) else {}
+    )
     return {name: _checked(result, Performance) for name, result in (named or {"": results}).items()}
 
 

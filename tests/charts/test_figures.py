@@ -118,7 +118,7 @@ def test_an_empty_tree_gives_figures_that_say_so(tree):
 
 
 def test_figures_join_and_save(tree, tmp_path):
-    both = gt.plot.tree(tree, 2) | gt.plot.delta_enrichment(tree)
+    both = (gt.plot.tree(tree, 2) | gt.plot.delta_enrichment(tree)) & gt.plot.histograms(tree, ["CD4"])
     for name, start in (("a.svg", b"<svg"), ("a.png", b"\x89PNG"), ("a.pdf", b"%PDF")):
         both.save(tmp_path / name, ppi=30)
         assert (tmp_path / name).read_bytes().startswith(start)

@@ -69,6 +69,7 @@ def test_results_equal_the_librarys(cohort, command, tmp_path):
         study.count("m7+ m8+ m9+").iloc[0] in gt.read_workspace(out / "gates.wsp").counts()["count"].tolist()
     )
     assert "m7+ m8+ m9+" in printed
+    assert gt.read_study(cohort, thresholds=out / "thresholds.csv").markers == ["m3", *tree.markers]
 
     page, text = report(out)
     first = [cell.text for cell in page.xpath("(//table)[1]/tr[1]/td")]
@@ -222,7 +223,8 @@ def test_the_demo_runs_twice_and_keeps_the_users_work(command, tmp_path, monkeyp
 
 
 def test_help_and_version_load_nothing_heavy():
-    code = "import sys, atexit; atexit.register(lambda: print('numpy' in sys.modules)); import gtwidgets.__main__"
+    code = "import sys, atexit; atexit.register(lambda: print('numpy' in sys.modules))\n"
+    code += "import gtwidgets.__main__"
     for arguments, expected in ((["run", "--help"], "--pre-gate"), (["--version"], "gtwidgets 0.")):
         printed = subprocess.run(
             [sys.executable, "-c", code, *arguments], capture_output=True, text=True

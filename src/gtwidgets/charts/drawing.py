@@ -45,31 +45,20 @@ class Drawing:
 
     def spec(self) -> Spec:
         """The drawing as two Vega-Lite layers."""
-        as_given = {"scale": None, "legend": None}
-        outline = {
-            "x": {"value": 0},
-            "y": {"value": 0},
-            "shape": category("d", **as_given),
-            "stroke": category("stroke", **as_given),
-            "strokeWidth": number("width", **as_given),
-            "strokeDash": {"condition": {"test": "datum.dashed", "value": [4, 3]}, "value": []},
-            "fill": category("fill", **as_given),
-            "fillOpacity": number("opacity", **as_given),
-        }
-        lettering = {
-            "x": number("x", scale=None, axis=None),
-            "y": number("y", scale=None, axis=None),
-            "text": category("text"),
-            "size": number("size", **as_given),
-            "color": category("colour", **as_given),
-            "angle": number("angle", **as_given),
-        }
-        style = {"align": {"expr": "datum.align"}, "fontWeight": {"expr": "datum.weight"}}
-        paths = [path._asdict() for path in self.paths]
-        texts = [text._asdict() for text in self.texts]
+
+        def given(**fields: str) -> Spec:
+            """Styles straight from the data, with no scale that a neighbouring chart could share."""
+            return {style: {"expr": f"datum.{field}"} for style, field in fields.items()}
+
+        corner = {"x": {"value": 0}, "y": {"value": 0}}
+        outline = given(shape="d", stroke="stroke", strokeWidth="width", fill="fill", fillOpacity="opacity")
+        outline |= {"strokeDash": {"expr": "datum.dashed ? [4, 3] : []"}, "strokeJoin": "round"}
+        place = {channel: number(channel, scale=None, axis=None) for channel in "xy"}
+        lettering = given(fontSize="size", fill="colour", angle="angle", align="align", fontWeight="weight")
+        paths, texts = ({"values": [part._asdict() for part in parts]} for parts in (self.paths, self.texts))
         layers = [
-            layer("point", outline, {"values": paths}, size=4, opacity=1, strokeJoin="round", aria=False),
-            layer("text", lettering, {"values": texts}, baseline="alphabetic", **style),
+            layer("point", corner, paths, size=4, opacity=1, aria=False, **outline),
+            layer("text", place | {"text": category("text")}, texts, baseline="alphabetic", **lettering),
         ]
         return {"layer": layers, "width": self.width, "height": self.height}
 

@@ -11,6 +11,7 @@ from gtwidgets.errors import GatingError, listing
 from gtwidgets.files import PathLike, staged
 
 _FORMATS = ("svg", "png", "pdf", "html", "json")
+_APART: dict[str, Any] = dict.fromkeys(("color", "fill", "stroke", "size"), "independent")
 _COMPOUND = {"layer": alt.LayerChart, "hconcat": alt.HConcatChart, "vconcat": alt.VConcatChart}
 
 
@@ -23,7 +24,7 @@ class Figure(alt.TopLevelMixin):
 
     def save(self, fp: PathLike, format: Any = None, **options: Any) -> None:  # type: ignore[override]
         """Write .svg, .pdf, .png (at 300 pixels an inch unless ``ppi`` is given), .html or .json."""
-        kind = format or Path(fp).suffix.lower().lstrip(".")
+        kind: Any = format or Path(fp).suffix.lower().lstrip(".")
         if kind not in _FORMATS:
             raise GatingError(
                 f"Cannot save a figure as {str(fp)!r}. End its name in one of: {listing(_FORMATS)}."
@@ -36,10 +37,10 @@ class Figure(alt.TopLevelMixin):
         return {"image/svg+xml": to_svg(self.to_dict(validate=False)), "text/plain": "<Figure>"}
 
     def __or__(self, other: Any) -> "Figure":  # type: ignore[override]
-        return figure(alt.hconcat(self, other).resolve_scale(color="independent", size="independent"))  # type: ignore[arg-type]
+        return figure(alt.hconcat(self, other).resolve_scale(**_APART))  # type: ignore[arg-type]
 
     def __and__(self, other: Any) -> "Figure":  # type: ignore[override]
-        return figure(alt.vconcat(self, other).resolve_scale(color="independent", size="independent"))  # type: ignore[arg-type]
+        return figure(alt.vconcat(self, other).resolve_scale(**_APART))  # type: ignore[arg-type]
 
     def __add__(self, other: Any) -> "Figure":  # type: ignore[override]
         return figure(alt.layer(self, other))  # type: ignore[arg-type]
@@ -49,7 +50,7 @@ def figure(chart: Spec | alt.TopLevelMixin) -> Figure:
     """Make a `Figure` of a specification or of any Altair chart."""
     made: Any = _chart(chart) if isinstance(chart, dict) else chart.copy(deep=False)
     if not isinstance(made, Figure):
-        object.__setattr__(made, "__class__", _figure_class(type(made)))
+        object.__setattr__(made, "__class__", _figure_class(made.__class__))
     return made  # type: ignore[no-any-return]
 
 

@@ -45,7 +45,6 @@ def heatmap_spec(overlap: Overlap, clusters: int) -> Spec:
     legend = {
         "title": "Overlap (Jaccard, %)",
         "orient": "bottom",
-        "type": "gradient",
         "gradientLength": 150,
         "gradientThickness": 10,
     }
@@ -62,9 +61,10 @@ def heatmap_spec(overlap: Overlap, clusters: int) -> Spec:
     matrix = [
         layer(
             "rect",
-            area | {"fill": fill, "stroke": fill | {"legend": None}},
+            area | {"fill": fill},
             data(cells),
-            strokeWidth=0.4,
+            x2Offset=0.5,
+            y2Offset=0.5,
             aria=False,
         ),
         layer("rect", area, data(boxes), filled=False, stroke=INK, strokeWidth=1),

@@ -15,6 +15,7 @@ from gtwidgets.charts.violins import p_text, violin_spec
 from gtwidgets.gates import Box
 from gtwidgets.tree.design import Within
 from gtwidgets.tree.scoring import CASE
+from gtwidgets.tree.sensitivity import cuts_of
 from gtwidgets.tree.significance import ALPHA
 from gtwidgets.tree.tree import GatingTree
 
@@ -45,6 +46,12 @@ class Side:
         if self.significant:
             return f"{found} Significant, with adjusted p < {ALPHA}: {self.significant:,}."
         return f"{found} None is significant, so treat these as leads that chance could explain."
+
+
+def thresholded_markers(tree: GatingTree) -> list[str]:
+    """The markers whose thresholds a result rests on: those of the pre-gates, then those searched."""
+    before = [cut.marker for gate in tree.study.pre_gates for cut in cuts_of(gate) if cut.marker]
+    return list(dict.fromkeys([*before, *tree.markers]))
 
 
 class Report:
@@ -78,7 +85,7 @@ class Report:
             cautions=list(dict.fromkeys([*self._cautions, *tree.notes])),
             notes=every,
             histograms=histograms(compared, tree.markers, [tree.case, tree.control], Box(), _COLUMNS).svg(),
-            thresholds=threshold_rows(study, tree.markers),
+            thresholds=threshold_rows(study, thresholded_markers(tree)),
         )
 
     def _side(self, word: str, tree: GatingTree, found: pd.DataFrame, significant: int) -> Side:

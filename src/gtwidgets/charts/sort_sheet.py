@@ -191,7 +191,7 @@ def _bounds(gate: Gate, study: Study) -> list[str]:
     """One sample's form of a level, in words."""
     if isinstance(gate, Not):
         return ["Everything outside:", *_bounds(gate.gate, study)]
-    names = {d: study.panel.on_channel(d.channel).name for d in gate.dimensions()}
+    names: dict[object, str] = {d: study.panel.on_channel(d.channel).name for d in gate.dimensions()}
     if isinstance(gate, Box):
         return [_interval(names[d], *ends, "<", "≤") for d, ends in intervals(gate, "").items()] or [
             "All events"
@@ -200,7 +200,7 @@ def _bounds(gate: Gate, study: Study) -> list[str]:
         return [
             _interval(names.get(d, str(d)), *ends, "≤", "<")
             for d, ends in zip(gate.on, gate.limits, strict=True)
-        ]  # type: ignore[arg-type]
+        ]
     if isinstance(gate, Polygon):
         gains = [axis.gain for axis in gate.axes]
         corners = (

@@ -130,7 +130,7 @@ def _follow(
         masks, quota = hierarchy.masks(events), 1 + share * len(events) // max(1, sample.source.n_events)
         taken: dict[Level | None, np.ndarray] = {}
         for level in hierarchy.levels:
-            counts[level] += np.count_nonzero(masks[level])
+            counts[level] += int(np.count_nonzero(masks[level]))
             if level.parent not in taken:
                 inside = np.flatnonzero(masks[level.parent]) if level.parent else np.arange(len(events))
                 taken[level.parent] = inside[:: max(1, -(-len(inside) // quota))]

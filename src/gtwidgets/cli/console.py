@@ -1,6 +1,7 @@
 """What a command tells the terminal while it works."""
 
 import re
+import shutil
 import sys
 import warnings
 from collections.abc import Iterator
@@ -35,7 +36,10 @@ class Steps:
         from tqdm import tqdm
 
         layout = "{desc:<22}{bar:24} {elapsed}{postfix}"
-        self._bar = tqdm(total=total, bar_format=layout, leave=False, disable=None)
+        columns, rows = shutil.get_terminal_size()  # tqdm shows nothing where a terminal gives no size
+        self._bar = tqdm(
+            total=total, bar_format=layout, ncols=columns - 1, nrows=rows, leave=False, disable=None
+        )
         self._begun = 0
         self.notes: list[str] = []
 

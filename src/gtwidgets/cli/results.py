@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from gtwidgets.charts.render import nothing, svg_later
-from gtwidgets.charts.report import Report
+from gtwidgets.charts.report import Report, thresholded_markers
 from gtwidgets.charts.style import percent_text
 from gtwidgets.cli.console import Steps, in_options
 from gtwidgets.cli.output import REPORT, Output
@@ -50,11 +50,10 @@ class Results:
             progress.note("No gate is left after pruning, so none is exported.")
         if len(gates) > MAX_COLUMNS:
             progress.note(f"{PERCENTAGES} holds only the findings and the best {MAX_COLUMNS:,} nodes.")
-        options = {"into": into, "case": tree.case, "control": tree.control}
-        options["min_events"] = tree.comparison.least_cells
+        options = {"case": tree.case, "control": tree.control, "min_events": tree.comparison.least_cells}
         with output.writing() as folder:
             exported = list(dict.fromkeys([*self._found["gate"], *gates.head(top)]))
-            output.export(exported, study, folder, **options)
+            output.export(exported, study, folder, into=into, **options)
             write_csv(self._nodes, folder / NODES)
             percentages = tree.percentages(
                 list(dict.fromkeys([*gates.head(MAX_COLUMNS), *self._found["gate"]]))
@@ -62,16 +61,16 @@ class Results:
             write_csv(
                 pd.concat([tree.samples[["sample", "group"]], percentages], axis=1), folder / PERCENTAGES
             )
-            write_csv(threshold_rows(study.cuts(tree.markers), study.names), folder / THRESHOLDS)
+            write_csv(threshold_rows(study.cuts(thresholded_markers(tree)), study.names), folder / THRESHOLDS)
             (folder / REPORT).write_bytes(self._report.html(progress.notes))
 
     def summary(self) -> str:
         """The findings as text."""
         tree, lines = self._tree, []
-        sizes = tree.samples["group"].value_counts()
+        sizes, cells = tree.samples["group"].value_counts(), tree.samples["cells"].sum()
         lines.append(
             f"{tree.case} ({sizes[tree.case]} samples) against {tree.control} ({sizes[tree.control]}): "
-            f"{tree.samples['cells'].sum():,} cells, {len(tree.markers)} markers, depth {tree.settings.depth}."
+            f"{cells:,} cells, {len(tree.markers)} markers, depth {tree.settings.depth}."
         )
         lines += self._nodes.attrs["notes"][:2]
         for side in self._report.sides:

@@ -37,8 +37,8 @@ def fit_axis(values: np.ndarray, include: Iterable[float] = (), linear: bool = F
         ordered = np.array(marks or [0.0])
     low, high = _quantile(ordered, _TAIL), _quantile(ordered, 1 - _TAIL)
     if not linear and high > max(0, 20 * low) and high > 2 * (cofactor := _cofactor(ordered, high)):
-        ends = np.arcsinh(np.array([low, high]) / cofactor)
-        low, high = _ends(*ends, np.arcsinh(ordered / cofactor), np.arcsinh(np.array(marks) / cofactor))
+        low, high = math.asinh(low / cofactor), math.asinh(high / cofactor)
+        low, high = _ends(low, high, np.arcsinh(ordered / cofactor), np.arcsinh(np.array(marks) / cofactor))
         return Arcsinh.spanning(cofactor, cofactor * math.sinh(low), cofactor * math.sinh(max(high, 0.1)))
     return Linear(*_ends(low, high, ordered, np.array(marks)))
 

@@ -96,7 +96,7 @@ def _draw_from_disk(member: Sample, share: int) -> list[Run]:
     while level.parent and level.gate:
         gates.append(level.gate)
         level = level.parent
-    gate, runs, cells = And(tuple(gates)), [], 0
+    gate, runs, cells = And(tuple(gates)), list[Run](), 0
     channels = _channels(member, gate.dimensions())
     places = spans(member.source.n_events, max(32, share // _RUNS)) or [(0, 0)]
     for place in np.random.default_rng(0).permutation(len(places))[: _RUNS * _MOST_READ]:
