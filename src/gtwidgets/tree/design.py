@@ -163,7 +163,7 @@ def _columns_given(study: Study, within: Within) -> list[str]:
     names = within if isinstance(within, list | tuple) else [] if within is None else [within]
     if not all(isinstance(name, str) for name in names):
         raise GatingError(f'within must be "auto", None, or columns of the sample sheet, not {within!r}.')
-    return list(dict.fromkeys(study.column(name).name for name in names))
+    return list(dict.fromkeys(study.column(str(name)).name for name in names))
 
 
 def _confounders(sheet: pd.DataFrame, in_case: np.ndarray, within: Sequence[str]) -> list[str]:

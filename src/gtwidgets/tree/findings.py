@@ -83,7 +83,8 @@ def distinct_rows(tree: "GatingTree", test: Significance | None, most: int) -> t
     if test is not None:
         merit[test.p_adjusted(rows) < ALPHA] = np.inf
 
-    chosen, variants, left, outside = [], [], np.arange(len(rows)), lattice.bits
+    chosen: list[int] = []
+    variants, left, outside = [], np.arange(len(rows)), lattice.bits
     while len(left) and len(chosen) < most:
         lead = left[0]
         rivals = left[(merit[left] >= _AS_STRONG * merit[lead]) & (depths[left] <= depths[lead])]

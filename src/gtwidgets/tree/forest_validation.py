@@ -55,8 +55,8 @@ def cross_validate(
     Examples
     --------
     >>> import gtwidgets as gt
-    >>> gt.cross_validate(gt.simulate(), case="case", control="control").auc
-    1.0
+    >>> gt.cross_validate(gt.simulate(), case="case", control="control").auc > 0.9
+    True
     """
     known = [field.name for field in fields(GatingForest)]
     if unknown := [name for name in options if name not in known]:

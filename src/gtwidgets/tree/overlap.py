@@ -125,7 +125,8 @@ def _sorted_cells(bits: Bits, states: np.ndarray) -> tuple[np.ndarray, np.ndarra
     rows = [*(bits.words[marker] for marker in ranked[: np.count_nonzero(uses)]), bits.valid]
     key = np.zeros(64 * len(bits.valid), dtype=np.uint16)
     for row in rows[:-1][:12]:
-        key = key << 1 | np.unpackbits(row.view(np.uint8))
+        key <<= 1
+        key |= np.unpackbits(row.view(np.uint8))
     order = np.argsort(key, kind="stable")
     words = np.zeros((len(rows), -(-len(bits.valid) // _BLOCK_WORDS) * _BLOCK_WORDS), dtype=np.uint64)
     for row, out in zip(rows, words, strict=True):

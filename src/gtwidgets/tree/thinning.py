@@ -37,5 +37,5 @@ def _thin(valid: np.ndarray, cells: int, wanted: int, state: np.uint64) -> None:
             draw = (draw ^ draw >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
             take = (np.int64(draw >> np.uint64(32)) * cells) >> 32 < wanted
             chosen |= cell * np.uint64(take)
-            left, cells, wanted = left ^ cell, cells - 1, wanted - take
+            left, cells, wanted = left ^ cell, cells - 1, wanted - int(take)
         valid[word] = chosen
