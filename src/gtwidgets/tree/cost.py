@@ -6,13 +6,14 @@ tell what share of the gates of each depth will be nodes, and time this machine 
 
 import math
 import time
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from gtwidgets.errors import GatingError
+from gtwidgets.errors import GatingError, GatingWarning
 from gtwidgets.study.events import BLOCK_EVENTS
 from gtwidgets.study.study import Study
 from gtwidgets.tasks import CORES, memory_available, run_tasks
@@ -25,6 +26,7 @@ from gtwidgets.tree.subsets import gate_total
 
 _PILOT_GATES = 400_000
 _PILOTS = 12
+_LONG_SECONDS = 120
 _PILOT_WORDS = 2_000_000_000
 _FRONTIER_SLOWNESS = 8  # a frontier gate is listed, sorted and counted by itself
 
@@ -39,8 +41,9 @@ class Cost:
     gates: int
 
     def __repr__(self) -> str:
+        duration = f"{self.seconds:.2g} s" if self.seconds < 90 else f"{self.seconds / 60:,.0f} minutes"
         return (
-            f"About {self.seconds:.2g} s and {self.memory / 1e6:,.0f} MB, "
+            f"About {duration} and {self.memory / 1e6:,.0f} MB, "
             f"for about {self.nodes:,} nodes among {self.gates:,} gates"
         )
 
@@ -54,20 +57,23 @@ def predict_cost(
 
 
 def check_fits(search: Search) -> None:
-    """Refuse a search that would not fit in memory, and name one that would."""
+    """Refuse a search that would not fit in memory, and name one that would. Announce a long one."""
     markers, depth, memory = len(search.markers), search.depth, memory_available()
     counts = 8 * len(search.candidates) * sum(math.comb(markers, k) for k in range(depth + 1))
     if _gates(markers, depth) * NODE_BYTES + counts < memory:
         return
     pilot = _Pilot(search)
-    if (needed := pilot.cost(markers, depth).memory) > memory:
+    cost = pilot.cost(markers, depth)
+    if cost.memory > memory:
         depths = [k for k in range(1, depth) if pilot.cost(markers, k).memory <= memory]
         panels = [n for n in range(depth, markers) if pilot.cost(n, depth).memory <= memory]
         fits = [f"depth={k}" for k in depths[-1:]] + [f"at most {n} markers" for n in panels[-1:]]
         raise GatingError(
-            f"{markers} markers at depth {depth} would need about {needed / 1e9:,.1f} GB of memory, and "
+            f"{markers} markers at depth {depth} would need about {cost.memory / 1e9:,.1f} GB of memory, and "
             f"{memory / 1e9:,.1f} GB are free. Use {', or '.join(fits) or 'fewer samples'}."
         )
+    if cost.seconds > _LONG_SECONDS:
+        warnings.warn(f"This search is a long one. {cost}. Ctrl-C stops it.", GatingWarning, stacklevel=4)
 
 
 class _Pilot:
