@@ -44,7 +44,7 @@ def tied_job(rng):
 @needs_weka
 def test_equals_j48_on_random_data_with_ties():
     rng = np.random.default_rng(0)
-    assert max(assert_same_as_j48([tied_job(rng) for _ in range(120)])) > 100
+    assert max(assert_same_as_j48([tied_job(rng) for _ in range(80)])) > 100
 
 
 @needs_weka

@@ -98,8 +98,8 @@ def percent_drawing(table: pd.DataFrame, study: Study, title: str) -> Drawing:
 
 def coexpression_drawing(matrix: pd.DataFrame) -> Drawing:
     (width, height), label = _CELL, min(150, max(text_width(name, 11) for name in matrix))
-    left, top = label + 18, 40 + 0.72 * label
-    drawing = Drawing(max(330, left + width * matrix.shape[1] + 0.7 * label), top + height * len(matrix) + 2)
+    left, top = label + 18, 26 + 0.72 * max(label, 76)
+    drawing = Drawing(max(330, left + width * matrix.shape[1] + 42), top + height * len(matrix) + 2)
     drawing.texts.append(Text(0, 12, "Of the cells positive for a row's marker, the % positive for", size=11))
     for column, name in enumerate(matrix):
         x = left + column * width + 6 * (column == len(matrix))

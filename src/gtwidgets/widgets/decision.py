@@ -19,7 +19,7 @@ from gtwidgets.widgets import decision_panels as panels
 from gtwidgets.widgets.base import LiveWidget, Panel, panel
 
 MAX_CONDITIONS = 8
-_FIRST_TIPS = 6
+_FIRST_TIPS = 5
 
 
 class DecisionExplorer(LiveWidget):

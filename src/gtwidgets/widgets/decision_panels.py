@@ -84,7 +84,7 @@ def markers(search: DecisionSearch) -> Panel:
     return {
         "percent": decision_markers.positive_drawing(search).svg(),
         "coexpression": decision_markers.coexpression_drawing(search.coexpression).svg(),
-        "replicates": decision_markers.replicates_drawing(search, 5).svg(),
+        "replicates": decision_markers.replicates_drawing(search, 6).svg(),
     }
 
 
