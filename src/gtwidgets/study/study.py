@@ -222,7 +222,9 @@ class Study:
         keep = np.ones(len(self.members), dtype=bool)
         for column, wanted in columns.items():
             many = isinstance(wanted, Iterable) and not isinstance(wanted, str)
-            levels = [self.level(column, value) for value in (wanted if many else [wanted])]
+            spelt = set(self.column(column))
+            values = map(str, wanted if many else [wanted])
+            levels = [value if value in spelt else self.level(column, value) for value in values]
             keep &= self.column(column).isin(levels).to_numpy()
         if not keep.any():
             raise GatingError(f"No sample has {listing(f'{k}={v!r}' for k, v in columns.items())} together.")
