@@ -48,7 +48,9 @@ def progress(items: Iterable[Item], label: str, total: int) -> Iterator[Item]:
             elif watched and done < total and time.monotonic() - start > _QUIET_SECONDS:
                 from tqdm import tqdm
 
-                bar = tqdm(desc=label, total=total, initial=done, leave=False, unit="")
+                # A notebook would keep an empty red strip where a bar on stderr had been.
+                stream = sys.stderr if sys.stderr.isatty() else sys.stdout
+                bar = tqdm(desc=label, total=total, initial=done, leave=False, unit="", file=stream)
     finally:
         if bar is not None:
             bar.close()
