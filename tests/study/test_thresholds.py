@@ -116,6 +116,11 @@ def test_the_second_threshold_lies_above_the_first(study, given):
         study.with_thresholds({"CD25": 600, "CD25hi": 5000}).with_thresholds(given)
 
 
+def test_a_cut_by_number_reads_as_it_was_typed(study):
+    text = "FSC-A>=35000 FSC-A<100000 SSC-A>0.1 SSC-A<=0.30000000000000004 CD4>0"
+    assert str(study.gate(text)) == text
+
+
 def test_the_second_threshold_lies_above_an_estimate(study):
     with pytest.raises(gt.GatingError, match="must lie above"):
         study.with_thresholds({"CD25hi": 1})

@@ -1,5 +1,6 @@
 """Threshold gates and the Boolean algebra of all gates."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -116,7 +117,12 @@ class Condition:
     def __str__(self) -> str:
         if self.marker:
             return self.marker + ("+" if self.positive else "-")
-        return f"{self.dimension}{'>' if self.positive else '<='}{str(self.threshold).removesuffix('.0')}"
+        number, relation = str(self.threshold), ">" if self.positive else "<="
+        if not isinstance(self.threshold, BySample):
+            above = str(math.nextafter(self.threshold, math.inf))
+            if len(above) < len(number) - 4:  # it was typed as <100000, which is <=99999.99999999999
+                number, relation = above, ">=" if self.positive else "<"
+        return f"{self.dimension}{relation}{number.removesuffix('.0')}"
 
 
 @dataclass(frozen=True, slots=True, repr=False, eq=False)
