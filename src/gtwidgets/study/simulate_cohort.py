@@ -75,7 +75,7 @@ def simulate_cohort(
     check_whole("batches", batches, 1, 26)
     check_amount("effect", effect)
     check_amount("batch_shift", batch_shift)
-    tubes = [
+    tubes: list[tuple[str, str, int, int, list[int]]] = [
         (f"{group}_{n + 1:02}", group, n if paired else n + side * samples_per_group, n % batches, [])
         for side, group in enumerate(GROUPS)
         for n in range(samples_per_group)

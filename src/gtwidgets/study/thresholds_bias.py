@@ -9,13 +9,15 @@ from gtwidgets.errors import listing
 from gtwidgets.gates import BySample
 from gtwidgets.study.study import Study
 
-_DESIGN_COLUMNS = ("batch", "donor", "patient", "subject", "pair")
 _SURE = 1.96  # standard deviations
 
 
-def group_bias(study: Study, markers: Iterable[str], names: Sequence[str]) -> list[str]:
+def group_bias(
+    study: Study, markers: Iterable[str], names: Sequence[str], within: Sequence[str]
+) -> list[str]:
     """A sentence on the thresholds that follow the two groups of the samples named, or nothing.
 
+    They are checked overall, and inside the levels of each column of ``within``.
     The thresholds of the pre-gates count too.
     """
     cuts = {c.marker: c.threshold for c in study.settled if c.marker} | study.cuts(markers)
@@ -24,7 +26,7 @@ def group_bias(study: Study, markers: Iterable[str], names: Sequence[str]) -> li
         return []
     sheet = study.sheet.loc[list(names)]
     groups = study.column("group")[list(names)].to_numpy()
-    levels = [pd.factorize(sheet[c])[0] for c in sheet.columns if str(c).casefold() in _DESIGN_COLUMNS]
+    levels = [pd.factorize(sheet[column])[0] for column in within]
     biased = [
         marker
         for marker, cut in varying.items()

@@ -17,6 +17,7 @@ from gtwidgets.study.thresholds_bias import group_bias
 from gtwidgets.tasks import run_tasks
 from gtwidgets.tree.bits import pack
 from gtwidgets.tree.cost import check_fits
+from gtwidgets.tree.design import DONOR_COLUMNS, columns_named
 from gtwidgets.tree.lattice import Lattice
 from gtwidgets.tree.scoring import Settings
 from gtwidgets.tree.search import MAX_MARKERS, Search
@@ -42,7 +43,7 @@ class Comparison(Search):
         self.labels = self.labels_of(self.names)
         self._check_groups()
         if earlier is None:
-            for note in [*self._losses(), *group_bias(study, self.markers, self.names)]:
+            for note in [*self._losses(), *self._bias()]:
                 warnings.warn(note, GatingWarning, stacklevel=3)
 
     def changed(self, study: Study | None = None, **changes: Any) -> "Comparison":
@@ -70,7 +71,7 @@ class Comparison(Search):
     @lazy
     def notes(self) -> list[str]:
         """What every result must say."""
-        notes = [*self._losses(), *group_bias(self.study, self.markers, self.names)]
+        notes = [*self._losses(), *self._bias()]
         if others := [name for name, group in self.groups.items() if group not in (self.case, self.control)]:
             notes.append(f"Left out, as neither {self.case} nor {self.control}: {listing(others)}.")
         estimates = self.study.estimate(name for name in self.markers if name not in self.study.given)
@@ -124,6 +125,10 @@ class Comparison(Search):
         self.members = [member for member in cells if cells[member] >= self.least_cells]
         self._small = {member.name: n for member, n in cells.items() if n < self.least_cells}
         self.lattice = lattice.select(lattice.cells >= self.least_cells)
+
+    def _bias(self) -> list[str]:
+        within = columns_named(self.study.sheet, ["batch", *DONOR_COLUMNS])
+        return group_bias(self.study, self.markers, self.names, within)
 
     def _losses(self) -> list[str]:
         notes = []
