@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 MAX_OVERLAP_NODES = 10_000
 _BLOCK_WORDS = 64
+_WORTH_SORTING = 200  # fewer gates are counted pair by pair sooner than the cells are sorted
 _TASK_WORDS = 1_500_000_000
 
 
@@ -123,14 +124,16 @@ def _sorted_cells(bits: Bits, states: np.ndarray) -> tuple[np.ndarray, np.ndarra
     uses = np.bincount(states[states >= 0] >> 1, minlength=len(bits.words))
     ranked = np.argsort(-uses, kind="stable")
     rows = [*(bits.words[marker] for marker in ranked[: np.count_nonzero(uses)]), bits.valid]
-    key = np.zeros(64 * len(bits.valid), dtype=np.uint16)
-    for row in rows[:-1][:12]:
-        key <<= 1
-        key |= np.unpackbits(row.view(np.uint8))
-    order = np.argsort(key, kind="stable")
+    if len(states) > _WORTH_SORTING:
+        key = np.zeros(64 * len(bits.valid), dtype=np.uint16)
+        for row in rows[:-1][:12]:
+            key <<= 1
+            key |= np.unpackbits(row.view(np.uint8))
+        order = np.argsort(key, kind="stable")
+        rows = [np.packbits(np.unpackbits(row.view(np.uint8)).take(order)).view(np.uint64) for row in rows]
     words = np.zeros((len(rows), -(-len(bits.valid) // _BLOCK_WORDS) * _BLOCK_WORDS), dtype=np.uint64)
     for row, out in zip(rows, words, strict=True):
-        out[: len(row)] = np.packbits(np.unpackbits(row.view(np.uint8)).take(order)).view(np.uint64)
+        out[: len(row)] = row
     return words, np.where(states < 0, -1, 2 * np.argsort(ranked)[states >> 1] + (states & 1))
 
 
