@@ -44,7 +44,11 @@ CLOCKS = """() => {
   });
   window.timeEcho = () => new Promise((done) => {
     const start = performance.now();
-    const answer = async () => (echo.off("change:pong", answer), await painted(), done(performance.now() - start));
+    const answer = async () => {
+      echo.off("change:pong", answer);
+      await painted();
+      done(performance.now() - start);
+    };
     echo.on("change:pong", answer);
     echo.set("ping", echo.get("ping") + 1);
     echo.save_changes();
@@ -68,6 +72,7 @@ def drag_seconds(screen, widget, marker):
 
 
 def measure(scale):
+    size = f"{1_000_000 * scale:,} cells × 30 markers × 50 samples"
     with (
         tempfile.TemporaryDirectory() as folder,
         jupyter(Path(folder)) as server,
@@ -82,11 +87,12 @@ def measure(scale):
             for marker, role in (("m7", "in the selected gate"), ("m2", "outside it")):
                 times = drag_seconds(screen, widget, marker)
                 yield Row(
-                    f"Drag to redraw, 95th percentile: {scale:,}M cells × 30 markers, depth {depth}, a marker {role}",
+                    f"Drag to redraw, 95th percentile: {size}, depth {depth}, a marker {role}",
                     Timing(np.percentile(times, 95)),
                     "a bare round trip",
                     Timing(np.percentile(bare, 95)),
-                    f"median {1000 * np.median(times):.0f} ms against {1000 * np.median(bare):.0f}; {nodes:,} nodes"
+                    f"median {1000 * np.median(times):.0f} ms against {1000 * np.median(bare):.0f}; "
+                    + f"{nodes:,} nodes"
                     + ("" if (scale, depth) == (1, 3) else "; a preview until the drag ends"),
                 )
             screen.command("notebook:shutdown-kernel")

@@ -38,6 +38,7 @@ export function Field(props: {
   value: string;
   label: string;
   placeholder?: string;
+  size?: number;
   class?: string;
   onEnter(text: string): Promise<unknown> | void;
 }) {
@@ -55,6 +56,7 @@ export function Field(props: {
       class={props.class}
       aria-label={props.label}
       placeholder={props.placeholder}
+      style={props.size ? { width: `${props.size + 2.5}ch` } : undefined}
       spellcheck={false}
       value={draft ?? props.value}
       onInput={(event) => setDraft(event.currentTarget.value)}

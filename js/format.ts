@@ -9,6 +9,7 @@ export const fixed = (value: Maybe, digits = 2) => (value == null ? MISSING : va
 export function percent(value: Maybe): string {
   if (value == null) return MISSING;
   if (value > 0 && value < 0.001) return "<0.001%";
+  if (value >= 99.95 && value < 100) return ">99.9%";
   return `${value === 0 || value === 100 ? value : value >= 0.995 ? value.toFixed(1) : value.toPrecision(2)}%`;
 }
 

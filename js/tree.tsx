@@ -18,6 +18,7 @@ export interface TreeNode {
   /** Without one the node is drawn hollow, as a mere step on the way. */
   fill?: string;
   mark?: string;
+  /** How many are hidden below it. Room is kept for the count even at 0, so that nothing shifts. */
   hidden?: number;
   selected?: boolean;
   /** In a search, whether it is found. */
@@ -35,7 +36,7 @@ interface Placed {
 
 const COMPACT = new Intl.NumberFormat("en-US", { notation: "compact" });
 export const MAX_RADIUS = 10;
-const [LANE, CHARACTER, DETAIL, BEND, MORE, PADDING] = [25, 7, 36, 30, 40, 12];
+const [LANE, CHARACTER, DETAIL, BEND, MORE, PADDING] = [25, 7, 41, 30, 40, 12];
 
 /** The tree is fitted to its frame when `layout` changes, and as it grows until the user moves it. */
 export function Tree(props: {
@@ -110,7 +111,7 @@ export function Tree(props: {
           <g>{[...lit].map(link)}</g>
           <g role="tree" aria-label="Tree" aria-multiselectable onFocusIn={(event) => (event.target as Element).matches(":focus-visible") && bringIntoView(event.target as Element)}>
             {placed.map((at) => (
-              <Node key={at.node.id} at={at} x={columns[at.depth]} entry={at === entry} narrow={narrow} {...props} />
+              <Node key={at.node.id} at={at} x={columns[at.depth]} room={columns[at.depth + 1] - columns[at.depth]} entry={at === entry} narrow={narrow} {...props} />
             ))}
           </g>
         </g>
@@ -124,7 +125,7 @@ export function Tree(props: {
   );
 }
 
-function Node({ at, x, entry, narrow, onSelect, onReveal, onFold }: { at: Placed; x: number; entry: boolean; narrow: boolean } & Parameters<typeof Tree>[0]) {
+function Node({ at, x, room, entry, narrow, onSelect, onReveal, onFold }: { at: Placed; x: number; room: number; entry: boolean; narrow: boolean } & Parameters<typeof Tree>[0]) {
   const { node } = at;
   const inner = at.children.length > 0;
   const press = pressable((add) => onSelect(node.id, add));
@@ -143,12 +144,12 @@ function Node({ at, x, entry, narrow, onSelect, onReveal, onFold }: { at: Placed
         return action ? (event.preventDefault(), action(node.id)) : press.onKeyDown(event);
       }}
     >
-      {node.body ? <g data-tip={node.tip}>{node.body.content}</g> : <Dot {...{ at, narrow, onReveal, onFold }} />}
+      {node.body ? <g data-tip={node.tip}>{node.body.content}</g> : <Dot {...{ at, room, narrow, onReveal, onFold }} />}
     </g>
   );
 }
 
-function Dot({ at, narrow, onReveal, onFold }: Pick<Parameters<typeof Node>[0], "at" | "narrow" | "onReveal" | "onFold">) {
+function Dot({ at, room, narrow, onReveal, onFold }: Pick<Parameters<typeof Node>[0], "at" | "room" | "narrow" | "onReveal" | "onFold">) {
   const { node } = at;
   const inner = at.children.length > 0;
   const click = (action?: (id: string) => void) => (event: Event) => (event.stopPropagation(), action?.(node.id));
@@ -174,7 +175,7 @@ function Dot({ at, narrow, onReveal, onFold }: Pick<Parameters<typeof Node>[0], 
         </text>
       </g>
       {more && (
-        <g class="gt-more" transform={inner && narrow ? `translate(${start},7)` : `translate(${start + textWidth(node)},0)`} data-tip={`${count(node.hidden!)} more below this node. Click to show the best few.`} onClick={click(onReveal)}>
+        <g class="gt-more" transform={inner && narrow ? `translate(${start},7)` : `translate(${narrow ? start + textWidth(node) : room - BEND - MAX_RADIUS - MORE + 6},0)`} data-tip={`${count(node.hidden!)} more below this node. Click to show the best few.`} onClick={click(onReveal)}>
           <rect y={-6.5} width={9 + 5.6 * more.length} height={13} rx={6.5} />
           <text x={4.5 + 2.8 * more.length} y={3.5}>{more}</text>
         </g>
@@ -198,7 +199,7 @@ function arrange(nodes: TreeNode[], narrow: boolean) {
   (function visit(at: Placed, depth: number) {
     placed.push(at);
     at.depth = depth;
-    const width = textWidth(at.node) + ((at.children.length ? !narrow : at.node.hidden) ? MORE : 0) + 2 * MAX_RADIUS + (narrow ? BEND - 8 : BEND);
+    const width = textWidth(at.node) + ((at.children.length ? !narrow : at.node.hidden !== undefined) ? MORE : 0) + 2 * MAX_RADIUS + (narrow ? BEND - 8 : BEND);
     const { body } = at.node; // at a tip it may reach into later columns, since its lane is its own
     widths[depth] = Math.max(widths[depth] ?? 0, !body ? width : at.children.length ? body.width + BEND + 8 : 0);
     at.children.forEach((child) => visit(child, depth + 1));

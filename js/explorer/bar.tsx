@@ -3,14 +3,15 @@ import { useState } from "preact/hooks";
 import { groupColour } from "../colour";
 import { IconButton, Menu, Select, Tabs } from "../controls";
 import { ExportMenu } from "../export";
-import { counted, signed } from "../format";
+import { counted } from "../format";
 import { useLink } from "../link";
-import { useSetup } from "./types";
+import { useSetup, useShown } from "./types";
 
 const DEPTHS = [1, 2, 3, 4, 5, 6];
 const MAX_FILE_BYTES = 8_000_000;
 
 export function Bar({ tabs }: { tabs: [string, string][] }) {
+  const shown = useShown();
   const { ask } = useLink();
   const setup = useSetup();
   const compare = (first: string | null, second: string | null) => ask("compare", { case: first, control: second });
@@ -22,7 +23,7 @@ export function Bar({ tabs }: { tabs: [string, string][] }) {
         <IconButton icon="undo" label="Undo" disabled={!setup.can_undo} onClick={() => ask("undo")} />
         <IconButton icon="redo" label="Redo" disabled={!setup.can_redo} onClick={() => ask("redo")} />
         <AnalysisMenu />
-        <ExportMenu gates={setup.selected.map((route) => route.join(" "))} />
+        <ExportMenu gates={setup.gates} />
       </div>
       <div class="gt-bar gt-comparison">
         <label>
@@ -42,7 +43,7 @@ export function Bar({ tabs }: { tabs: [string, string][] }) {
         </label>
         <MarkersMenu />
         <button class="gt-quiet gt-within" data-tip="The cells that are compared. Click to change the pre-gates." onClick={() => ask("show", { tab: "gates" })}>
-          <span>{["All events", ...setup.pre_gates].map(signed).join(" › ")}</span>
+          <span>{["All events", ...setup.pre_gates].map(shown).join(" › ")}</span>
         </button>
         {setup.left_out.length > 0 && (
           <button class="gt-quiet" data-tip={setup.left_out.join("\n")} onClick={() => ask("show", { tab: "samples" })}>

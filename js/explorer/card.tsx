@@ -6,9 +6,9 @@ import { Handle } from "../handle";
 import { type Curve, Histogram, lift } from "../histogram";
 import { useSize } from "../hooks";
 import { useLink, usePanel } from "../link";
-import type { Cut } from "./types";
+import { type Cut, useShown } from "./types";
 
-const HEADINGS = 36;
+const HEADING = 33;
 
 /** As many columns as fit, and rows that fill the frame or else scroll. */
 export function Grid(props: {
@@ -41,10 +41,9 @@ export function Card(props: {
   current?: boolean;
   onFocus?(): void;
 }) {
-  const { ask, drag } = useLink();
+  const { drag } = useLink();
   const { name, cuts, states = [] } = props;
   const scale = usePanel<Record<string, Scale>>("axes")?.[name];
-  const doubt = cuts.find((cut) => cut.doubt)?.doubt;
   if (!scale) return null;
   return (
     <div
@@ -54,32 +53,12 @@ export function Card(props: {
       onPointerDownCapture={props.onFocus}
       onFocusIn={props.onFocus}
     >
-      {cuts.map((cut, index) => (
-        <div class="gt-card-head">
-          <b title={cut.marker}>{cut.marker}</b>
-          {doubt && !index && (
-            <span class="gt-doubt" role="img" aria-label={`Doubtful: ${doubt}`} data-tip={`Check this threshold: ${doubt}.`}>
-              <Icon name="warning" />
-            </span>
-          )}
-          <span data-tip={sourceOf(cut)}>
-            <Field
-              class={`gt-value ${cut.estimated ? "gt-estimate" : ""}`}
-              label={`${cut.marker} threshold value`}
-              value={cut.text}
-              onEnter={(text) => ask("thresholds.type", { marker: cut.marker, text })}
-            />
-          </span>
-        </div>
-      ))}
-      <div class="gt-card-foot" data-tip={`The percentage that is ${cuts[0].marker}+ in each group.`}>
-        <Percents values={cuts[0].percent} about={props.about} />
-      </div>
+      {cuts.map((cut) => <Heading key={cut.marker} cut={cut} about={props.about} />)}
       <Histogram
         curves={props.curves}
         scale={scale}
         width={props.width - 6}
-        height={props.height - HEADINGS - 19 * (cuts.length - 1)}
+        height={Math.max(44, props.height - 3 - HEADING * cuts.length)}
         offset={props.offset}
       >
         {(width, height) =>
@@ -107,6 +86,36 @@ export function Card(props: {
   );
 }
 
+function Heading({ cut, about }: { cut: Cut; about?: boolean }) {
+  const { ask } = useLink();
+  const shown = useShown();
+  const { marker, doubt, text } = cut;
+  return (
+    <>
+      <div class="gt-card-head">
+        <b title={marker}>{shown(marker)}</b>
+        {doubt && (
+          <span class="gt-doubt" role="img" aria-label={`Doubtful: ${doubt}`} data-tip={`Check this threshold: ${doubt}.`}>
+            <Icon name="warning" />
+          </span>
+        )}
+        <span data-tip={sourceOf(cut)}>
+          <Field
+            class={`gt-value ${cut.estimated ? "gt-estimate" : ""}`}
+            size={text.length}
+            label={`${marker} threshold value`}
+            value={text}
+            onEnter={(text) => ask("thresholds.type", { marker, text })}
+          />
+        </span>
+      </div>
+      <div class="gt-card-foot" data-tip={`The percentage that is ${shown(marker)}+ in each group.`}>
+        <Percents values={cut.percent} about={about} /> <small>pos.</small>
+      </div>
+    </>
+  );
+}
+
 /** A tick for each sample's own threshold: on its curve if the curves are offset, or else on the axis. */
 export function OwnCuts(props: { places: number[]; width: number; height: number; offset?: boolean }) {
   const { places, width, height, offset } = props;
@@ -115,7 +124,7 @@ export function OwnCuts(props: { places: number[]; width: number; height: number
   return <path class="gt-own-cuts" d={ticks.join("")} />;
 }
 
-export function sourceOf(cut: Cut): string {
+function sourceOf(cut: Cut): string {
   if (cut.places.length) return "Differs by sample. This is the median, and moving it keeps the differences.";
   return cut.estimated ? "Estimated from the data. Drag the line or type a value." : "Drag the line or type a value.";
 }

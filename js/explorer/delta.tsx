@@ -2,12 +2,12 @@
 import { scaleLinear } from "d3-scale";
 import { useEffect } from "preact/hooks";
 import { Pane, Term } from "../controls";
-import { counted, fixed, signed } from "../format";
+import { counted, fixed } from "../format";
 import { pressable, useSize } from "../hooks";
 import { useLink, usePanel } from "../link";
 import type { TreePanel } from "./gating_tree";
 import { HELP } from "./help";
-import { useSetup } from "./types";
+import { useSetup, useShown } from "./types";
 
 interface Box {
   state: string;
@@ -25,13 +25,14 @@ export function Delta() {
 }
 
 function Boxes() {
+  const shown = useShown();
   const { ask } = useLink();
   const [frame, width, height] = useSize();
   const boxes = usePanel<{ boxes: Box[] }>("delta")?.boxes ?? [];
   const query = usePanel<TreePanel>("tree")?.query;
   const inGate = useSetup().selected.at(-1) ?? [];
   const step = Math.min(34, Math.max(LEAST_STEP, (width - AXIS - 8) / boxes.length));
-  const bottom = height - Math.min(80, 20 + 5.8 * Math.max(...boxes.map(({ state }) => state.length)));
+  const bottom = height - Math.min(80, 20 + 5.8 * Math.max(...boxes.map(({ state }) => shown(state).length)));
   const values = boxes.flatMap(({ box }) => box);
   const y = scaleLinear([Math.min(0, ...values), Math.max(0.1, ...values)], [bottom, TOP]);
   const half = Math.min(8, step * 0.33);
@@ -64,7 +65,7 @@ function Boxes() {
                   role="button"
                   aria-label={state}
                   aria-pressed={state === query}
-                  data-tip={`${signed(state)}\n${counted(steps, "step")}${steps ? `, median ΔE ${fixed(box[2])}\nClick to find its nodes.` : ""}`}
+                  data-tip={`${shown(state)}\n${counted(steps, "step")}${steps ? `, median ΔE ${fixed(box[2])}\nClick to find its nodes.` : ""}`}
                 >
                   <rect class="gt-target" x={-step / 2} width={step} height={Math.max(0, height - 12)} />
                   {steps > 0 && (
@@ -74,7 +75,7 @@ function Boxes() {
                       <path class="gt-median" d={`M${-half},${median}H${half}`} />
                     </>
                   )}
-                  <text transform={`translate(3.5,${bottom + 5}) rotate(-90)`}>{signed(state)}</text>
+                  <text transform={`translate(3.5,${bottom + 5}) rotate(-90)`}>{shown(state)}</text>
                 </g>
               );
             })}

@@ -4,13 +4,13 @@ import type { Scale } from "../axis";
 import { type Palette, groupColour } from "../colour";
 import { Field, IconButton, Pane, Percents, Select, Tabs } from "../controls";
 import { Density, PLOT_MARGIN, type Point } from "../density";
-import { percent, signed } from "../format";
+import { percent } from "../format";
 import { Handle } from "../handle";
 import { BINS } from "../histogram";
 import { pressable, useAhead, useSize } from "../hooks";
 import { bytes, useLink, usePanel, useTrait } from "../link";
 import { Shape, Sketchpad } from "./drawing";
-import { type Cut, type Percent, useSetup } from "./types";
+import { type Cut, type Percent, useSetup, useShown } from "./types";
 
 interface Gating {
   fixed: string[];
@@ -35,6 +35,7 @@ const HINTS: Record<string, string> = {
 };
 
 export function GatesTab() {
+  const shown = useShown();
   const { ask } = useLink();
   const gating = usePanel<Gating>("gating");
   const picture = usePanel<Picture>("density");
@@ -63,11 +64,11 @@ export function GatesTab() {
       <Chain {...gating} />
       <Pane
         class="gt-plots-pane"
-        title={signed(steps[level - 1]?.name ?? gating.fixed.at(-1) ?? "All events")}
+        title={shown(steps[level - 1]?.name ?? gating.fixed.at(-1) ?? "All events")}
         tools={
           edited ? (
             <button class="gt-primary" onClick={() => ask("gates.edit", { index: null })}>
-              {level + 1 < steps.length ? "Done" : `Go inside ${signed(edited.name)}`}
+              {level + 1 < steps.length ? "Done" : `Go inside ${shown(edited.name)}`}
             </button>
           ) : (
             <Tabs label="Tool" value={tool} options={Object.keys(HINTS)} onChange={setTool} />
@@ -87,11 +88,12 @@ export function GatesTab() {
 }
 
 function Chain({ fixed, steps, level, approximate }: Gating) {
+  const shown = useShown();
   const { ask } = useLink();
   return (
     <Pane class="gt-chain" title={<>Pre-gates <span>% of parent</span></>}>
       <ol class="gt-scroll">
-        {["All events", ...fixed].map((name) => <li class="gt-hint">{signed(name)}</li>)}
+        {["All events", ...fixed].map((name) => <li class="gt-hint">{shown(name)}</li>)}
         {steps.map((step, index) => (
           <li aria-current={index === level}>
             <div>
@@ -99,7 +101,7 @@ function Chain({ fixed, steps, level, approximate }: Gating) {
                 <Field label="Gate name" value={step.name} onEnter={(name) => ask("gates.rename", { index, name })} />
               ) : (
                 <button class="gt-quiet" data-tip="Show or adjust this gate." onClick={() => ask("gates.edit", { index })}>
-                  <span>{signed(step.name)}</span>
+                  <span>{shown(step.name)}</span>
                 </button>
               )}
               <IconButton icon="close" label={`Remove ${step.name}`} onClick={() => ask("gates.remove", { index })} />
@@ -155,6 +157,7 @@ function Plots(props: Gating & Picture & { tool: string }) {
 }
 
 function Quadrants({ lines, quadrants, level, approximate, side, size }: Gating & { side: number; size: number }) {
+  const shown = useShown();
   const { ask, drag } = useLink();
   return (
     <>
@@ -175,7 +178,7 @@ function Quadrants({ lines, quadrants, level, approximate, side, size }: Gating 
           class="gt-quadrant"
           role="button"
           aria-label={`Keep ${gate}`}
-          data-tip={`${signed(gate)}\nClick to keep only these cells.`}
+          data-tip={`${shown(gate)}\nClick to keep only these cells.`}
           transform={`translate(${at % 2 ? size - 33 : 33},${at > 1 ? 15 - size : -15})`}
         >
           <rect x={-27} y={-9} width={54} height={18} rx={4} />

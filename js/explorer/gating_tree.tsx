@@ -2,11 +2,11 @@
 import { useEffect, useState } from "preact/hooks";
 import { type Palette, ramp } from "../colour";
 import { Field, Menu, Pane, Term } from "../controls";
-import { count, counted, fixed, percent, signed } from "../format";
+import { count, counted, fixed, percent } from "../format";
 import { useLink, usePanel, useTrait } from "../link";
 import { MAX_RADIUS, Tree, type TreeNode } from "../tree";
 import { HELP, describe } from "./help";
-import { type Facts, type Route, idOf, useSetup } from "./types";
+import { type Facts, type Route, idOf, useSetup, useShown } from "./types";
 
 export interface TreePanel {
   problem?: string;
@@ -31,6 +31,7 @@ const LIMITS = [
 ];
 
 export function GatingTree() {
+  const shown = useShown();
   const { ask } = useLink();
   const setup = useSetup();
   const panel = usePanel<TreePanel>("tree");
@@ -47,13 +48,13 @@ export function GatingTree() {
     return {
       id,
       parent: route.length ? idOf(route.slice(0, -1)) : null,
-      label: signed(route.at(-1) ?? "All cells"),
+      label: shown(route.at(-1) ?? "All cells"),
       detail: route.length ? percent(node.percent[0]) : "",
       tip: route.length ? describe(node, setup) + (node.result ? "" : "\nNot a result at these limits.") : "All cells",
       radius: radius(node.enrichment ?? 0),
       fill: node.result ? colour((node.entropy ?? 0) / panel.root_entropy) : undefined,
       mark: findings.includes(id) ? String(findings.indexOf(id) + 1) : undefined,
-      hidden: node.hidden,
+      hidden: route.length < setup.depth ? node.hidden : undefined,
       selected: selected.includes(id),
       found: panel.query ? panel.sought.every((states) => states.some((state) => route.includes(state))) : undefined,
     };
@@ -62,7 +63,7 @@ export function GatingTree() {
   const remark =
     panel.caveat ||
     (!panel.kept && "No node passes the pruning limits. Loosen them, or swap the groups.") ||
-    (panel.matches === 0 && `No node with ${signed(panel.query)} passes the pruning limits.`);
+    (panel.matches === 0 && `No node with ${shown(panel.query)} passes the pruning limits.`);
   return (
     <Pane
       class="gt-tree-pane"

@@ -1,11 +1,10 @@
 /** Every searched marker under the selected gate, case over control. */
 import { groupColour } from "../colour";
 import { Key, Pane } from "../controls";
-import { signed } from "../format";
 import { row } from "../histogram";
 import { bytes, usePanel } from "../link";
 import { Card, Grid } from "./card";
-import { type Cut, useSetup } from "./types";
+import { type Cut, useSetup, useShown } from "./types";
 
 interface HistogramPanel {
   gate: string;
@@ -14,6 +13,7 @@ interface HistogramPanel {
 }
 
 export function Histograms() {
+  const shown = useShown();
   const { sides } = useSetup();
   const panel = usePanel<HistogramPanel>("histogram");
   if (!panel) return null;
@@ -29,7 +29,7 @@ export function Histograms() {
       class="gt-histograms"
       title={
         <>
-          Markers <span>in {signed(panel.gate.replace("All cells", "all cells"))}</span>
+          Markers <span>in {shown(panel.gate.replace("All cells", "all cells"))}</span>
         </>
       }
       tools={<Key names={sides} />}

@@ -3,12 +3,12 @@ import { Fragment } from "preact";
 import { useEffect } from "preact/hooks";
 import { groupColour } from "../colour";
 import { Icon, Menu, Pane, Select, Tabs, Term } from "../controls";
-import { count, fixed, pValue, percent, signed } from "../format";
+import { count, fixed, pValue, percent } from "../format";
 import { pressable } from "../hooks";
 import { useLink, usePanel, useTrait } from "../link";
 import { ALPHA, HELP } from "./help";
 import { Overlap, type OverlapList } from "./overlap";
-import { type Facts, idOf, useSetup } from "./types";
+import { type Facts, idOf, useSetup, useShown } from "./types";
 
 type Row = Facts & { variants?: number; importance?: number };
 interface ListPanel extends OverlapList {
@@ -126,6 +126,7 @@ function Head({ kind, sort, descending }: ListPanel) {
 }
 
 function Rows({ rows, numbered }: { rows: Row[]; numbered?: boolean }) {
+  const shown = useShown();
   const { ask } = useLink();
   const selected = useSetup().selected.map(idOf);
   if (!rows.length) return <tr><td colSpan={6} class="gt-hint">None at these limits.</td></tr>;
@@ -138,14 +139,14 @@ function Rows({ rows, numbered }: { rows: Row[]; numbered?: boolean }) {
           tabindex={index ? -1 : 0}
           aria-selected={selected.includes(idOf(row.route))}
         >
-          <td title={signed(row.gate)}>
+          <td title={shown(row.gate)}>
             {numbered && <span class="gt-rank">{index + 1}</span>}
             {row.importance !== undefined && (
               <span class="gt-share" data-tip={`Importance ${fixed(row.importance, 3)}`}>
                 <i style={{ width: `${(100 * row.importance) / (rows[0].importance || 1)}%`, background: groupColour(+((row.enrichment ?? 0) < 0)) }} />
               </span>
             )}
-            {signed(row.gate)}
+            {shown(row.gate)}
             {!!row.variants && <small data-tip={HELP.variants}>+{count(row.variants)}</small>}
           </td>
           <td>{percent(row.percent[0])}</td>

@@ -1,10 +1,9 @@
 /** The overlap heatmap: which of the best nodes hold the same cells. */
 import { useState } from "preact/hooks";
 import { Raster } from "../density";
-import { signed } from "../format";
 import { pressable, useSize } from "../hooks";
 import { bytes, useLink } from "../link";
-import { type Route, idOf, useSetup } from "./types";
+import { type Route, idOf, useSetup, useShown } from "./types";
 
 export interface OverlapList {
   routes: Route[];
@@ -16,6 +15,7 @@ export interface OverlapList {
 const COLOURS = ["#f1f4f8", "#a9c3de", "#4c7fb8", "#17356b"];
 
 export function Overlap({ routes, clusters, leads, shared }: OverlapList) {
+  const shown = useShown();
   const { ask } = useLink();
   const selected = useSetup().selected.map(idOf);
   const [frame, , height] = useSize();
@@ -23,7 +23,7 @@ export function Overlap({ routes, clusters, leads, shared }: OverlapList) {
   const [size, total] = [Math.max(0, height - 12), routes.length];
   const [values, cell] = [bytes(shared), size / total];
   const select = (index: number, add: boolean) => ask("tree.select", { routes: [routes[index]], add });
-  const name = (index: number) => signed(routes[index].join(" "));
+  const name = (index: number) => shown(routes[index].join(" "));
   const under = (event: MouseEvent) =>
     [event.offsetY, event.offsetX].map((pixels) => Math.max(0, Math.min(total - 1, Math.floor(pixels / cell)))) as [number, number];
   const leading = routes.map((_, index) => index).filter((index) => leads[index]);
@@ -32,7 +32,7 @@ export function Overlap({ routes, clusters, leads, shared }: OverlapList) {
       {!total && <p class="gt-empty">No node passes the pruning limits.</p>}
       {total > 0 && (
         <div class="gt-heatmap">
-          <Raster values={values} colours={COLOURS} style={{ width: `${size}px`, height: `${size}px`, transform: "scaleY(-1)" }} />
+          <Raster values={values} colours={COLOURS} style={{ width: `${size}px`, height: `${size}px`, transform: "scaleY(-1)", background: COLOURS[0] }} />
           <svg
             width={size}
             height={size}

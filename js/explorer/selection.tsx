@@ -2,11 +2,11 @@
 import { scaleLinear } from "d3-scale";
 import { groupColour } from "../colour";
 import { Pane, Term } from "../controls";
-import { counted, fixed, pValue, percent, signed } from "../format";
+import { counted, fixed, pValue, percent } from "../format";
 import { useSize } from "../hooks";
 import { usePanel } from "../link";
 import { ALPHA, HELP } from "./help";
-import { type Facts, useSetup } from "./types";
+import { type Facts, useSetup, useShown } from "./types";
 
 interface Selected extends Facts {
   names: string[];
@@ -18,8 +18,9 @@ interface Selected extends Facts {
 const [AXIS, TOP, BOTTOM] = [40, 8, 32];
 
 export function Selection() {
+  const shown = useShown();
   const panel = usePanel<Selected>("selection");
-  const title = panel ? signed(panel.gate) : "Samples";
+  const title = panel ? shown(panel.gate) : "Samples";
   return (
     <Pane class="gt-selection" title={<b title={title}>{title}</b>}>
       {panel ? (

@@ -4,11 +4,11 @@ import type { Scale } from "../axis";
 import { NEUTRAL, type Palette } from "../colour";
 import { Key, Pane, Percents, Select } from "../controls";
 import { Density, PLOT_MARGIN, type Point, through } from "../density";
-import { counted, signed } from "../format";
+import { counted } from "../format";
 import { Histogram } from "../histogram";
 import { useSize } from "../hooks";
 import { bytes, useLink, usePanel, useTrait } from "../link";
-import { type Percent, idOf, useSetup } from "./types";
+import { type Percent, idOf, useSetup, useShown } from "./types";
 
 interface Stage {
   name: string;
@@ -20,9 +20,10 @@ interface Stage {
   percent: Percent;
   cells: number;
 }
-const GREYS = ["#c3c9d1", "#59636f"];
+const GREYS = ["#a3abb5", "#66707c"];
 
 export function StrategyTab() {
+  const shown = useShown();
   const { ask } = useLink();
   const { sides, selected } = useSetup();
   const panel = usePanel<{ gate: string; stages: Stage[] }>("strategy");
@@ -34,11 +35,11 @@ export function StrategyTab() {
     <div class="gt-page">
       <Pane
         class="gt-strategy"
-        title={<>{signed(panel.gate)} <span>% of parent at each level</span></>}
+        title={<>{shown(panel.gate)} <span>% of parent at each level</span></>}
         tools={
           <>
             {selected.length > 1 && (
-              <Select label="Gate" value={idOf(selected.at(-1)!)} options={selected.map((route): [string, string] => [idOf(route), signed(route.join(" "))])} onChange={bringForward} />
+              <Select label="Gate" value={idOf(selected.at(-1)!)} options={selected.map((route): [string, string] => [idOf(route), shown(route.join(" "))])} onChange={bringForward} />
             )}
             <Key names={sides} />
             <label data-tip="Show where the final cells lie on each earlier plot.">
@@ -55,6 +56,7 @@ export function StrategyTab() {
 }
 
 function Stages({ stages, backgating }: { stages: Stage[]; backgating: boolean }) {
+  const shown = useShown();
   const palette = useTrait<Palette>("palette");
   const [frame, width] = useSize();
   const { left, right, top, bottom } = PLOT_MARGIN;
@@ -66,7 +68,7 @@ function Stages({ stages, backgating }: { stages: Stage[]; backgating: boolean }
         stages.map(({ name, labels, scales, picture, backgate, outlines, percent, cells }, index) => (
           <figure>
             <figcaption>
-              <b><span class="gt-rank">{index + 1}</span>{signed(name)}</b>
+              <b><span class="gt-rank">{index + 1}</span>{shown(name)}</b>
               <span><Percents values={percent} /><small>{counted(cells, "cell")}</small></span>
             </figcaption>
             {scales.length > 1 ? (

@@ -89,7 +89,7 @@ function Detail({ name, cuts, ridges, onTouch }: Marker & { ridges: Ridge[]; onT
   const scopes: [string, string][] = [["", "all samples"], ["sample", "one sample"], ...columns.map((column): [string, string] => [column, `one ${column}`])];
   const doubt = cuts.find((cut) => cut.doubt)?.doubt;
   return (
-    <Pane class="gt-detail-pane" title={name} tools={<label>Drag <Select label="Drag for" value={by} options={scopes} onChange={setBy} /></label>}>
+    <Pane class="gt-one-marker" title={name} tools={<label>Drag <Select label="Drag for" value={by} options={scopes} onChange={setBy} /></label>}>
       <div class="gt-detail-body" onPointerDownCapture={onTouch} onFocusIn={onTouch}>
         {doubt && <p class="gt-warning"><Icon name="warning" />Check this threshold: {doubt}.</p>}
         {by.toLowerCase() === "group" && <p class="gt-warning"><Icon name="warning" />Thresholds that differ by group can fake a difference.</p>}

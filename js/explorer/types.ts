@@ -1,4 +1,5 @@
 /** The panels that several views share, as widgets/ makes them. */
+import { signed } from "../format";
 import { usePanel } from "../link";
 
 export type Route = string[];
@@ -13,6 +14,7 @@ export interface Setup {
   depth: number;
   markers: string[];
   searched: string[];
+  short: Record<string, string>;
   pre_gates: string[];
   samples: string[];
   left_out: string[];
@@ -20,6 +22,7 @@ export interface Setup {
   pruning: Record<string, number | null>;
   within: string | null;
   selected: Route[];
+  gates: string[];
   tuned: boolean;
   can_undo: boolean;
   can_redo: boolean;
@@ -47,6 +50,12 @@ export interface Cut {
 }
 
 export const useSetup = () => usePanel<Setup>("setup")!;
+
+/** A function that gives a gate's text as it is shown: with true minus signs, and without metals. */
+export function useShown(): (gate: string) => string {
+  const names = Object.entries(useSetup().short);
+  return (gate) => signed(names.reduce((text, [name, short]) => text.replaceAll(name, () => short), gate));
+}
 
 /** The same for every order of a gate's states. */
 export const idOf = (route: Route) => JSON.stringify([...route].sort());

@@ -137,7 +137,8 @@ class Screen:
         name = write_notebook(self.server.folder, cells)
         self.visit(f"{route}/{name}?reset")
         self.page.wait_for_function(
-            "() => window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
+            "() => window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
+            "?.connectionStatus === 'connected'"
         )
         self.command("notebook:run-all-cells")
         self.page.locator(

@@ -134,6 +134,8 @@ def test_from_raw_files_to_a_sort_sheet(screen, shared):
     screen.press(widget.get_by_role("button", name="Next: check thresholds"))
     widget.get_by_role("tab", name="By sample").click()
     expect(widget.locator("[data-marker=CD69] .gt-curve")).to_have_count(8)
+    grid, beside = (widget.locator(pane).bounding_box() for pane in (".gt-review", ".gt-one-marker"))
+    assert (grid["y"], grid["height"]) == (beside["y"], beside["height"])
 
     screen.press(widget.get_by_role("tab", name="Tree"))
     first = widget.locator(".gt-lists tr[aria-selected]").first

@@ -86,7 +86,7 @@ def test_a_saved_analysis_opens_as_it_was(worked, cohort, ask, tmp_path):
 
 def test_a_version_1_file_opens():
     """The file was saved by the first release, and must never be changed."""
-    rng = np.random.RandomState(0)  # noqa: NPY002, whose stream is fixed for good
+    rng = np.random.RandomState(0)  # whose stream is fixed for good
     cells = pd.DataFrame(rng.randint(0, 1000, (4000, 4)) + 0.5, columns=["A", "B", "C", "D"])
     cells["sample"] = np.repeat(list("pqrst"), 800)
     sheet = pd.DataFrame({"sample": list("pqrst"), "group": list("xxyyy"), "batch": list("12121")})

@@ -125,13 +125,13 @@ def bin_codes(axis: Axis, values: np.ndarray) -> np.ndarray:
     return np.fmin(places, _MISSING).astype(np.uint8)
 
 
-def curves(histograms: np.ndarray) -> np.ndarray:
+def curves(histograms: np.ndarray, width: float = 1.5) -> np.ndarray:
     """Smooth (rows, markers, bins) histograms into heights from 0 to 1, with equal areas within a marker.
 
     A spike, such as mass cytometry's zeros, is cut off at the top so that the rest stays in sight.
     """
     shares = histograms / np.maximum(histograms.sum(axis=2, keepdims=True), 1e-300)
-    heights = np.einsum("rmb,bc->rmc", shares, smoothing(1.5))  # BLAS would wake threads in every drag
+    heights = np.einsum("rmb,bc->rmc", shares, smoothing(width))  # BLAS would wake threads in every drag
     third = np.partition(shares, BINS - 3, axis=2)[:, :, BINS - 3].max(axis=0)
     top = heights.max(axis=(0, 2))
     top = np.where(third > 0, np.minimum(top, 2 * third), top)

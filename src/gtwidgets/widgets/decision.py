@@ -32,6 +32,10 @@ class DecisionExplorer(LiveWidget):
     markers_panel = panel()
     conditions_panel = panel()
 
+    _folded: set[int]
+    _x: str | None  # the quadrant plots' markers, where the user has chosen them
+    _y: str | None
+
     def __init__(self, search: DecisionSearch) -> None:
         super().__init__("decision", search.study)
         self._first = self._search = search
@@ -144,8 +148,7 @@ class DecisionExplorer(LiveWidget):
             good[self._place] if good else (population != ALL and search.best_producers) or search.best
         )
         self._folded, self._split = folds_for(self._tree, _FIRST_TIPS), 0
-        self._x: str | None = None
-        self._y: str | None = None
+        self._x = self._y = None
         self._select([])
 
     def _select(self, leaves: list[int]) -> None:

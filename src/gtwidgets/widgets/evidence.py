@@ -13,7 +13,7 @@ from gtwidgets.widgets.outcome import Outcome
 from gtwidgets.widgets.routes import routes_at, rows_of
 
 FINDINGS = 5
-_UNASKED_PRODUCTS = 3e10  # gates × samples × relabellings that are worth a short wait
+_UNASKED_PRODUCTS = 1e11  # gates × samples × relabellings that are worth a short wait
 _PERMUTATIONS = 9999
 
 

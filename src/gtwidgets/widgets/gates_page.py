@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from gtwidgets.errors import GatingError
-from gtwidgets.gates import Box, Condition, Gate
+from gtwidgets.gates import Box, BySample, Condition, Gate, Or, PerSample
 from gtwidgets.study.display import number_text
 from gtwidgets.study.study import Study
 from gtwidgets.widgets.base import Panel
@@ -32,11 +34,8 @@ class GatesPage(Page):
 
     def panels(self) -> Panels:
         outcome, settled, level = self.session.shown, self.session.settled, self.level
-        study, population, steps = (
-            outcome.levels[level],
-            outcome.population(level),
-            outcome.analysis.pre_gates,
-        )
+        study, population = outcome.levels[level], outcome.population(level)
+        steps = outcome.analysis.pre_gates
         population.show(study, [name for name in (self.x, self.y) if name in study.markers])
         axes = [population.bins.axes[name] for name in (self.x, self.y)]
         sides = [(self._side(study, self.x, a), self._side(study, self.y, b)) for b in (0, 1) for a in (0, 1)]
@@ -49,7 +48,7 @@ class GatesPage(Page):
             "channels": list(study.panel.markers),
             "lines": [self._line(study, name) for name in (self.x, self.y)],
             "quadrants": [
-                {"gate": str(Box(pair)), "percent": outcome.means(population.percentages(Box(pair)))}
+                {"gate": str(Box(pair)), "percent": outcome.means(population.percentages(Box(pair)), level)}
                 for pair in sides
             ],
             "shape": shape and shape.places(axes),
@@ -134,7 +133,9 @@ class GatesPage(Page):
 
     def _density(self, outcome: Outcome) -> Panel:
         bins, groups = outcome.population(self.level).bins, list(outcome.groups)
-        density = bins.density(self.x, self.y, groups=groups if len(groups) == 2 else None)
+        counted = zip(outcome.study.names, np.any(outcome.averaged(self.level), axis=0), strict=True)
+        cells = PerSample(BySample.of({name: Box() if kept else Or(()) for name, kept in counted}))
+        density = bins.density(self.x, self.y, cells, groups if len(groups) == 2 else None)
         return {
             "labels": [self.x, self.y],
             "scales": [scale_of(bins.axes[name]) for name in (self.x, self.y)],
@@ -156,5 +157,5 @@ def _step(outcome: Outcome, index: int) -> Panel:
     return {
         "name": step if isinstance(step, str) else step.name,
         "drawn": isinstance(step, Drawn),
-        "percent": outcome.means(population.percentages(gate)),
+        "percent": outcome.means(population.percentages(gate), index),
     }

@@ -111,9 +111,14 @@ class Outcome:
                 return {str(name): column == name for name in names}
         return {"All samples": np.ones(len(self.study.members), dtype=bool)}
 
-    def means(self, by_sample: np.ndarray) -> list[float | None]:
+    def averaged(self, level: int = -1) -> list[np.ndarray]:
+        """Each group's samples, less those that a tree would leave out as too small, unless all are."""
+        enough = self.population(level).counts(Box()) >= self.analysis.settings.min_events
+        return [inside & enough if (inside & enough).any() else inside for inside in self.groups.values()]
+
+    def means(self, by_sample: np.ndarray, level: int = -1) -> list[float | None]:
         """Each group's mean over the samples that have a value."""
-        parts = (by_sample[inside & ~np.isnan(by_sample)] for inside in self.groups.values())
+        parts = (by_sample[inside & ~np.isnan(by_sample)] for inside in self.averaged(level))
         return [float(part.mean()) if len(part) else None for part in parts]
 
     @property

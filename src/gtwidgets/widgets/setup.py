@@ -1,7 +1,9 @@
 """What the bar above every tab shows."""
 
+from collections import Counter
 from dataclasses import asdict
 
+from gtwidgets.study.panel import without_metal
 from gtwidgets.study.study import Study
 from gtwidgets.widgets.base import Panel
 from gtwidgets.widgets.cuts import by_channel
@@ -29,6 +31,13 @@ def group_names(study: Study) -> list[str]:
     return [str(group) for group in study.column("group").dropna().unique()] if named else []
 
 
+def _short_names(study: Study) -> dict[str, str]:
+    """Markers without their metals, wherever that leaves no doubt."""
+    short = {name: without_metal(name) for name in study.panel.markers}
+    uses = Counter(short.values())
+    return {name: text for name, text in short.items() if text != name and uses[text] == 1}
+
+
 def _setup(session: Session, tab: str) -> Panel:
     outcome = session.settled
     analysis, study, sheet = outcome.analysis, outcome.study, outcome.original.sheet
@@ -41,6 +50,7 @@ def _setup(session: Session, tab: str) -> Panel:
         "depth": analysis.settings.depth,
         "markers": study.searched_markers([*study.markers, *outcome.markers]),
         "searched": outcome.markers,
+        "short": _short_names(study),
         "pre_gates": [str(gate) for gate in study.pre_gates],
         "samples": study.names,
         "left_out": list(analysis.left_out),
@@ -48,6 +58,7 @@ def _setup(session: Session, tab: str) -> Panel:
         "pruning": asdict(analysis.pruning),
         "within": analysis.within,
         "selected": [list(route) for route in outcome.selected],
+        "gates": [str(outcome.gate(route)) for route in outcome.selected],
         "tuned": bool(analysis.thresholds),
         "can_undo": bool(session.past),
         "can_redo": bool(session.future),

@@ -3,7 +3,8 @@
 import numpy as np
 
 from gtwidgets.charts.strategy import Stage, strategy
-from gtwidgets.gates import Gate
+from gtwidgets.gates import Box, Gate
+from gtwidgets.interchange.hierarchy import Level
 from gtwidgets.study.bins import curves
 from gtwidgets.study.subsample import Subsample
 from gtwidgets.widgets.base import Panel
@@ -46,7 +47,7 @@ def _stage(outcome: Outcome, stage: Stage, cells: Subsample) -> Panel:
         final = np.histogram(places, len(stage.density), (0, 1))[0]
         picture, backgate = (curves(row[None, None]) for row in (stage.density, final))
     return {
-        "name": stage.level.name,
+        "name": _caption(stage.level),
         "labels": list(stage.labels),
         "scales": [scale_of(axis) for axis in stage.axes],
         "picture": as_bytes(picture),
@@ -55,3 +56,9 @@ def _stage(outcome: Outcome, stage: Stage, cells: Subsample) -> Panel:
         "percent": outcome.means(stage.percent_of_parent),
         "cells": int(stage.counts.sum()),
     }
+
+
+def _caption(level: Level) -> str:
+    """A name that spells out the whole way down is cut to this level's own step."""
+    spelt = isinstance(level.gate, Box) and all(str(step) in level.name for step in level.gate.conditions)
+    return str(level.gate) if spelt else level.name

@@ -7,7 +7,7 @@ import numpy as np
 
 from gtwidgets.errors import GatingWarning
 from gtwidgets.gates import Box, Threshold
-from gtwidgets.study.bins import curves
+from gtwidgets.study.bins import BINS, curves
 from gtwidgets.study.controls import control_thresholds
 from gtwidgets.study.panel import HIGH
 from gtwidgets.study.thresholds_review import estimate_thresholds, review_thresholds
@@ -103,14 +103,14 @@ class ThresholdsPage(Page):
 
 
 def _overlays(outcome: Outcome, names: list[str]) -> Panel:
-    """(markers, rows, bins) curves: of each group, and of each sample."""
+    """(markers, rows, bins) curves: of the groups with equal areas, and of the samples with equal heights."""
     population = outcome.population()
     each = population.histograms(Box())[:, [population.bins.markers.index(name) for name in names]]
-    groups = np.array([each[inside].sum(axis=0) for inside in outcome.groups.values()])
+    groups = np.array([each[inside].sum(axis=0) for inside in outcome.averaged()])
     rows = np.select(list(outcome.groups.values()), range(len(groups)), len(groups))
     return {
         "groups": as_bytes(curves(groups).transpose(1, 0, 2)),
-        "samples": as_bytes(curves(each).transpose(1, 0, 2)),
+        "samples": as_bytes(curves(each.transpose(1, 0, 2).reshape(1, -1, BINS))),
         "names": outcome.study.names,
         "sides": rows.tolist(),
     }

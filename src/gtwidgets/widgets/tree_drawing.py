@@ -22,7 +22,9 @@ class Drawing:
 
     def __init__(self, pruned: GatingTree, findings: list[Route]) -> None:
         self.findings, self.pinned = findings, findings.copy()
-        for route in routes_at(pruned, pruned.best_rows(3 * _FIRST_TIPS)):
+        best = routes_at(pruned, pruned.best_rows(5 * _FIRST_TIPS))
+        trunks = {route[0] for route in findings + best[:2]}  # a few full branches read better than many bare
+        for route in sorted(best, key=lambda route: route[0] not in trunks):
             drawn = branches(self.pinned)
             if len(drawn) - len({branch[:-1] for branch in drawn}) < _FIRST_TIPS:
                 self.pinned.append(route)

@@ -56,7 +56,7 @@ class TreePage(Page):
             "tree_panel",
             self._drawing.panel(outcome, outcome.selected + hits) | view | {"caveat": outcome.caveat},
         )
-        yield "histogram_panel", histogram_panel(outcome)
+        yield "histogram_panel", histogram_panel(outcome, settled)
         yield "delta_panel", delta_panel(outcome, settled)
         yield "selection_panel", selection_panel(outcome)
         yield "list_panel", self._list(outcome, settled)

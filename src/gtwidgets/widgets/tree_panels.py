@@ -14,7 +14,7 @@ from gtwidgets.widgets.places import as_bytes, number
 from gtwidgets.widgets.routes import state_names, states_of
 
 
-def histogram_panel(outcome: Outcome) -> Panel:
+def histogram_panel(outcome: Outcome, settled: Outcome) -> Panel:
     """A marker of the gate is shown under the gate's other markers, so that both sides stay in sight."""
     tree, study, population = outcome.tree, outcome.study, outcome.population()
     route = outcome.selected[-1] if outcome.selected else ()
@@ -42,7 +42,10 @@ def histogram_panel(outcome: Outcome) -> Panel:
         }
         for name, own in channels.items()
     ]
-    heights = curves(np.stack(rows, axis=1)).transpose(1, 0, 2)
+    # Fewer cells need more smoothing. The settled count keeps it the same throughout a drag.
+    cells = settled.tree.comparison.lattice.count_gates(states_of(tree, [route])).sum()
+    width = float(np.clip(14 * (1.0 + cells) ** -0.2, 1.5, 4).round(1))
+    heights = curves(np.stack(rows, axis=1), width).transpose(1, 0, 2)
     return {"gate": str(outcome.gate(route)), "cards": cards, "curves": as_bytes(heights)}
 
 
