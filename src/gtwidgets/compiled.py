@@ -17,18 +17,11 @@ def kernel(function: Function | None = None, /, **options: Any) -> Any:
     return compile_ if function is None else cast(Function, compile_(function))
 
 
-@intrinsic
-def popcount(context: Any, word: Any) -> Any:
-    """The number of set bits in a 64-bit word, inside a kernel."""
+def _count_bits(context: Any, word: Any) -> Any:
     return types.int64(types.uint64), lambda _, builder, __, args: builder.ctpop(args[0])
 
 
-@intrinsic
-def lowest_bit(context: Any, word: Any) -> Any:
-    """The position of the lowest set bit of a 64-bit word, inside a kernel."""
-    return types.int64(types.uint64), lambda c, builder, _, args: builder.cttz(
-        args[0], c.get_constant(types.boolean, False)
-    )
+popcount: Any = intrinsic(_count_bits)  # inside a kernel, the number of set bits in a 64-bit word
 
 
 class _CompileNotice(event.Listener):

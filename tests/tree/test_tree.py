@@ -1,4 +1,5 @@
 import math
+import pickle
 from dataclasses import replace
 
 import numpy as np
@@ -155,3 +156,9 @@ def test_bad_arguments_are_named(study, arguments, message):
 def test_a_group_of_one_sample_is_refused():
     with pytest.raises(gt.GatingError, match=r"'b' has only one sample \(s2\)"):
         gt.grow_tree(from_percentages([1, 2, 3], "aab"), "a", "b")
+
+
+def test_a_tree_survives_pickling(tree):
+    copied = pickle.loads(pickle.dumps(tree.prune()))
+    pd.testing.assert_frame_equal(copied.percentages(), tree.prune().percentages())
+    assert len(copied.regrow(depth=4)) > len(tree)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gtwidgets.tree.tree import ROOT, GatingTree
+from gtwidgets.tree.nodes import ROOT
+from gtwidgets.tree.tree import GatingTree
 
 BOX = np.dtype(
     [

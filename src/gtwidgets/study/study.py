@@ -16,6 +16,7 @@ from gtwidgets.gates.axes import Axis
 from gtwidgets.study.estimate import NEVER_ESTIMATED, Estimate, estimate_cuts
 from gtwidgets.study.events import Sample
 from gtwidgets.study.gate_text import parse_gate
+from gtwidgets.study.members import check_members
 from gtwidgets.study.panel import HIGH, Panel
 from gtwidgets.study.source import Channel
 from gtwidgets.study.thresholds import check_second, resolve_thresholds
@@ -52,16 +53,15 @@ class Study:
         origin: Origin | None = None,
     ) -> None:
         """``sheet`` has a row of text for each member, in order; ``labels`` maps channels to markers."""
-        _check_members(members, labels or {})
+        check_members(members, labels or {})
         names = [member.name for member in members]
         first = members[0]
         stored = {channel.name: channel for channel in first.source.channels}
         self.members = tuple(members)
         self.panel = Panel([stored.get(name, Channel(name)) for name in first.channels], labels)
-        self.sheet = (pd.DataFrame(index=names) if sheet is None else sheet.set_axis(names)).assign(
-            sample=names
-        )
-        self.sheet.insert(0, "sample", self.sheet.pop("sample"))
+        rows = pd.DataFrame(index=names) if sheet is None else sheet.set_axis(names)
+        self.sheet = rows.drop(columns="sample", errors="ignore")
+        self.sheet.insert(0, "sample", names)
         self.transformed, self.notes, self.origin = transformed, tuple(notes), origin
         self.pre_gates: tuple[Gate, ...] = ()
         self.given: dict[str, Threshold] = {}
@@ -319,6 +319,11 @@ class Study:
         return sorted(set(names), key=lambda name: (position[self.panel.find(name).channel], len(name)))
 
 
+def check_study(study: object) -> None:
+    if not isinstance(study, Study):
+        raise GatingError(f"Expected a Study, not {type(study).__name__}. Make one with gt.read_study.")
+
+
 def _conditions(gate: Gate) -> list[Condition]:
     """The conditions that every cell in a gate meets."""
     if isinstance(gate, Named):
@@ -334,37 +339,3 @@ def _applies(gate: Gate, sample: str) -> bool:
     except GatingError:
         return False
     return True
-
-
-def _check_members(members: Sequence[Sample], labels: Mapping[str, str]) -> None:
-    if not members:
-        raise GatingError("A study needs at least one sample.")
-    if repeated := [name for name, uses in Counter(m.name for m in members).items() if uses > 1]:
-        raise GatingError(f"More than one sample is called {listing(repeated)}. Give each its own name.")
-    spelt = {channels: _spelt(channels, labels) for channels in {m.source.channels for m in members}}
-    panels = [spelt[member.source.channels] for member in members]
-    usual = Counter(map(frozenset, panels)).most_common(1)[0][0]
-    if odd := [member for member, panel in zip(members, panels, strict=True) if panel.keys() != usual]:
-        model = next(member for member in members if member not in odd)
-        ours, theirs = spelt[model.source.channels], spelt[odd[0].source.channels]
-        relabel = {c.name for c in ours} == {c.name for c in theirs}
-        fix = "name these channels in a marker table" if relabel else "export all with the same channels"
-        raise GatingError(
-            f"The samples have different panels. Only {_file(model)} has: {_extra(ours, theirs)}. "
-            f"Only {_file(odd[0])} has: {_extra(theirs, ours)}. "
-            f"Leave out {listing(map(_file, odd))}, or {fix}."
-        )
-
-
-def _spelt(channels: Sequence[Channel], labels: Mapping[str, str]) -> dict[Channel, Channel]:
-    """Each channel under what must be the same in every file."""
-    return {Channel(c.name, (labels.get(c.name) or c.label or c.name).casefold()): c for c in channels}
-
-
-def _extra(panel: Mapping[Channel, Channel], other: Mapping[Channel, Channel]) -> str:
-    only = [channel for key, channel in panel.items() if key not in other]
-    return listing(f"{c.name} ({c.label})" if c.label else c.name for c in only) or "nothing"
-
-
-def _file(member: Sample) -> str:
-    return member.source.path.name if member.source.path else member.name

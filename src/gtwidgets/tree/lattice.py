@@ -4,9 +4,8 @@ Counts do not depend on the groups, so swapping, permuting and cross-validating 
 """
 
 import math
-import threading
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -33,15 +32,14 @@ class Lattice:
     """For each subset of markers up to ``depth``, the cells of each sample that are positive for them all."""
 
     def __init__(
-        self, markers: int, table: np.ndarray, missing: np.ndarray, bits: Callable[[], Bits]
+        self, markers: int, table: np.ndarray, missing: np.ndarray, bits: Bits | Callable[[], Bits]
     ) -> None:
-        """``table`` is (subsets, samples), smaller subsets first. ``bits`` is called at most once."""
-        self.markers, self.table, self.missing, self._bits = markers, table, missing, cache(bits)
-        self._lock = threading.Lock()
+        """``table`` is (subsets, samples), smaller subsets first. ``bits`` may be put off as a function."""
+        self.markers, self.table, self.missing, self._bits = markers, table, missing, bits
 
     @classmethod
     def of(cls, bits: Bits) -> "Lattice":
-        return cls(len(bits.words), bits.cells.astype(np.int32)[None], bits.missing, lambda: bits)
+        return cls(len(bits.words), bits.cells.astype(np.int32)[None], bits.missing, bits)
 
     @classmethod
     def counted_by(
@@ -53,12 +51,14 @@ class Lattice:
         results = run_tasks(partial(_count_sample, cuts=cuts, depth=depth), samples, "Counting", executor)
         tables, missing = zip(*results, strict=True)
         return cls(
-            len(cuts), np.concatenate(tables, axis=1), np.concatenate(missing), lambda: pack(samples, cuts)
+            len(cuts), np.concatenate(tables, axis=1), np.concatenate(missing), partial(pack, samples, cuts)
         )
 
     @property
     def bits(self) -> Bits:
-        return self._bits()
+        if callable(self._bits):
+            self._bits = self._bits()
+        return self._bits
 
     @property
     def cells(self) -> np.ndarray:
@@ -72,13 +72,13 @@ class Lattice:
 
     def deepen(self, depth: int) -> "Lattice":
         """Count whatever is still missing down to a depth."""
-        with self._lock:
-            known, depth = self.depth, min(depth, self.markers)
-            if depth > known:
-                table = np.empty((self._start(depth + 1), self.table.shape[1]), dtype=np.int32)
-                table[: len(self.table)] = self.table
-                self._count(table, range(known + 1, depth + 1), np.ones(self.markers, dtype=bool))
-                self.table = table  # only now, so that an interrupt leaves the old counts in place
+        known, depth = self.depth, min(depth, self.markers)
+        if depth > known:
+            table = np.empty((self._start(depth + 1), self.table.shape[1]), dtype=np.int32)
+            table[: self._start(known + 1)] = self.table[: self._start(known + 1)]
+            self._count(table, range(known + 1, depth + 1), np.ones(self.markers, dtype=bool))
+            # Only now, so that neither an interrupt nor another thread meets counts that are half done.
+            self.table = max(self.table, table, key=len)
         return self
 
     def select(self, samples: np.ndarray) -> "Lattice":
@@ -86,14 +86,13 @@ class Lattice:
         if samples.all():
             return self
         table = self.table.compress(samples, axis=1)
-        return Lattice(self.markers, table, self.missing[samples], lambda: self.bits.select(samples))
+        bits = partial(_selected, self._bits, samples) if callable(self._bits) else self._bits.select(samples)
+        return Lattice(self.markers, table, self.missing[samples], bits)
 
     def moved(self, rows: Sequence[int], repacked: Bits, depth: int) -> "Lattice":
         """After some markers' thresholds moved. Only the subsets that hold one of them are counted again."""
         bits, depth = self.bits.with_rows(rows, repacked), min(depth, self.depth)
-        lattice = Lattice(
-            self.markers, self.table[: self._start(depth + 1)].copy(), self.missing, lambda: bits
-        )
+        lattice = Lattice(self.markers, self.table[: self._start(depth + 1)].copy(), self.missing, bits)
         lattice._count(lattice.table, range(1, depth + 1), np.isin(np.arange(self.markers), rows))
         return lattice
 
@@ -154,6 +153,10 @@ def _task_size(items: int, words: int) -> int:
     """Enough tasks for every core, each long enough to hand over and short enough for Ctrl-C."""
     share = max(-(-items // (2 * CORES)), _LEAST_TASK_WORDS // words)
     return min(share, _TASK_SUBSETS, _TASK_WORDS // words)
+
+
+def _selected(bits: Callable[[], Bits], samples: np.ndarray) -> Bits:
+    return bits().select(samples)
 
 
 def _count_sample(sample: Sample, cuts: Sequence[Condition], depth: int) -> tuple[np.ndarray, np.ndarray]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from gtwidgets.errors import GatingError, check_whole, listing, suggestion
 from gtwidgets.gates import Condition
-from gtwidgets.study.study import Study
+from gtwidgets.study.study import Study, check_study
 from gtwidgets.tree.scoring import CASE, CONTROL, RULES, Settings
 from gtwidgets.tree.subsets import gate_total
 
@@ -26,8 +26,7 @@ class Search:
     def __init__(
         self, study: Study, case: str, control: str, markers: Iterable[str] | None, settings: Settings
     ) -> None:
-        if not isinstance(study, Study):
-            raise GatingError(f"Expected a Study, not {type(study).__name__}. Make one with gt.read_study.")
+        check_study(study)
         check_settings(settings)
         self.study, self.settings = study, settings
         self.case, self.control = study.level("group", case), study.level("group", control)

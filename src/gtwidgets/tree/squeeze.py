@@ -32,14 +32,16 @@ def squeeze(words: np.ndarray, starts: np.ndarray, marker: int) -> tuple[np.ndar
     return squeezed, new_starts
 
 
-@intrinsic
-def _pext(context: Any, word: Any, mask: Any) -> Any:
+def _gather_bits(context: Any, word: Any, mask: Any) -> Any:
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
         signature = ir.FunctionType(ir.IntType(64), [ir.IntType(64)] * 2)
         function = cgutils.get_or_insert_function(builder.module, signature, "llvm.x86.bmi.pext.64")
         return builder.call(function, arguments)
 
     return types.uint64(types.uint64, types.uint64), generate
+
+
+_pext: Any = intrinsic(_gather_bits)
 
 
 @kernel

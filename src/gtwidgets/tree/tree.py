@@ -1,6 +1,5 @@
 """The GatingTree: gates that climb toward the case group."""
 
-import copy
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -8,21 +7,18 @@ import numpy as np
 import pandas as pd
 
 from gtwidgets.errors import GatingError
-from gtwidgets.gates import Box, Gate
 from gtwidgets.lazy import lazy
 from gtwidgets.study.study import GateLike, Study
 from gtwidgets.tree.comparison import Comparison
 from gtwidgets.tree.design import Within
 from gtwidgets.tree.findings import both_directions, findings
-from gtwidgets.tree.growth import grow_nodes
+from gtwidgets.tree.nodes import ROOT, Nodes, objects
 from gtwidgets.tree.overlap import Overlap, cell_scores
-from gtwidgets.tree.scoring import STATUSES, TOLERANCE, Contrast, Settings, composite
+from gtwidgets.tree.scoring import STATUSES, TOLERANCE, Contrast, Settings
 from gtwidgets.tree.sensitivity import SHIFTS, variants
 from gtwidgets.tree.significance import Significance
-from gtwidgets.tree.subsets import keys_of
 
 Gates = GateLike | Iterable[GateLike] | pd.DataFrame
-ROOT = 0
 
 
 def grow_tree(
@@ -69,20 +65,11 @@ def grow_tree(
     return GatingTree(Comparison(study, case, control, markers, settings, executor))
 
 
-class GatingTree:
+class GatingTree(Nodes):
     """The nodes that `grow_tree` found, or those that remain of them after `prune`.
 
-    ``table`` holds the root and every grown node as flat records, and ``rows`` says which of them this tree
-    keeps. Tables and Gates are built only when they are asked for.
+    Tables and Gates are built only when they are asked for.
     """
-
-    def __init__(self, comparison: Comparison, labels: np.ndarray | None = None) -> None:
-        """``labels`` replaces the comparison's own, as in a training fold."""
-        self.comparison = comparison
-        self.labels = comparison.labels if labels is None else labels
-        self.table = grow_nodes(comparison.lattice, self.labels, comparison.settings, comparison.bases)
-        self._rows: np.ndarray | None = None
-        self.limits: dict[str, float] = {}  # what `prune` last applied
 
     @property
     def study(self) -> Study:
@@ -130,31 +117,6 @@ class GatingTree:
         return float(self.table["entropy"][ROOT])
 
     @property
-    def rows(self) -> np.ndarray:
-        """This tree's nodes, as ascending rows of ``table``."""
-        return np.arange(1, len(self.table)) if self._rows is None else self._rows
-
-    @property
-    def records(self) -> np.ndarray:
-        """``table[rows]``."""
-        return self.table[1:] if self._rows is None else self.table.take(self._rows)
-
-    def __len__(self) -> int:
-        return len(self.table) - 1 if self._rows is None else len(self._rows)
-
-    @lazy
-    def scores(self) -> np.ndarray:
-        """The composite score of each of ``rows``."""
-        return composite(self.records)
-
-    def best_rows(self, most: int | None = None) -> np.ndarray:
-        """``rows``, best score first, ties to the shallower gate."""
-        scores, chosen = -self.scores.round(9), np.arange(len(self))
-        if most is not None and 0 < most < len(self):
-            chosen = np.flatnonzero(scores <= np.partition(scores, most - 1)[most - 1])
-        return self.rows[chosen[np.argsort(scores[chosen], kind="stable")[:most]]]
-
-    @property
     def nodes(self) -> pd.DataFrame:
         """One row a node, best score first."""
         return self._nodes.copy()
@@ -170,7 +132,7 @@ class GatingTree:
         columns = {name: records[name] for name in ("enrichment", "entropy", "cells", "mean_percent")}
         return pd.DataFrame(
             {
-                "gate": _objects(self.gates(rows)),
+                "gate": objects(self.gates(rows)),
                 "depth": records["depth"].astype(np.int64),
                 **columns,
                 "score": scores[rows],
@@ -183,31 +145,16 @@ class GatingTree:
         """One row for each step into a node. The parent of a single marker state is "All cells"."""
         parents, children, states = self.steps
         rows, inverse = np.unique(np.concatenate([parents, children]), return_inverse=True)
-        gates, table = _objects(self.gates(rows))[inverse], self.table
+        gates, table = objects(self.gates(rows))[inverse], self.table
         return pd.DataFrame(
             {
                 "parent": gates[: len(parents)],
                 "child": gates[len(parents) :],
-                "state": _objects([str(state) for state in self.comparison.states])[states],
+                "state": objects([str(state) for state in self.comparison.states])[states],
                 "delta_enrichment": table["enrichment"][children] - table["enrichment"][parents],
                 "information_gain": table["entropy"][parents] - table["entropy"][children],
             }
         )
-
-    @lazy
-    def steps(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The edges as arrays: parent rows, child rows, and the states added."""
-        found, rows = [np.empty((3, 0), dtype=np.int64)], self.rows
-        for depth in range(1, len(self._level_starts) - 1):
-            first, last = np.searchsorted(rows, self._level_starts[depth : depth + 2])
-            children = rows[first:last]
-            states, steps = np.sort(self.paths(children)[:, :depth]), self.table["steps"][children]
-            for place in range(states.shape[1]):
-                stepped = np.flatnonzero(steps >> place & 1)
-                parents = self._rows_at(np.delete(states.take(stepped, axis=0), place, axis=1))
-                found.append(np.stack([parents, children[stepped], states[stepped, place]]))
-        parents, children, added = np.concatenate(found, axis=1)
-        return parents, children, added
 
     def prune(
         self, max_entropy: float | None = None, min_enrichment: float = 0.1, min_percent: float = 0.1
@@ -228,13 +175,6 @@ class GatingTree:
         pruned = self.keeping(self.rows[kept])
         pruned.limits = {name: float(limit) for name, limit in limits.items()}
         return pruned
-
-    def keeping(self, rows: np.ndarray) -> "GatingTree":
-        """The tree of some rows of ``table``."""
-        tree = copy.copy(self)
-        tree.__dict__ = {name: vars(self)[name] for name in ("comparison", "labels", "table", "limits")}
-        tree._rows = np.unique(np.asarray(rows, dtype=np.int64))
-        return tree
 
     def swapped(self) -> "GatingTree":
         """The whole tree toward the control group: what the cases have less of. Nothing is recounted."""
@@ -300,55 +240,7 @@ class GatingTree:
         contrast = Contrast.of(self.labels, self.comparison.lattice.cells, self.settings)
         records = contrast.scores(self.comparison.count(chosen))
         columns = {name: records[name] for name in ("enrichment", "entropy", "cells", "mean_percent")}
-        return pd.DataFrame({"gate": _objects(chosen), **columns})
-
-    def paths(self, rows: np.ndarray) -> np.ndarray:
-        """(rows, depth) states along each row's best path from the root, padded with -1."""
-        rows = np.asarray(rows, dtype=np.int64)
-        depths = self.table["depth"][rows].astype(np.int64)
-        paths = np.full((len(rows), depths.max(initial=0)), -1, dtype=np.int16)
-        for place in reversed(range(paths.shape[1])):
-            deep = depths > place
-            paths[:, place] = np.where(deep, self.table["state"][rows], -1)
-            rows = np.where(deep, self.table["parent"][rows], rows)
-        return paths
-
-    def gates(self, rows: np.ndarray) -> list[Box]:
-        """The Gates of some rows of ``table``: text in marker order, `Box.path` along the best path."""
-        paths, states = self.paths(rows), _objects(self.comparison.states)
-        depths, gates = (paths >= 0).sum(axis=1), np.full(len(paths), Box(), dtype=object)
-        for depth in range(1, paths.shape[1] + 1):
-            level = paths[depths == depth, :depth]
-            texts, orders = (zip(*states[part.T].tolist(), strict=True) for part in (np.sort(level), level))
-            gates[depths == depth] = _objects(list(map(Box, texts, orders)))
-        return gates.tolist()  # type: ignore[no-any-return]
-
-    def find(self, gate: Gate) -> int | None:
-        """A gate's row of ``table``, whether or not it was pruned; None if it did not grow."""
-        states = self.comparison.states_of(gate)
-        if states is None or len(states) >= len(self._level_starts) - 1:
-            return None
-        wanted = np.array([sorted(states)], dtype=np.int16)
-        row = min(int(self._rows_at(wanted)[0]), len(self.table) - 1)
-        return row if np.array_equal(np.sort(self.paths(np.array([row]))), wanted) else None
-
-    def with_ancestors(self, rows: np.ndarray) -> np.ndarray:
-        """Some rows with the connectors on their best paths and the root, ascending."""
-        found = [np.asarray(rows, dtype=np.int64), np.array([ROOT])]
-        level = found[0]
-        while level.any():
-            level = np.unique(self.table["parent"][level])
-            found.append(level)
-        return np.unique(np.concatenate(found))
-
-    @lazy
-    def _level_starts(self) -> np.ndarray:
-        depths = np.ascontiguousarray(self.table["depth"])
-        return np.searchsorted(depths, np.arange(depths[-1] + 2, dtype=depths.dtype))
-
-    def _rows_at(self, states: np.ndarray) -> np.ndarray:
-        first, last = self._level_starts[states.shape[1] :][:2]
-        return first + np.searchsorted(self.table["key"][first:last], keys_of(states, len(self.markers)))
+        return pd.DataFrame({"gate": objects(chosen), **columns})
 
     def __repr__(self) -> str:
         groups = self.samples["group"].value_counts()
@@ -358,7 +250,3 @@ class GatingTree:
             f"({groups[self.control]}), {len(self.markers)} markers, depth {self.settings.depth}"
         )
         return "\n".join([title, *([top] if len(self) else []), *self.notes])
-
-
-def _objects(items: list[Any]) -> np.ndarray:
-    return np.fromiter(items, dtype=object, count=len(items))
