@@ -244,9 +244,11 @@ class GatingTree(Nodes):
 
     def __repr__(self) -> str:
         groups = self.samples["group"].value_counts()
-        top = self.describe(self.best_rows(5)).to_string(index=False, float_format="{:.3g}".format)
+        shown = self if self._rows is not None else self.prune()  # or size alone could put a gate first
+        top = shown.describe(shown.best_rows(5)).drop(columns="score")
         title = (
             f"GatingTree of {len(self):,} nodes: {self.case} ({groups[self.case]}) against {self.control} "
             f"({groups[self.control]}), {len(self.markers)} markers, depth {self.settings.depth}"
         )
-        return "\n".join([title, *([top] if len(self) else []), *self.notes])
+        table = top.to_string(index=False, float_format="{:.3g}".format)
+        return "\n".join([title, *([table] if len(top) else []), *self.notes])
