@@ -28,10 +28,10 @@ def split_drawing(split: Split) -> Drawing:
     frame.curve(0.86 * split.curves[0], NEGATIVE_COLOUR, filled=False)
     frame.curve(0.86 * split.curves[1], POSITIVE_COLOUR)
     frame.x_axis(split.axis, split.marker)
-    drawing.paths.append(Path(frame.path([split.axis.position(split.value)] * 2, [0, 0.9]), INK, 1.6))
+    drawing.paths.append(Path(frame.path(split.axis.position([split.value] * 2), [0, 0.9]), INK, 1.6))
     drawing.texts.append(Text(8, 14, f"Split at {split_text(split.value)}", size=11, weight="bold"))
     if math.isfinite(split.threshold):
-        line = frame.path([split.axis.position(split.threshold)] * 2, [0, 0.9])
+        line = frame.path(split.axis.position([split.threshold] * 2), [0, 0.9])
         drawing.paths.append(Path(line, MUTED, 1.2, dashed=True))
         drawing.texts.append(Text(8, 28, f"Dashed: threshold {number_text(split.threshold)}", colour=MUTED))
     drawing.texts += [
@@ -49,7 +49,7 @@ def split_drawing(split: Split) -> Drawing:
             Text(frame.left, 28, f"{plot.cells:,} cells", colour=MUTED),
         ]
         if np.isfinite(split.thresholds).all():
-            x, y = (axis.position(cut) for axis, cut in zip(split.axes, split.thresholds, strict=True))
+            x, y = (float(axis.position(cut)) for axis, cut in zip(split.axes, split.thresholds, strict=True))
             lines = frame.path([x, x], [0, 1]) + frame.path([0, 1], [y, y])
             drawing.paths.append(Path(lines, INK, 0.8, dashed=True))
             for corner, text in enumerate(map(percent_text, plot.percents)):

@@ -1,7 +1,7 @@
 """C4.5 as a scikit-learn estimator."""
 
 from collections.abc import Mapping
-from numbers import Real
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -93,7 +93,7 @@ class C45Classifier(ClassifierMixin, BaseEstimator):
             [self.min_leaf],
             [None if self.pruning_folds else self.confidence],
             self.pruning_folds,
-            seed if isinstance(seed, Real) else check_random_state(seed).randint(1 << 30),
+            int(seed) if isinstance(seed, Integral) else check_random_state(seed).randint(1 << 30),
         )
         self.n_leaves_ = int(np.count_nonzero(self.tree_.feature < 0))
         return self

@@ -78,7 +78,7 @@ def _accumulate(
             one += weights[cell] * (labels[cell] == pair)
             two += weights[cell] * (labels[cell] == other)
         below[cuts, other], below[cuts, pair] = two, one
-    return np.int64(cuts)
+    return int(np.int64(cuts))
 
 
 @kernel
@@ -100,7 +100,7 @@ def _best_cut(
     while width > 1 and count:
         kept, reach = 0, limit + _NEAR_BEST * total
         for run in range(count):
-            start = np.int64(runs[turn, run])
+            start = int(np.int64(runs[turn, run]))
             stop, middle = min(start + width, high), start + width // 2
             if min(costs[start], costs[stop]) > reach and width > 2:
                 if below.shape[1] > 2:

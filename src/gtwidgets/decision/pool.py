@@ -65,7 +65,7 @@ class Pool:
 
     def members(self, population: str) -> np.ndarray:
         """Which cells are in a population. Producers are positive for the target or for any predictor."""
-        return self.positive.any(axis=0) if population == PRODUCERS else np.ones(len(self), bool)
+        return np.asarray(self.positive.any(axis=0) | (population == ALL))
 
     def examples(self, population: str) -> Examples:
         """A population, sorted for learning."""

@@ -137,7 +137,7 @@ def prune_trees(
     """
     features, _, children = grown
     n_cells, n_nodes = len(cells[2]), len(features)
-    table, sums = np.empty((room, 6), np.int64), np.empty((room, len(totals)))
+    table, sums = np.empty((room, 6), np.int64), np.empty((room + 1, len(totals)))  # one to spare
     store, used = np.empty(max(16 * n_cells, 1 << 21), np.uint32), np.empty(3, np.int64)
     memory = (table, sums, store, used, np.empty(n_nodes, np.int64))
     for cell in range(n_cells):
@@ -151,6 +151,7 @@ def prune_trees(
     for node in range(n_nodes):
         acts_as[node] = node if features[node] >= 0 else -1
     kept, visits = np.empty((n_nodes, 2), np.int64), np.empty((n_nodes, 2), np.int64)
+    added = np.empty((n_nodes, 2), np.int64)
     stack, everywhere = np.empty((n_nodes, 3), np.int64), np.int64(0)
     sizes = np.empty((last - first) * len(confidences), np.int64)
     nodes, n_trees, n_written = np.empty((4 * room, 2), np.int64), 0, 0
@@ -203,10 +204,18 @@ def prune_trees(
                 larger = left + (_as_leaf(sums, pair + 1, role)[0] > _as_leaf(sums, pair, role)[0] - EQUAL)
                 subtree = errors[left] + errors[left + 1]
                 if acts_as[larger] >= 0:
-                    raised = 0.0
-                    for visit in range(_walk(larger, region, acts_as, visits, cells, grown, memory)):
-                        if acts_as[visits[visit, 0]] < 0:
-                            raised += _pessimistic(sums, visits[visit, 1], confidence, z)
+                    # The larger branch has counted its own cells, so only the other's go down it anew.
+                    raised, own = 0.0, pair + larger - left
+                    _walk(larger, own, acts_as, visits, cells, grown, memory)
+                    for visit in range(
+                        _walk(larger, 2 * pair + 1 - own, acts_as, added, cells, grown, memory)
+                    ):
+                        if acts_as[added[visit, 0]] < 0 and not used[_FULL]:
+                            for column in range(len(totals)):
+                                sums[room, column] = (
+                                    sums[visits[visit, 1], column] + sums[added[visit, 1], column]
+                                )
+                            raised += _pessimistic(sums, room, confidence, z)
                 if errors[node] < min(subtree, raised) + _SIMPLER + EQUAL:
                     acts_as[node] = -1
                 elif raised < subtree + _SIMPLER + EQUAL:

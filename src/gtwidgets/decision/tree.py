@@ -97,7 +97,7 @@ class DecisionTree:
                     gate = Box(tuple(pool.study.state(pool.markers[at], side) for at, side in states.items()))
                     if gate not in gate_sizes:
                         sides = [pool.positive[at] == side for at, side in states.items()]
-                        gate_sizes[gate] = np.count_nonzero(np.logical_and.reduce(sides))
+                        gate_sizes[gate] = int(np.count_nonzero(np.logical_and.reduce(sides)))
                     row["threshold_gate"] = gate
                     row["percent_of_threshold_gate"] = float(percent(len(cells), gate_sizes[gate]))
         table = pd.DataFrame(rows).assign(left=left, right=np.where(left < 0, -1, left + 1))

@@ -138,9 +138,6 @@ class DecisionExplorer(LiveWidget):
     def _do_plot(self, x: str, y: str) -> None:
         self._x, self._y = x, y
 
-    def _do_code(self) -> str:
-        return self.to_code()
-
     def _open(self, population: str, place: int) -> None:
         search, good = self._search, self._search.good_in(population)
         self._place = max(0, min(place, len(good) - 1))
