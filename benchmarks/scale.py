@@ -1,6 +1,7 @@
 """A study on disk: 100 FCS files of 40 markers, 1.6 GB at the usual size and 16 GB at ten times that."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -44,13 +45,25 @@ def read_bytes(folder):
                 pass
 
 
+def forget(folder):
+    """Have the system drop the files from memory, so that the next read comes from the disk (Linux)."""
+    os.sync()
+    for path in folder.glob("*.fcs"):
+        with path.open("rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 def measure(scale):
     with tempfile.TemporaryDirectory() as scratch:
-        write_cohort(Path(scratch), 100_000 * scale)
-        reading = timed(lambda: read_bytes(Path(scratch)), repeats=2)
-        for depth in (1, 3, 4):
-            seconds, peak, cost = json.loads(
-                subprocess.check_output([sys.executable, "-c", SEARCH, scratch, str(depth)])
-            )
-            task = f"`read_study` and `grow_tree`, depth {depth}, {10 * scale} million cells × 40 markers"
-            yield Row(task, Timing(seconds, peak), "reading the bytes, cached", reading, f"Predicted: {cost}")
+        folder = Path(scratch)
+        write_cohort(folder, 100_000 * scale)
+        for state, prepare, depths in [("from disk", forget, [4]), ("cached", read_bytes, [1, 3, 4])]:
+            prepare(folder)
+            reading = timed(lambda: read_bytes(folder), repeats=1, warm=False)
+            for depth in depths:
+                prepare(folder)
+                output = subprocess.check_output([sys.executable, "-c", SEARCH, scratch, str(depth)])
+                seconds, peak, cost = json.loads(output)
+                task = f"Read and grow {10 * scale} million cells × 40 markers to depth {depth}, {state}"
+                note = f"Predicted: {cost}" if state == "cached" else ""
+                yield Row(task, Timing(seconds, peak), "reading the bytes", reading, note)
