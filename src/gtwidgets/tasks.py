@@ -76,7 +76,7 @@ def stream_tasks(
     if executor is not None:
         remote = executor.get_executor(pure=False) if hasattr(executor, "get_executor") else executor
         results = _in_order(remote, function, tasks, ahead=len(tasks))
-    elif len(tasks) < 2 or CORES == 1 or _in_worker():  # a worker that waited for the pool could deadlock
+    elif len(tasks) < 2 or _in_worker():  # a worker that waited for the pool could deadlock
         results = map(function, tasks)
     else:
         results = _in_order(_pool(os.getpid()), function, tasks, ahead=4 * CORES)
