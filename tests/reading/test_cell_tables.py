@@ -158,3 +158,8 @@ def test_h5ad_from_elsewhere_may_be_sparse(tmp_path):
     assert dict(study.sheet["group"]) == {"1": "a", "2": "b"}
     with pytest.raises(gt.GatingError, match="b.h5ad is not a readable"):
         gt.read_study(saved(tmp_path, CLEAN, "b.h5ad"))
+
+
+def test_one_column_of_decimal_commas_is_not_cut_in_two(tmp_path):
+    with pytest.raises(gt.GatingError, match="1,5, whose comma could mark decimals"):
+        gt.read_events(saved(tmp_path, "CD4\n1,5\n2,25\n"))

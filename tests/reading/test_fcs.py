@@ -211,3 +211,12 @@ def test_mutated_headers_give_a_table_or_our_error(tmp_path):
         tracemalloc.stop()
     assert all(outcomes) and 200 < len(outcomes) < 800
     assert peak < 10e6
+
+
+@pytest.mark.parametrize("name", ["", None])
+def test_a_channel_without_a_name_gets_one_and_is_exported_in_a_copy(tmp_path, name):
+    path = write(tmp_path / "in/a.fcs", SMALL, keywords={"$P2N": name, "$P2S": "CD4"})
+    with pytest.warns(gt.GatingWarning, match="channel 2 has no name"):
+        study = gt.read_study(path)
+    _, copy = gt.export("CD4>5", study, tmp_path / "a.wsp")
+    assert flowio.FlowData(str(copy)).pnn_labels == ["FL1", "P2", "FL3"]

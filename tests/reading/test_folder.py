@@ -5,7 +5,7 @@ from fcs_by_hand import write
 
 import gtwidgets as gt
 from gtwidgets.study import assembly
-from gtwidgets.study.panel import Panel
+from gtwidgets.study.panel import Panel, is_mass, without_metal
 from gtwidgets.study.source import Channel
 
 VALUES = np.arange(6).reshape(3, 2)
@@ -148,3 +148,10 @@ def test_kinds_of_channel():
 
 def test_a_label_on_both_height_and_area_means_the_area():
     assert Panel([Channel("FITC-H", "CD4"), Channel("FITC-A", "CD4")]).find("cd4").channel == "FITC-A"
+
+
+def test_lasers_and_mouse_markers_are_not_taken_for_metals():
+    panel = Panel([Channel("Y585-A"), Channel("B530-A", "Cd44"), Channel("Cd111Di", "111Cd_CD3")])
+    assert list(map(without_metal, panel.markers)) == ["Y585-A", "Cd44", "CD3"]
+    assert [is_mass(marker.channel) for marker in panel.markers.values()] == [False, False, True]
+    assert panel.find("cd44").kind == "stained"

@@ -21,9 +21,9 @@ from gtwidgets.interchange.workspace import (
     sentences,
 )
 from gtwidgets.interchange.workspace_sample import WorkspaceSample
-from gtwidgets.study.assembly import Options, assemble_study
+from gtwidgets.study.assembly import UNUSABLE_MATRIX, Options, assemble_study
 from gtwidgets.study.folder import default_sheet, with_companions
-from gtwidgets.study.sheets import NameFinder, join_sheet, one_spelling, read_sheet
+from gtwidgets.study.sheets import NameFinder, join_sheet, listed_names, one_spelling, read_sheet
 from gtwidgets.study.source import Source
 from gtwidgets.study.spillover import is_identity, own_spillover, raw_name
 from gtwidgets.study.study import Origin, Study
@@ -79,9 +79,7 @@ def _sheet(workspace: Workspace, population: str | None, groups: Groups, options
     named = [] if keyword or groups is None else _group_names(workspace, groups)
     found = default_sheet(_file_names(workspace))
     given = None if options.samples is None else read_sheet(options.samples)
-    listed = set()
-    if given is not None:
-        listed = set(map(NameFinder(found).find, given.cells["file" if "file" in given.cells else "sample"]))
+    listed = set() if given is None else set(map(NameFinder(found).find, listed_names(given)))
     held = {entry for name in named for entry in workspace.members[name]} if named else set(workspace.entries)
     controls = set() if named else workspace.controls
     chosen, left_out = {}, {}
@@ -224,10 +222,7 @@ def _matrices(
             _matrix(s) if s.has_matrix else own_spillover(f) for s, f in zip(samples, sources, strict=True)
         ]
     except GatingError as error:
-        raise GatingError(
-            f"{error} To go on, give a matrix as compensation='matrix.csv', or analyse the values as they "
-            "are stored with compensation='none'."
-        ) from error
+        raise GatingError(f"{error} {UNUSABLE_MATRIX}") from error
     if from_files := [
         s.file for s, matrix in zip(samples, matrices, strict=True) if matrix and not s.has_matrix
     ]:

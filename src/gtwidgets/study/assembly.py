@@ -16,8 +16,13 @@ from gtwidgets.study.sheets import read_labels
 from gtwidgets.study.source import ArraySource, Source
 from gtwidgets.study.spillover import fit_spillover, own_spillover, read_spillover
 from gtwidgets.study.study import Origin, Study
+from gtwidgets.tasks import memory_available
 
 MAX_RESIDENT_BYTES = 1 << 30
+UNUSABLE_MATRIX = (
+    "Give the right matrix as compensation='matrix.csv', or analyse the values as they are stored with "
+    "compensation='none'."
+)
 
 
 @dataclass(frozen=True)
@@ -40,9 +45,7 @@ class Options:
         """Whether events of this size are to be held in memory."""
         if self.resident is not None:
             return bool(self.resident)
-        import psutil
-
-        return bool(n_bytes <= min(MAX_RESIDENT_BYTES, psutil.virtual_memory().available // 4))
+        return n_bytes <= min(MAX_RESIDENT_BYTES, memory_available() // 4)
 
 
 def assemble_study(
@@ -109,10 +112,7 @@ def _spillovers(
         try:
             own = list(map(own_spillover, sources)) if matrices is None else matrices
         except GatingError as error:
-            raise GatingError(
-                f"{error} Give the right matrix as compensation='matrix.csv', or analyse the values as they "
-                "are stored with compensation='none'."
-            ) from error
+            raise GatingError(f"{error} {UNUSABLE_MATRIX}") from error
         lacking = [s.path.name for s, matrix in zip(sources, own, strict=True) if matrix is None and s.path]
         if any(own) and lacking:
             options.notes.warn(

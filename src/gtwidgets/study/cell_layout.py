@@ -59,6 +59,11 @@ def read_layout(path: Path) -> Layout:
     header = cells(header_line, delimiter)
     body = [row for n in range(header_line + 1, len(lines))[:_ROWS_SEEN] if any(row := cells(n, delimiter))]
     body += [row for line, row in zip(last, tail, strict=True) if line > header_line]
+    if body and len(header) == 1 and delimiter == "," and width == 2 and body[0][-1].isdecimal():
+        raise GatingError(
+            f"{path.name} has one header over rows such as {','.join(body[0])}, whose comma could mark "
+            "decimals or a second column. Save it with decimal points, and a header for each column."
+        )
     if body and len(header) == width - 1:  # a delimiter ends each row, or R gave its row names no header
         header.insert(len(header) if not body[0][-1] else 0, "")
     columns = [[row[n] for row in body if n < len(row) and row[n] not in MISSING] for n in range(len(header))]

@@ -61,9 +61,13 @@ class FcsSource(FileSource):
             *self._offsets, self._event_bytes = accumulate((f.width for f in self._fields), initial=0)
             bits = sum(field.bits for field in self._fields)
             self._first, self.n_events, notes = text.locate_events(self._event_bytes, bits)
+            names = {n: text.keywords.get(f"$P{n}N") for n in range(1, len(self._fields) + 1)}
+            notes += [
+                f"channel {n} has no name ($P{n}N), so it is called P{n}" for n in names if not names[n]
+            ]
             self.channels, renamed = distinct_channels(
                 (
-                    text.keywords.get(f"$P{n}N") or f"P{n}",
+                    names[n] or f"P{n}",
                     text.keywords.get(f"$P{n}S", ""),
                     field.scale(field.range) if field.range and field.range > 0 else None,
                 )

@@ -10,7 +10,7 @@ from gtwidgets.errors import GatingError
 
 MAX_TEXT_BYTES = 16_000_000
 SIGNATURE = re.compile(rb"FCS\d\.\d")
-_HEADER_BYTES = 58
+HEADER_BYTES = 58
 _EXPORT_AGAIN = "Export it again as FCS 3.1 from the cytometer's software."
 
 
@@ -48,7 +48,7 @@ class Text:
         """The first byte of DATA, the number of events, and anything doubtful about them."""
         in_text = (_offset(self.keywords.get("$BEGINDATA", "")), _offset(self.keywords.get("$ENDDATA", "")))
         pairs = [(first, last + 1 - first) for first, last in (self.header_span, in_text)]
-        pairs = [(first, span) for first, span in pairs if first >= _HEADER_BYTES]
+        pairs = [(first, span) for first, span in pairs if first >= HEADER_BYTES]
         if pairs and self.version == "2.0" and not self.keywords.get("$TOT"):
             count = max(0, pairs[0][1] + 1) // event_bytes
         else:
@@ -84,12 +84,12 @@ def read_text(path: Path, start: int = 0) -> Text:
     with path.open("rb") as file:
         size = file.seek(0, 2) - start
         file.seek(start)
-        header = file.read(_HEADER_BYTES)
-        if len(header) < _HEADER_BYTES or not SIGNATURE.match(header):
+        header = file.read(HEADER_BYTES)
+        if len(header) < HEADER_BYTES or not SIGNATURE.match(header):
             reason = "has no FCS header" if header else "is empty"
             raise GatingError(f"{path.name} is not an FCS file: it {reason}. Copy it again, or leave it out.")
         first, last, *data = (_offset(_decode(header[at : at + 8])) for at in (10, 18, 26, 34))
-        if not _HEADER_BYTES <= first < last <= size:
+        if not HEADER_BYTES <= first < last <= size:
             raise GatingError(
                 f"Cannot read {path.name}: it is truncated or damaged, as its TEXT offsets ({first} to "
                 f"{last}) do not lie within its {size} bytes. Copy it again from the cytometer."

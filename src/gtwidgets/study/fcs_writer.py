@@ -10,7 +10,7 @@ from gtwidgets.errors import GatingError, listing
 from gtwidgets.files import PathLike, file_stems, staged, write_csv
 from gtwidgets.gates import Dimension, Spillover
 from gtwidgets.study.events import Sample
-from gtwidgets.study.fcs_text import to_number
+from gtwidgets.study.fcs_text import HEADER_BYTES, to_number
 from gtwidgets.study.source import Channel
 from gtwidgets.study.study import Study
 from gtwidgets.study.thresholds_review import threshold_rows
@@ -20,7 +20,6 @@ Blocks = Callable[[], Iterable[np.ndarray]]
 
 TRANSFORMED = {"GTWIDGETS_VALUES": "transformed", "$COM": "Transformed values, not instrument units"}
 _DELIMITER = "\f"
-_HEADER_BYTES = 58
 _RUN_EVENTS = 1 << 12  # columns are turned into rows in runs that stay in the processor's cache
 _LARGEST_HEADER_OFFSET = 99_999_999
 
@@ -144,7 +143,7 @@ def _front(keywords: Mapping[str, str], data_bytes: int) -> bytes:
         words = (word.replace(_DELIMITER, " ") for pair in pairs.items() for word in pair)
         return _DELIMITER.join(["", *words, ""]).encode(errors="replace")
 
-    start = _HEADER_BYTES + len(text(0, 0))
+    start = HEADER_BYTES + len(text(0, 0))
     data = (start, start + data_bytes - 1)
-    offsets = (_HEADER_BYTES, start - 1, *(data if data[1] <= _LARGEST_HEADER_OFFSET else (0, 0)), 0, 0)
+    offsets = (HEADER_BYTES, start - 1, *(data if data[1] <= _LARGEST_HEADER_OFFSET else (0, 0)), 0, 0)
     return f"FCS3.1    {''.join(f'{offset:>8}' for offset in offsets)}".encode() + text(*data)

@@ -16,7 +16,7 @@ from gtwidgets.study.fcs import FcsSource
 from gtwidgets.study.fcs_text import SIGNATURE
 from gtwidgets.study.frames import SAMPLE_HEADERS, RowsSource, split_samples
 from gtwidgets.study.notes import Notes
-from gtwidgets.study.sheets import NameFinder, join_sheet, read_sheet
+from gtwidgets.study.sheets import NameFinder, join_sheet, listed_names, read_sheet
 from gtwidgets.study.source import ArraySource, Source, reading
 from gtwidgets.study.study import Study
 from gtwidgets.study.tables import DELIMITED, WORKBOOKS, Table, header_key
@@ -73,7 +73,7 @@ def with_companions(folder: Path, options: Options) -> Options:
 def open_source(path: Path, keep: bool = True) -> Source:
     """An FCS file, whatever its extension, or a table of cells."""
     kind = _KINDS.get(path.suffix.lower())
-    if _is_fcs(path) or kind == "fcs":
+    if kind == "fcs" or _is_fcs(path):
         return FcsSource(path)
     if kind is None:
         raise GatingError(f"{path.name} is not an FCS, CSV or Parquet file. Save the events as one of these.")
@@ -186,7 +186,7 @@ def default_sheet(files: Sequence[str]) -> pd.DataFrame:
 
 def _data_files(folder: Path, sheet: Table | None, tables: set[Path], notes: Notes) -> list[Path]:
     """The files that the sheet lists and all others like them; with no sheet, those of the best kind."""
-    listed = [] if sheet is None else list(sheet.cells["file" if "file" in sheet.cells else "sample"])
+    listed = [] if sheet is None else listed_names(sheet)
     deeper = [folder / name.replace("\\", "/") for name in listed if not Path(name).is_absolute()]
     with reading(folder):
         present = [*_visible(folder), *(path for path in deeper if path.parent != folder and path.is_file())]

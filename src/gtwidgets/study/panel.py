@@ -16,9 +16,11 @@ Kind = Literal[
 HIGH = "hi"
 
 _METALS = (
-    "Y|Rh|Pd|Cd|In|Sn|Te|I|Xe|Cs|Ba|La|Ce|Pr|Nd|Pm|Sm|Eu|Gd|Tb|Dy|Ho|Er|Tm|Yb|Lu|Hf|Ta|Os|Ir|Pt|Pb|Bi|Ru|Ar"
+    "Y|Rh|Pd|In|Sn|Te|I|Xe|Cs|Ba|La|Ce|Pr|Nd|Pm|Sm|Eu|Gd|Tb|Dy|Ho|Er|Tm|Yb|Lu|Hf|Ta|Os|Ir|Pt|Pb|Bi|Ru|Ar"
 )
-_ISOTOPE = rf"(?:\(?(?:\d{{2,3}}(?:{_METALS})|(?:{_METALS})\d{{2,3}})\)?(?:Di|Dd)?)"
+# Only masses that a cytometer measures, since Y585 is a laser's detector and Cd44 a mouse's marker.
+_MASS, _CADMIUM = r"(?:[7-9]|1\d|20)\d", "1(?:0[68]|1[0-6])"
+_ISOTOPE = rf"(?:\(?(?:{_MASS}(?:{_METALS}|Cd)|(?:{_METALS}){_MASS}|Cd{_CADMIUM})\)?(?:Di|Dd)?)"
 _METAL_PREFIX = re.compile(rf"{_ISOTOPE}[_ -]+(?=\S)")
 _BARE_ISOTOPE = re.compile(rf"{_ISOTOPE}|\d{{2,3}}")
 _PULSE = re.compile(r"(.+)-(A|H|W|Area|Height|Width)")

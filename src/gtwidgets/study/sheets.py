@@ -46,6 +46,11 @@ def read_sheet(given: Any) -> Table:
     return Table(table.name, cells.loc[:, (cells != "").any() | cells.columns.isin(["file"])])
 
 
+def listed_names(sheet: Table) -> list[str]:
+    """What a sample sheet calls its files."""
+    return list(sheet.cells["file" if "file" in sheet.cells else "sample"])
+
+
 def join_sheet(
     given: Any, found: pd.DataFrame, notes: Notes, *, where: str, spare_rows: bool = False
 ) -> pd.DataFrame:

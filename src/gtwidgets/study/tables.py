@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+import os
 import re
 import unicodedata
 from collections import Counter
@@ -91,7 +92,7 @@ def read_table(given: PathLike | pd.DataFrame, headers: Collection[str] = (), wh
         frame = given.reset_index(allow_duplicates=True) if _has_own_index(given) else given
         rows = [[cell_text(cell) for cell in row] for row in [frame.columns, *frame.itertuples(index=False)]]
         return _table(f"The {what}", rows, 0, "")
-    if not isinstance(given, str | Path) and not hasattr(given, "__fspath__"):
+    if not isinstance(given, str | os.PathLike):
         raise GatingError(f"The {what} must be a file's path or a DataFrame, not a {type(given).__name__}.")
     path, keys = Path(given).expanduser(), {header_key(header) for header in headers}
     with reading(path):
