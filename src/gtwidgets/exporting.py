@@ -8,6 +8,7 @@ import copy
 import filecmp
 import inspect
 import io
+import os
 import sys
 import tempfile
 import zipfile
@@ -195,7 +196,8 @@ def _seems_transformed(study: Study) -> bool:
 
 
 def _check_not_input(path: Path, sources: list[Path]) -> None:
-    if path.exists() and any(source.exists() and path.samefile(source) for source in sources):
+    exists = os.path.exists  # Path.exists raises for a name that is too long, or a folder that is closed
+    if exists(path) and any(exists(source) and path.samefile(source) for source in sources):
         raise GatingError(f"{path} is one of this export's inputs, and is never replaced. Use another name.")
 
 

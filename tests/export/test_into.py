@@ -14,6 +14,7 @@ from gtwidgets.study.source import Channel
 
 WORKSPACES = sorted(str(path.relative_to(SHARED)) for path in SHARED.glob("*/*/*.wsp"))
 ICS = "data/ics_spectral/FlowJoWSP_OpenedCopy.wsp"
+pytestmark = pytest.mark.filterwarnings("ignore:The links in")
 
 
 def with_data(source, folder):
@@ -73,6 +74,16 @@ def test_gates_and_later_pre_gates_go_under_the_population(shared, t_cells, tmp_
     assert sorted(ours["count"]) == sorted(ours["stored_count"]) == sorted(study.count("CD8<=3000"))
     ids = etree.parse(path).xpath("//Population[contains(@name, '000')]/Gate/@*[local-name() = 'id']")
     assert len(set(ids)) == 12 and not any(f'"{name}"' in (shared / ICS).read_text("utf-8") for name in ids)
+
+
+def test_outdated_links_are_pointed_out_only_in_another_folder(shared, tmp_path):
+    source = with_data(shared / "interchange/flowsom/gating.wsp", tmp_path)
+    study = gt.read_study(source, population="T cells")
+    with pytest.warns(gt.GatingWarning, match="do not lead to its FCS files"):
+        gt.export("CD4>500", study, tmp_path / "other/a.wsp", into=source)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", gt.GatingWarning)
+        gt.export("CD4>500", study, tmp_path / "a.wsp", into=source)
 
 
 def test_a_moved_threshold_leaves_the_earlier_gate(shared, t_cells, tmp_path):

@@ -3,9 +3,11 @@ import flowio
 import numpy as np
 import pandas as pd
 import pytest
+from fcs_by_hand import write
 from lxml import etree
 
 import gtwidgets as gt
+from gtwidgets.cli import main
 from gtwidgets.exporting import download
 from gtwidgets.files import file_stems
 from gtwidgets.gates import Named
@@ -132,6 +134,24 @@ def test_bad_requests(study, tmp_path, gates, name, options, message):
     assert not list(tmp_path.iterdir())
 
 
+def test_a_gate_that_has_emptied_does_not_keep_its_earlier_cells(study, tmp_path):
+    gt.export("CD4+", study, tmp_path / "cells.fcs")
+    moved = study.with_thresholds({"CD4": {"case_01": 900, "control_01": 1e9, "case_02": 900}})
+    with pytest.raises(gt.GatingError, match="no cells in control_01, so the earlier"):
+        gt.export("CD4+", moved, tmp_path / "cells.fcs")
+
+
+def test_each_format_keeps_its_own_copies(tmp_path):
+    study = gt.read_study(write(tmp_path / "a.fcs", np.arange(20).reshape(10, 2), keywords={"$P1G": 2}))
+    copies = [gt.export("FL1>5", study, tmp_path / name)[1] for name in ("g.wsp", "g.xml")]
+    assert copies == [tmp_path / "g_fcs/a.fcs", tmp_path / "g.xml_fcs/a.fcs"]
+
+
+def test_an_impossible_name_is_a_gating_error(study, tmp_path):
+    with pytest.raises(gt.GatingError, match="Cannot write"):
+        gt.export("CD4+", study, tmp_path / f"{'x' * 300}.wsp")
+
+
 def test_an_installed_exporter_is_offered(study, tmp_path, monkeypatch):
     """The files are those that pip leaves in site-packages."""
     (tmp_path / "tally.py").write_text(
@@ -152,3 +172,8 @@ def test_an_installed_exporter_is_offered(study, tmp_path, monkeypatch):
     assert (formats[".tally"], formats[".wsp"]) == ("Cells in all samples", "FlowJo workspace")
     with pytest.raises(gt.GatingError, match="does not load"):
         gt.export("CD4+", study, tmp_path / "a.bad")
+    folder = gt.write_study(gt.simulate().within("m1+ m2-"), tmp_path / "cohort")
+    options = "--case case --control control --depth 2 --permutations 9 --format tally --out"
+    with pytest.raises(SystemExit, match="0"):
+        main(["run", str(folder), *options.split(), str(tmp_path / "out")])
+    assert int((tmp_path / "out/gates.tally").read_text()) > 0

@@ -81,6 +81,15 @@ def test_rectangle_on_axes_is_open_at_their_ends_and_applies_their_gain():
     assert gate.outline()[2].tolist() == [np.inf, 2000]
 
 
+@pytest.mark.parametrize("cut", [-50, 0, 40, 100, 200])
+def test_events_off_the_scale_are_on_its_edge_for_both_sides_of_a_cut(cut):
+    x = np.array([-80, -20, 10, 90, 150, 300])
+    below, above = (Rectangle(ON[:1], (side,), (Linear(0, 100),)) for side in ((None, cut), (cut, None)))
+    expected = np.clip(x, 0, 99.9) >= cut
+    assert inside(above, x, x).tolist() == expected.tolist()
+    assert inside(below, x, x).tolist() == (~expected).tolist()
+
+
 @pytest.mark.parametrize(
     "gate",
     [

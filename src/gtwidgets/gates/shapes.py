@@ -38,8 +38,8 @@ class Shape(Gate):
 class Rectangle(Shape):
     """``min <= x < max`` on each dimension, where None leaves a side open.
 
-    With ``axes`` it counts as FlowJo does: events are rounded to float32, and a side that
-    reaches the end of its axis takes in the events beyond.
+    With ``axes`` it counts as FlowJo does: events are rounded to float32, and those off the scale sit on its
+    edge. So a side that reaches the end of its axis is open, and a rectangle wholly beyond it is empty.
     """
 
     bounds: tuple[tuple[float | None, float | None], ...]
@@ -51,7 +51,10 @@ class Rectangle(Shape):
         limits = [(-np.inf if lo is None else lo, np.inf if hi is None else hi) for lo, hi in self.bounds]
         for index, axis in enumerate(self.axes):
             (low, high), (bottom, top) = (end / axis.gain for end in limits[index]), axis.ends
-            limits[index] = (-np.inf if low <= bottom else low, np.inf if high >= top else high)
+            if low >= top or high <= bottom:
+                limits[index] = (low, low) if low >= top else (high, high)
+            else:
+                limits[index] = (-np.inf if low <= bottom else low, np.inf if high >= top else high)
         return limits
 
     def contains(self, cells: Cells) -> np.ndarray:

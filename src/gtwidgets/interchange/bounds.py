@@ -101,6 +101,12 @@ def matrix_of(dimension: Dimension, sample: Sample) -> Spillover | None:
     return matrix if isinstance(matrix, Spillover) and dimension.channel in matrix.channels else None
 
 
+def channels_behind(dimensions: Sequence[Dimension], sample: Sample) -> set[str]:
+    """The channels whose stored values go into some dimensions."""
+    matrices = filter(None, (matrix_of(dimension, sample) for dimension in dimensions))
+    return {dimension.channel for dimension in dimensions}.union(*(matrix.detectors for matrix in matrices))
+
+
 def time_unit(channel: str, sample: Sample) -> float:
     """What a channel's values are multiplied by in a gate: other programs draw time in seconds."""
     step = to_number(sample.source.keywords.get("$TIMESTEP", "")) if channel.casefold() == "time" else None

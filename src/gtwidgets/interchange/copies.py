@@ -65,7 +65,7 @@ def write_copies(samples: Sequence[Sample], study: Study, path: Path, bounds: Bo
     home = final_place(path).parent
     among_data = home in {m.source.path.resolve().parent for m in study.members if m.source.path}
     if samples and (among_data or any(_differs(home, files[sample.name]) for sample in samples)):
-        folder = path.with_name(f"{path.stem}_fcs")
+        folder = path.with_name(f"{path.name.removesuffix('.wsp')}_fcs")  # formats may copy other cells
         folder.mkdir()
         files = {s.name: files[s.name].replace(folder / files[s.name].name) for s in samples}
     return {s.name: Sample(s.name, FcsSource(files[s.name]), storable_matrix(s)) for s in samples}

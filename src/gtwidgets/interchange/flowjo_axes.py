@@ -4,38 +4,25 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import astuple
-from functools import lru_cache
 
 from gtwidgets.gates import Dimension
-from gtwidgets.gates.axes import Arcsinh, Axis, Biex, Hyperlog, Linear, Log, Logicle
+from gtwidgets.gates.axes import Arcsinh, Axis, Biex, Linear, Log
 from gtwidgets.gates.shapes import Ellipse, Polygon, Rectangle
 from gtwidgets.interchange.bounds import Bounds, Extent, unwrap
 from gtwidgets.interchange.hierarchy import Hierarchy
 from gtwidgets.interchange.markup import tag
+from gtwidgets.interchange.workspace_sample import AXES
 from gtwidgets.study.study import Study
 
-_SETTINGS: dict[type, tuple[str, tuple[str, ...]]] = {
-    Log: ("log", ("offset", "decades")),
-    Biex: ("biex", ("maxRange", "width", "pos", "neg")),
-    Arcsinh: ("fasinh", ("T", "M", "A")),
-    Logicle: ("logicle", ("T", "W", "M", "A")),
-    Hyperlog: ("hyperlog", ("T", "W", "M", "A")),
-}
+_SETTINGS = {axis: (kind, names) for kind, (axis, names) in AXES.items()}
 _WIDTHS = (-10.0, -25.118864, -63.095734, -100.0, -251.188643, -630.957344, -1000.0)  # among FlowJo's steps
 _SHORTEST_BIEX = 1e4
 _NEEDS_NO_BIEX = 50
 
 
-@lru_cache(maxsize=256)
-def ends(axis: Axis) -> tuple[float, float]:
-    """The data values at an axis' bottom and top."""
-    bottom, top = axis.value([0.0, 1.0]).tolist()
-    return bottom, top
-
-
 def inside(axis: Axis, values: Iterable[float]) -> bool:
     """FlowJo takes a bound at or past the end of its axis as open."""
-    bottom, top = ends(axis)
+    bottom, top = axis.ends
     return all(bottom < value < top for value in values)
 
 

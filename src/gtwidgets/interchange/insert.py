@@ -15,11 +15,11 @@ from lxml import etree
 
 from gtwidgets.errors import GatingError, GatingWarning, listing
 from gtwidgets.files import file_stems, final_place
-from gtwidgets.gates import And, Box, Dimension, Gate
+from gtwidgets.gates import And, Dimension, Gate
 from gtwidgets.gates.shapes import Rectangle
-from gtwidgets.interchange.bounds import Bounds, cuts_in, matrix_of, unwrap
+from gtwidgets.interchange.bounds import Bounds, channels_behind, cuts_in, matrix_of, unwrap
 from gtwidgets.interchange.copies import scaling_doubt
-from gtwidgets.interchange.flowjo_axes import drawn_axes, ends, inside
+from gtwidgets.interchange.flowjo_axes import drawn_axes, inside
 from gtwidgets.interchange.flowjo_nodes import Nodes, obstacle
 from gtwidgets.interchange.hierarchy import Hierarchy, Level, numbered, plan
 from gtwidgets.interchange.markup import ROOT_ATTRIBUTES, tag
@@ -35,10 +35,6 @@ from gtwidgets.study.study import Study
 from gtwidgets.tasks import run_tasks
 
 _INSTEAD = "Or leave out into=, to get a new workspace."
-_OFF_AXIS = (
-    "A threshold of {} lies off the workspace's axis, where FlowJo piles cells on the edge. "
-    f"Widen that axis in FlowJo and read the study again. {_INSTEAD}"
-)
 
 
 @dataclass
@@ -72,10 +68,8 @@ def insert_gates(gates: Sequence[Gate], study: Study, path: Path, into: Path) ->
         for sample, entry in zip(samples, entries, strict=True)
     ]
     for level in hierarchy.levels:
-        for branch in branches:
-            _check_on_axes(level, branch)
         _add(level, branches)
-    _keep_links(workspace, final_place(path.parent))
+    _keep_links(workspace, entries, final_place(path.parent))
     content = etree.tostring(workspace.root.getroottree(), encoding="UTF-8", xml_declaration=True)
     path.write_bytes(content.replace(MARKUP_ENDING.strip(), b"") + b"\n" + MARKUP_ENDING)
     written = {entry.id: entry for entry in read_workspace(path).entries}
@@ -139,24 +133,12 @@ def _check(hierarchy: Hierarchy, sample: Sample, entry: WorkspaceSample, study: 
     for level in hierarchy.levels:
         if why := obstacle(level, sample):
             raise GatingError(f"{why}. Export it as Gating-ML (.xml). {_INSTEAD}")
-    dimensions = {dimension for level in hierarchy.levels for dimension in level.dimensions}
-    channels = {dimension.channel for dimension in dimensions}
-    channels |= {name for d in dimensions if (matrix := matrix_of(d, sample)) for name in matrix.detectors}
-    if doubt := scaling_doubt(entry.source, channels):  # type: ignore[arg-type]
+    dimensions = [dimension for level in hierarchy.levels for dimension in level.dimensions]
+    if doubt := scaling_doubt(entry.source, channels_behind(dimensions, sample)):  # type: ignore[arg-type]
         raise GatingError(
             f"FlowJo may scale {entry.file} differently than we do: {doubt}. "
             "Leave out into=, to get a new workspace with FCS copies that leave no doubt."
         )
-
-
-def _check_on_axes(level: Level, branch: _Branch) -> None:
-    """Cells beyond an axis sit on its edge in FlowJo, so a rectangle that lies out there holds none."""
-    sample, bounds = branch.nodes.sample, branch.nodes.bounds
-    if isinstance(level.gate, Box) and bounds.counts[sample][level]:
-        for dimension, (low, high) in bounds.sides(level.gate, sample).items():
-            bottom, top = ends(branch.entry.axis(branch.nodes.parameter(dimension)[0]))
-            if high <= bottom or low >= top:
-                raise GatingError(f"Nothing was exported. {_OFF_AXIS.format(dimension)}")
 
 
 def _parameter(sample: Sample, entry: WorkspaceSample, dimension: Dimension) -> tuple[str, float]:
@@ -211,21 +193,25 @@ def _essence(node: Element, entry: WorkspaceSample) -> object:
     return within, {(on, *map(np.float32, limits)) for on, limits in sides if np.isfinite(limits).any()}
 
 
-def _keep_links(workspace: Workspace, folder: Path) -> None:
-    """Relative links lead nowhere from another folder. Only in our own workspaces are they ours to change."""
+def _keep_links(workspace: Workspace, entries: Sequence[WorkspaceSample], folder: Path) -> None:
+    """A relative or outdated link works only from beside the files. We change none but those we wrote."""
     home = workspace.path.parent.resolve()
-    relative = [entry for entry in workspace.entries if not re.match(r"/|\w+:|$", entry.location)]
-    if folder == home or not relative:
+    if folder == home:
         return
-    if not is_signed(workspace.path) or folder.anchor != home.anchor:
+    if is_signed(workspace.path) and folder.anchor == home.anchor:
+        relative = [entry for entry in workspace.entries if not re.match(r"/|\w+:|$", entry.location)]
+        for entry in relative:
+            link = Path(os.path.relpath(home / entry.location, folder)).as_posix()
+            entry.element.find("DataSet").set("uri", quote(link))  # type: ignore[union-attr]
+        if relative:
+            return
+    files = [(entry.location, entry.source.path) for entry in entries if entry.source and entry.source.path]
+    if any(file.parent != folder and link.lstrip("/") != file.as_posix().lstrip("/") for link, file in files):
         message = (
-            f"{workspace.path.name} finds its FCS files from its own folder. Keep the new one there too."
+            f"The links in {workspace.path.name} do not lead to its FCS files from another folder. "
+            "Keep the new workspace beside it, or show FlowJo where the files are."
         )
         warnings.warn(message, GatingWarning, stacklevel=5)
-        return
-    for entry in relative:
-        link = Path(os.path.relpath(home / entry.location, folder)).as_posix()
-        entry.element.find("DataSet").set("uri", quote(link))  # type: ignore[union-attr]
 
 
 def _cause(
@@ -241,7 +227,10 @@ def _cause(
                 f"Read the study from the workspace, with its matrix. {_INSTEAD}"
             )
         if not inside(entry.axis(name), cuts.get(dimension, ())):
-            return _OFF_AXIS.format(dimension)
+            return (
+                f"A threshold of {dimension} lies off the workspace's axis, where FlowJo piles cells on the "
+                f"edge. Widen that axis in FlowJo and read the study again. {_INSTEAD}"
+            )
         if drawn.get(dimension, entry.axis(name)) != entry.axis(name):
             return f"It was drawn on another axis for {dimension} than the workspace has. {_INSTEAD}"
     if base and And(tuple(p.own_gate for p in entry.populations["/".join(base)].levels)) != (

@@ -29,7 +29,7 @@ from gtwidgets.study.fcs_text import to_number
 from gtwidgets.study.source import Channel, Source
 from gtwidgets.study.spillover import is_identity, raw_name
 
-_AXES: dict[str, tuple[Callable[..., Axis], tuple[str, ...]]] = {
+AXES: dict[str, tuple[Callable[..., Axis], tuple[str, ...]]] = {
     "linear": (Linear, ("minRange", "maxRange")),
     "log": (Log, ("offset", "decades")),
     "biex": (Biex, ("maxRange", "width", "pos", "neg")),
@@ -174,9 +174,9 @@ class WorkspaceSample:
         if name not in self._transforms:
             raise GatingError(f"The workspace has no axis for {name}. Open and save it in FlowJo.")
         element = self._transforms[name]
-        if (kind := local_name(element)) not in _AXES:
+        if (kind := local_name(element)) not in AXES:
             raise GatingError(f"The {kind} axis of {name} is not supported. Change it to Biex in FlowJo.")
-        settings = [number(element, TRANSFORMS + setting) for setting in _AXES[kind][1]]
+        settings = [number(element, TRANSFORMS + setting) for setting in AXES[kind][1]]
         if kind == "linear":
             settings.append(number(element, "gain", 1) if name.casefold() == "time" else self._gain(name))
         return _axis(kind, *settings)
@@ -305,4 +305,4 @@ def _repeated() -> Gate:
 
 @lru_cache(maxsize=1024)
 def _axis(kind: str, *settings: float) -> Axis:
-    return _AXES[kind][0](*settings)
+    return AXES[kind][0](*settings)

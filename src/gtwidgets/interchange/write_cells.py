@@ -1,11 +1,12 @@
 """Each gate's cells as FCS files."""
 
 from collections.abc import Sequence
-from itertools import product
 from pathlib import Path
 
+import numpy as np
+
 from gtwidgets.errors import GatingError, listing
-from gtwidgets.files import file_stems
+from gtwidgets.files import file_stems, final_place
 from gtwidgets.gates import Gate
 from gtwidgets.interchange.signature import FCS_KEYWORD
 from gtwidgets.interchange.write_tables import headings
@@ -36,9 +37,16 @@ def write_cells(gates: Sequence[Gate], study: Study, path: Path) -> None:
     def write(place: tuple[int, ...]) -> None:
         row, column = place
         file = path if counts.size == 1 else path.with_suffix("") / folders[column] / f"{stems[row]}.fcs"
+        if not counts[place]:
+            if (earlier := final_place(file)).exists():
+                raise GatingError(
+                    f"{gates[column]} has no cells in {study.names[row]}, so the earlier {earlier} would "
+                    "pass for part of this export. Delete it, or choose another name."
+                )
+            return
         text = " / ".join(map(str, [*study.pre_gates, gates[column]]))
         write_sample(file, study.members[row].within(gates[column]), study, {FCS_KEYWORD: text})
         if FcsSource(file).n_events != counts[place]:
             raise GatingError(f"{file.name} did not read back as it was written, so nothing was exported.")
 
-    run_tasks(write, [place for place in product(*map(range, counts.shape)) if counts[place]], "Writing")
+    run_tasks(write, list(np.ndindex(counts.shape)), "Writing")

@@ -16,7 +16,7 @@ from gtwidgets.gates import Box, Dimension, Gate, Spillover
 from gtwidgets.gates.axes import Arcsinh, Axis, Hyperlog, Linear, Log, Logicle
 from gtwidgets.gates.dimension import Ratio
 from gtwidgets.gates.shapes import Ellipse, Ellipsoid, Polygon, Rectangle
-from gtwidgets.interchange.bounds import Bounds, matrix_of, time_unit, unwrap
+from gtwidgets.interchange.bounds import Bounds, channels_behind, matrix_of, time_unit, unwrap
 from gtwidgets.interchange.copies import TRANSFORMED_NOTE, scaling_doubt, write_copies
 from gtwidgets.interchange.gatingml_reader import read_gatingml
 from gtwidgets.interchange.hierarchy import Level, plan
@@ -79,8 +79,7 @@ def _grouped(samples: Iterable[Sample], key: Callable[[Sample], object]) -> list
 
 
 def _in_doubt(sample: Sample, dimensions: Sequence[Dimension]) -> bool:
-    channels = {dimension.channel for dimension in dimensions}
-    channels |= {name for d in dimensions if (matrix := matrix_of(d, sample)) for name in matrix.detectors}
+    channels = channels_behind(dimensions, sample)
     return isinstance(sample.source, FcsSource) and bool(scaling_doubt(sample.source, channels))
 
 

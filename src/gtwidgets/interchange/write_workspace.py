@@ -23,18 +23,17 @@ from gtwidgets.interchange.hierarchy import Hierarchy, plan
 from gtwidgets.interchange.insert import insert_gates
 from gtwidgets.interchange.markup import ROOT_ATTRIBUTES, tag, write_markup
 from gtwidgets.interchange.recount import recount
-from gtwidgets.interchange.workspace import read_workspace
+from gtwidgets.interchange.workspace import ALL_SAMPLES, read_workspace
 from gtwidgets.study.events import Sample
 from gtwidgets.study.fcs import FcsSource
 from gtwidgets.study.fcs_writer import storable_matrix
 from gtwidgets.study.study import Study
 from gtwidgets.tasks import run_tasks
 
-_ALL_SAMPLES = "All Samples"
 _PREFIX = "Comp-"
 _WORKSPACE = {
     **{"version": "20.0", "flowJoVersion": "10.10.0", "drawRowBorders": 1, "drawColumnBorders": 1},
-    **{"hideCompNodes": 1, "curGroup": _ALL_SAMPLES, "groupPaneHeight": 80, **ROOT_ATTRIBUTES},
+    **{"hideCompNodes": 1, "curGroup": ALL_SAMPLES, "groupPaneHeight": 80, **ROOT_ATTRIBUTES},
 }
 _COLUMNS = "".join(
     f'<TColumn width="{width}"><Property key="fj.appnode.prop.{name}"/></TColumn>'
@@ -133,7 +132,7 @@ def _document(study: Study, files: Sequence[Sample], links: Sequence[str], bound
     markup = {matrix: _matrix(matrix, n) for n, matrix in enumerate(matrices, 1)}
     axes, ids = fitted_axes(study, bounds), itertools.count(1)
     uses = Counter(file.source.path.name for file in files)  # type: ignore[union-attr]
-    groups: dict[str, list[int]] = defaultdict(list, {_ALL_SAMPLES: list(range(1, len(files) + 1))})
+    groups: dict[str, list[int]] = defaultdict(list, {ALL_SAMPLES: list(range(1, len(files) + 1))})
     labels = study.sheet["group"].dropna() if "group" in study.sheet else {}
     entries = []
     for number, (file, link) in enumerate(zip(files, links, strict=True), 1):
@@ -141,7 +140,7 @@ def _document(study: Study, files: Sequence[Sample], links: Sequence[str], bound
         parts = _sample(study, file, name if uses[name] == 1 else file.name, number, bounds, axes, ids)
         data_set = tag("DataSet", {"uri": link, "sampleID": number})
         entries.append(tag("Sample", None, "\n", data_set, markup.get(file.spillover, ""), *parts))  # type: ignore[arg-type]
-        if (group := str(labels.get(file.name, _ALL_SAMPLES))) != _ALL_SAMPLES:
+        if (group := str(labels.get(file.name, ALL_SAMPLES))) != ALL_SAMPLES:
             groups[group].append(number)
     return tag(
         "Workspace",
@@ -239,6 +238,6 @@ def _matrix(matrix: Spillover, number: int) -> str:
 def _group(name: str, numbers: list[int]) -> str:
     references = tag("SampleRefs", None, *(tag("SampleRef", {"sampleID": number}) for number in numbers))
     style = {"key": "", "synchronized": 0, "foreground": "#000000", "fontStyle": "bold"}
-    settings = {"name": name, "live": int(name == _ALL_SAMPLES), "role": "ws.group.dlog.test", **style}
+    settings = {"name": name, "live": int(name == ALL_SAMPLES), "role": "ws.group.dlog.test", **style}
     group = tag("Group", settings, "<Criteria/>", references, "<Keywords/>")
     return tag("GroupNode", {"name": name, **NODE, "owningGroup": name, "count": -1}, graph(), group)
