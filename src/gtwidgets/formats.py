@@ -65,7 +65,7 @@ def read_study(
         return read_workspace_study(paths[0], population, groups, files, options)
     for name, value in {"population": population, "groups": groups, "files": files}.items():
         if value is not None:
-            raise GatingError(f"{name}={value!r} needs a FlowJo workspace. Give the path of the .wsp file.")
+            raise GatingError(f"{name}= needs a FlowJo workspace. Give the path of the .wsp file.")
     if many:
         return read_files(paths, options)
     if paths[0].suffix.lower() == ".h5ad":

@@ -230,3 +230,13 @@ def test_help_and_version_load_nothing_heavy():
             [sys.executable, "-c", code, *arguments], capture_output=True, text=True
         ).stdout
         assert expected in printed and printed.endswith("False\n")
+
+
+def test_a_workspace_takes_its_groups_and_files_from_options(shared, tmp_path, command):
+    data = shared / "data/ics_spectral"
+    source = shutil.copyfile(data / "FlowJoWSP_OpenedCopy.wsp", tmp_path / "mine.wsp")
+    run = ["run", source, "--case", "INF052", "--control", "INF100", "--depth", 1, "--markers", "CD4,CD8"]
+    run += ["--groups", "groupname", "--within", "none", "--out", tmp_path / "out"]
+    status, _, error = command(*run)
+    assert status == 1 and "name their folder with --files." in error
+    assert command(*run, "--files", data)[0] == 0

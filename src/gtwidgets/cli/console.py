@@ -10,12 +10,14 @@ from typing import Any
 
 from gtwidgets.errors import GatingWarning
 
+_KEYWORDS = "samples|thresholds|population|groups|files|compensation|within|depth|into"
 _OPTIONS = (
     (r"\bwithin=None\b", "--within none"),
     (r"\btransformed=False\b", "--no-transformed"),
     (r"\btransformed=True\b", "--transformed"),
-    (r"\b(samples|thresholds|markers|population|compensation|within|depth)=(?=[.,;:]?(?:\s|$))", r"--\1"),
-    (r"\b(samples|thresholds|population|compensation|within|depth)=", r"--\1 "),
+    (r"(?<=say which with )markers=", "--marker-names"),
+    (rf"\b({_KEYWORDS}|markers)=(?=[.,;:]?(?:\s|$))", r"--\1"),
+    (rf"\b({_KEYWORDS})=", r"--\1 "),
     (r"\b(min|max)_(cells|delta|events|entropy|enrichment|percent)\b", r"--\1-\2"),
     (r", as in study\.with_thresholds\(.*\)", " in a table, with --thresholds"),
     (r"\boverwrite=True\b", "--overwrite"),

@@ -26,6 +26,13 @@ MarkerNames = Annotated[
     Option(metavar="FILE", help="A table of channel and marker, if not the folder's markers.csv."),
 ]
 Population = Annotated[str | None, Option(metavar="NAME", help="The workspace's population to start from.")]
+Groups = Annotated[
+    list[str] | None,
+    Option(metavar="A,B", help="The workspace's groups to read, or the keyword that holds each sample's."),
+]
+Files = Annotated[
+    list[Path] | None, Option(metavar="FOLDER", help="Where the workspace's FCS files are, if not beside it.")
+]
 PreGates = Annotated[
     list[str] | None, Option("--pre-gate", metavar="GATE", help='Keep these cells, as in "Viability- CD3+".')
 ]
@@ -49,11 +56,14 @@ def names(values: Iterable[str] | None) -> list[str]:
     return [name.strip() for value in values or () for name in value.split(",") if name.strip()]
 
 
-def open_study(source: Path, pre_gates: list[str] | None, **options: Any) -> "Study":
+def open_study(
+    source: Path, pre_gates: list[str] | None, groups: list[str] | None, **options: Any
+) -> "Study":
     """Read a study with the options of `read_study`, and apply some pre-gates in turn."""
     from gtwidgets.formats import read_study
 
-    study = read_study(source, **options)
+    chosen = names(groups)
+    study = read_study(source, groups=chosen[0] if len(chosen) == 1 else chosen or None, **options)
     for gate in pre_gates or ():
         study = study.within(gate)
     return study

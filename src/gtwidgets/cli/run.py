@@ -20,6 +20,8 @@ def run(
     thresholds: options.Thresholds = None,
     marker_names: options.MarkerNames = None,
     population: options.Population = None,
+    groups: options.Groups = None,
+    files: options.Files = None,
     pre_gates: options.PreGates = None,
     compensation: options.Compensation = None,
     transformed: options.Transformed = None,
@@ -60,10 +62,12 @@ def run(
         study = options.open_study(
             source,
             pre_gates,
+            groups,
             samples=samples,
             thresholds=thresholds,
             markers=marker_names,
             population=population,
+            files=files or None,
             compensation=compensation,
             transformed=transformed,
         )
