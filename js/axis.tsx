@@ -11,7 +11,8 @@ export function Axis({ scale, length, vertical }: { scale: Scale; length: number
   const marks = ticks.map(([place, label]) =>
     vertical ? `M0,${-place * length}h${label ? -4 : -2}` : `M${place * length},0v${label ? 4 : 2}`,
   );
-  const inside = (x: number, label: string) => Math.max(2.5 * label.length - 6, Math.min(x, length + 6 - 2.5 * label.length));
+  const inside = (x: number, label: string) =>
+    Math.max(2.5 * label.length - 6, Math.min(x, length + 6 - 2.5 * label.length));
   return (
     <g class="gt-axis">
       <path d={(vertical ? `M0,0v${-length}` : `M0,0h${length}`) + marks.join("")} />

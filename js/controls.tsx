@@ -3,6 +3,7 @@ import type { ComponentChildren } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { groupColour } from "./colour";
 import { percent } from "./format";
+import { useTrait } from "./link";
 
 const ICONS = {
   undo: "M5 3 2 6l3 3M2 6h7.5a4 4 0 0 1 0 8H7",
@@ -27,7 +28,13 @@ export function Icon({ name }: { name: keyof typeof ICONS }) {
 
 export function IconButton(props: { icon: keyof typeof ICONS; label: string; disabled?: boolean; onClick(): void }) {
   return (
-    <button class="gt-quiet" aria-label={props.label} data-tip={props.label} disabled={props.disabled} onClick={props.onClick}>
+    <button
+      class="gt-quiet"
+      aria-label={props.label}
+      data-tip={props.label}
+      disabled={props.disabled}
+      onClick={props.onClick}
+    >
       <Icon name={props.icon} />
     </button>
   );
@@ -80,11 +87,16 @@ interface Choice<Value> {
 }
 
 export function Select<Value>({ value, options, label, onChange }: Choice<Value>) {
+  useTrait("error"); // a choice that is refused must spring back
   const all = pairs(options);
   const chosen = all.findIndex(([option]) => option === value);
   return (
     <select aria-label={label} value={chosen} onChange={(event) => onChange(all[+event.currentTarget.value][0])}>
-      {chosen < 0 && <option value={-1} disabled>Choose…</option>}
+      {chosen < 0 && (
+        <option value={-1} disabled>
+          Choose…
+        </option>
+      )}
       {all.map(([, text], index) => (
         <option value={index}>{text}</option>
       ))}
@@ -132,7 +144,12 @@ export function Menu(props: {
 }
 
 /** A titled part of a page. `tools` sit at the end of its heading. */
-export function Pane(props: { title: ComponentChildren; tools?: ComponentChildren; class: string; children: ComponentChildren }) {
+export function Pane(props: {
+  title: ComponentChildren;
+  tools?: ComponentChildren;
+  class: string;
+  children: ComponentChildren;
+}) {
   return (
     <section class={`gt-pane ${props.class}`}>
       <header>

@@ -11,22 +11,31 @@ const GRAIN = 3;
 const SPARSE = 40;
 
 /** A square of bytes as a picture, x first and y upward. Zero is left clear. With `dotted`, low values are specks. */
-export function Raster(props: { values: Uint8Array; colours: string[]; dotted?: boolean; style: Record<string, string> }) {
+export function Raster(props: {
+  values: Uint8Array;
+  colours: string[];
+  dotted?: boolean;
+  style: Record<string, string>;
+}) {
   const { values, colours } = props;
   const canvas = useRef<HTMLCanvasElement>(null);
   const bins = Math.round(Math.sqrt(values.length));
   const side = GRAIN * bins;
   useLayoutEffect(() => {
     const colour = ramp(colours);
-    const table = new Uint8Array(Array.from({ length: 256 }, (_, value) => [...channels(colour(value / 255)), 255]).flat());
+    const table = new Uint8Array(
+      Array.from({ length: 256 }, (_, value) => [...channels(colour(value / 255)), 255]).flat(),
+    );
     const image = new ImageData(side, side);
     const [inks, pixels] = [table, image.data].map(({ buffer }) => new Uint32Array(buffer));
     values.forEach((value, at) => {
       if (!value) return;
       const speck = +(!!props.dotted && value < SPARSE);
       const shift = speck * (Math.imul(at * (at + 1), 2654435761) >>> 30); // so that specks do not line up
-      const corner = (GRAIN * (bins - 1 - (at % bins)) + (shift >> 1)) * side + GRAIN * Math.floor(at / bins) + (shift & 1);
-      for (let line = 0; line < GRAIN - speck; line++) pixels.fill(inks[value], corner + line * side, corner + line * side + GRAIN - speck);
+      const corner =
+        (GRAIN * (bins - 1 - (at % bins)) + (shift >> 1)) * side + GRAIN * Math.floor(at / bins) + (shift & 1);
+      for (let line = 0; line < GRAIN - speck; line++)
+        pixels.fill(inks[value], corner + line * side, corner + line * side + GRAIN - speck);
     });
     canvas.current!.getContext("2d")!.putImageData(image, 0, 0);
   }, [values.buffer, values.byteOffset, colours.join()]);

@@ -2,7 +2,7 @@
 type Maybe = number | null | undefined;
 const MISSING = "–";
 
-export const count = (value: number) => value.toLocaleString("en-US");
+export const count = new Intl.NumberFormat("en-US").format;
 export const counted = (value: number, noun: string) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
 export const fixed = (value: Maybe, digits = 2) => (value == null ? MISSING : value.toFixed(digits).replace("-", "−"));
 

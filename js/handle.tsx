@@ -32,7 +32,9 @@ export function Handle(props: {
       aria-label={props.label}
       aria-valuetext={props.text}
       aria-valuenow={Math.round(100 * place)}
-      onPointerDown={(event) => follow(event, (dx, dy, done) => move(clamp(place + (vertical ? -dy : dx) / length), done))}
+      onPointerDown={(event) =>
+        follow(event, (dx, dy, done) => move(clamp(place + (vertical ? -dy : dx) / length), done))
+      }
       onKeyDown={(event) => {
         if (!(event.key in KEY_STEPS)) return;
         event.preventDefault();

@@ -58,7 +58,9 @@ export function Tree(props: {
       zoom<SVGSVGElement, unknown>()
         .scaleExtent([0.1, 3])
         // A plain wheel must go on scrolling the notebook.
-        .filter((event) => (event.type === "wheel" ? event.ctrlKey || event.metaKey : !event.button && event.type !== "dblclick"))
+        .filter((event) =>
+          event.type === "wheel" ? event.ctrlKey || event.metaKey : !event.button && event.type !== "dblclick",
+        )
         .wheelDelta((event) => -Math.sign(event.deltaY) * Math.min(0.25, Math.abs(event.deltaY) / 50))
         .clickDistance(4)
         .on("zoom", ({ transform, sourceEvent }) => {
@@ -80,7 +82,10 @@ export function Tree(props: {
   function bringIntoView(element: Element) {
     const [box, view] = [element.getBoundingClientRect(), svg.current!.getBoundingClientRect()];
     const gap = (low: number, high: number) => (low > 0 ? low + PADDING : high < 0 ? high - PADDING : 0);
-    const [dx, dy] = [gap(view.left - box.left, view.right - box.right), gap(view.top - box.top, view.bottom - box.bottom)];
+    const [dx, dy] = [
+      gap(view.left - box.left, view.right - box.right),
+      gap(view.top - box.top, view.bottom - box.bottom),
+    ];
     const scale = scene.current!.getCTM()?.a ?? 1;
     if (view.width && (dx || dy)) zooming.translateBy(select(svg.current!), dx / scale, dy / scale);
   }
@@ -109,9 +114,24 @@ export function Tree(props: {
         <g ref={scene}>
           <g>{placed.filter((at) => at.parent && !lit.has(at)).map(link)}</g>
           <g>{[...lit].map(link)}</g>
-          <g role="tree" aria-label="Tree" aria-multiselectable onFocusIn={(event) => (event.target as Element).matches(":focus-visible") && bringIntoView(event.target as Element)}>
+          <g
+            role="tree"
+            aria-label="Tree"
+            aria-multiselectable
+            onFocusIn={(event) =>
+              (event.target as Element).matches(":focus-visible") && bringIntoView(event.target as Element)
+            }
+          >
             {placed.map((at) => (
-              <Node key={at.node.id} at={at} x={columns[at.depth]} room={columns[at.depth + 1] - columns[at.depth]} entry={at === entry} narrow={narrow} {...props} />
+              <Node
+                key={at.node.id}
+                at={at}
+                x={columns[at.depth]}
+                room={columns[at.depth + 1] - columns[at.depth]}
+                entry={at === entry}
+                narrow={narrow}
+                {...props}
+              />
             ))}
           </g>
         </g>
@@ -125,7 +145,16 @@ export function Tree(props: {
   );
 }
 
-function Node({ at, x, room, entry, narrow, onSelect, onReveal, onFold }: { at: Placed; x: number; room: number; entry: boolean; narrow: boolean } & Parameters<typeof Tree>[0]) {
+function Node({
+  at,
+  x,
+  room,
+  entry,
+  narrow,
+  onSelect,
+  onReveal,
+  onFold,
+}: { at: Placed; x: number; room: number; entry: boolean; narrow: boolean } & Parameters<typeof Tree>[0]) {
   const { node } = at;
   const inner = at.children.length > 0;
   const press = pressable((add) => onSelect(node.id, add));
@@ -140,7 +169,9 @@ function Node({ at, x, room, entry, narrow, onSelect, onReveal, onFold }: { at: 
       aria-selected={!!node.selected}
       aria-label={node.tip.split("\n")[0]}
       onKeyDown={(event) => {
-        const action = { ArrowRight: node.hidden ? onReveal : undefined, ArrowLeft: inner ? onFold : undefined }[event.key];
+        const action = { ArrowRight: node.hidden ? onReveal : undefined, ArrowLeft: inner ? onFold : undefined }[
+          event.key
+        ];
         return action ? (event.preventDefault(), action(node.id)) : press.onKeyDown(event);
       }}
     >
@@ -149,7 +180,13 @@ function Node({ at, x, room, entry, narrow, onSelect, onReveal, onFold }: { at: 
   );
 }
 
-function Dot({ at, room, narrow, onReveal, onFold }: Pick<Parameters<typeof Node>[0], "at" | "room" | "narrow" | "onReveal" | "onFold">) {
+function Dot({
+  at,
+  room,
+  narrow,
+  onReveal,
+  onFold,
+}: Pick<Parameters<typeof Node>[0], "at" | "room" | "narrow" | "onReveal" | "onFold">) {
   const { node } = at;
   const inner = at.children.length > 0;
   const click = (action?: (id: string) => void) => (event: Event) => (event.stopPropagation(), action?.(node.id));
@@ -175,13 +212,26 @@ function Dot({ at, room, narrow, onReveal, onFold }: Pick<Parameters<typeof Node
         </text>
       </g>
       {more && (
-        <g class="gt-more" transform={inner && narrow ? `translate(${start},7)` : `translate(${narrow ? start + textWidth(node) : room - BEND - MAX_RADIUS - MORE + 6},0)`} data-tip={`${count(node.hidden!)} more below this node. Click to show the best few.`} onClick={click(onReveal)}>
+        <g
+          class="gt-more"
+          transform={
+            inner && narrow
+              ? `translate(${start},7)`
+              : `translate(${narrow ? start + textWidth(node) : room - BEND - MAX_RADIUS - MORE + 6},0)`
+          }
+          data-tip={`${count(node.hidden!)} more below this node. Click to show the best few.`}
+          onClick={click(onReveal)}
+        >
           <rect y={-6.5} width={9 + 5.6 * more.length} height={13} rx={6.5} />
-          <text x={4.5 + 2.8 * more.length} y={3.5}>{more}</text>
+          <text x={4.5 + 2.8 * more.length} y={3.5}>
+            {more}
+          </text>
         </g>
       )}
       {inner && onFold && at.parent && (
-        <text class="gt-fold" x={start + (narrow && more ? MORE : 0)} y={10} onClick={click(onFold)}>fold</text>
+        <text class="gt-fold" x={start + (narrow && more ? MORE : 0)} y={10} onClick={click(onFold)}>
+          fold
+        </text>
       )}
     </>
   );
@@ -199,7 +249,11 @@ function arrange(nodes: TreeNode[], narrow: boolean) {
   (function visit(at: Placed, depth: number) {
     placed.push(at);
     at.depth = depth;
-    const width = textWidth(at.node) + ((at.children.length ? !narrow : at.node.hidden !== undefined) ? MORE : 0) + 2 * MAX_RADIUS + (narrow ? BEND - 8 : BEND);
+    const width =
+      textWidth(at.node) +
+      ((at.children.length ? !narrow : at.node.hidden !== undefined) ? MORE : 0) +
+      2 * MAX_RADIUS +
+      (narrow ? BEND - 8 : BEND);
     const { body } = at.node; // at a tip it may reach into later columns, since its lane is its own
     widths[depth] = Math.max(widths[depth] ?? 0, !body ? width : at.children.length ? body.width + BEND + 8 : 0);
     at.children.forEach((child) => visit(child, depth + 1));

@@ -6,7 +6,7 @@ import { Delta } from "./delta";
 import { GatesTab } from "./gates";
 import { GatingTree, type TreePanel } from "./gating_tree";
 import { Histograms } from "./histograms";
-import { Lists, Status, useSettling } from "./lists";
+import { Lists, Settler, Status } from "./lists";
 import { SamplesTab } from "./samples";
 import { Selection } from "./selection";
 import { StrategyTab } from "./strategy";
@@ -43,7 +43,6 @@ export function Explorer() {
 
 function TreeTab() {
   const problem = usePanel<TreePanel>("tree")?.problem;
-  useSettling();
   if (problem) return <p class="gt-page gt-empty">{problem}</p>;
   return (
     <div class="gt-page gt-tree-tab">
@@ -53,13 +52,18 @@ function TreeTab() {
       <Selection />
       <Delta />
       <Status />
+      <Settler />
     </div>
   );
 }
 
 const alone = (View: ComponentType) => () => {
   const problem = usePanel<TreePanel>("tree")?.problem;
-  useSettling();
-  return <div class="gt-part">{problem ? <p class="gt-empty">{problem}</p> : <View />}</div>;
+  return (
+    <div class="gt-part">
+      {problem ? <p class="gt-empty">{problem}</p> : <View />}
+      <Settler />
+    </div>
+  );
 };
 export const [TreePart, HistogramsPart, DeltaPart] = [GatingTree, Histograms, Delta].map(alone);

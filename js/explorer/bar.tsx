@@ -29,20 +29,39 @@ export function Bar({ tabs }: { tabs: [string, string][] }) {
         <label>
           <i style={{ background: groupColour(0) }} />
           Case
-          <Select label="Case" value={setup.case} options={setup.groups} onChange={(group) => (group === setup.control ? swap() : compare(group, setup.control))} />
+          <Select
+            label="Case"
+            value={setup.case}
+            options={setup.groups}
+            onChange={(group) => (group === setup.control ? swap() : compare(group, setup.control))}
+          />
         </label>
         <IconButton icon="swap" label="Swap case and control" onClick={swap} />
         <label>
           <i style={{ background: groupColour(1) }} />
           Control
-          <Select label="Control" value={setup.control} options={setup.groups} onChange={(group) => (group === setup.case ? swap() : compare(setup.case, group))} />
+          <Select
+            label="Control"
+            value={setup.control}
+            options={setup.groups}
+            onChange={(group) => (group === setup.case ? swap() : compare(setup.case, group))}
+          />
         </label>
         <label data-tip="The most markers in one gate.">
           Depth
-          <Select label="Depth" value={setup.depth} options={[...new Set([...DEPTHS, setup.depth])]} onChange={(depth) => ask("depth", { depth })} />
+          <Select
+            label="Depth"
+            value={setup.depth}
+            options={[...new Set([...DEPTHS, setup.depth])]}
+            onChange={(depth) => ask("depth", { depth })}
+          />
         </label>
         <MarkersMenu />
-        <button class="gt-quiet gt-within" data-tip="The cells that are compared. Click to change the pre-gates." onClick={() => ask("show", { tab: "gates" })}>
+        <button
+          class="gt-quiet gt-within"
+          data-tip="The cells that are compared. Click to change the pre-gates."
+          onClick={() => ask("show", { tab: "gates" })}
+        >
           <span>{["All events", ...setup.pre_gates].map(shown).join(" › ")}</span>
         </button>
         {setup.left_out.length > 0 && (
@@ -119,7 +138,8 @@ function AnalysisMenu() {
 function Code() {
   const { ask } = useLink();
   const [code, setCode] = useState<string>();
-  if (code) return <textarea readonly aria-label="Python code" wrap="off" value={code} ref={(area) => area?.select()} />;
+  if (code)
+    return <textarea readonly aria-label="Python code" wrap="off" value={code} ref={(area) => area?.select()} />;
   return (
     <button class="gt-item" onClick={() => ask<string>("code").then(setCode)}>
       <span>Show as Python code</span>

@@ -48,12 +48,14 @@ export function Card(props: {
   return (
     <div
       class={`gt-card ${states.length ? "gt-in-gate" : ""} ${props.current ? "gt-current" : ""}`}
-      style={{ width: `${props.width}px` }}
+      style={{ width: `${props.width}px`, containIntrinsicHeight: `auto ${props.height - 3}px` }}
       data-marker={name}
       onPointerDownCapture={props.onFocus}
       onFocusIn={props.onFocus}
     >
-      {cuts.map((cut) => <Heading key={cut.marker} cut={cut} about={props.about} />)}
+      {cuts.map((cut) => (
+        <Heading key={cut.marker} cut={cut} about={props.about} />
+      ))}
       <Histogram
         curves={props.curves}
         scale={scale}
@@ -64,9 +66,17 @@ export function Card(props: {
         {(width, height) =>
           cuts.map((cut) => (
             <g key={cut.marker}>
-              {states.includes(`${cut.marker}+`) && <rect class="gt-veil" y={-height} width={cut.place * width} height={height} />}
+              {states.includes(`${cut.marker}+`) && (
+                <rect class="gt-veil" y={-height} width={cut.place * width} height={height} />
+              )}
               {states.includes(`${cut.marker}-`) && (
-                <rect class="gt-veil" x={cut.place * width} y={-height} width={(1 - cut.place) * width} height={height} />
+                <rect
+                  class="gt-veil"
+                  x={cut.place * width}
+                  y={-height}
+                  width={(1 - cut.place) * width}
+                  height={height}
+                />
               )}
               <OwnCuts places={cut.places} width={width} height={height} offset={props.offset} />
               <Handle
@@ -95,7 +105,12 @@ function Heading({ cut, about }: { cut: Cut; about?: boolean }) {
       <div class="gt-card-head">
         <b title={marker}>{shown(marker)}</b>
         {doubt && (
-          <span class="gt-doubt" role="img" aria-label={`Doubtful: ${doubt}`} data-tip={`Check this threshold: ${doubt}.`}>
+          <span
+            class="gt-doubt"
+            role="img"
+            aria-label={`Doubtful: ${doubt}`}
+            data-tip={`Check this threshold: ${doubt}.`}
+          >
             <Icon name="warning" />
           </span>
         )}
@@ -120,7 +135,9 @@ function Heading({ cut, about }: { cut: Cut; about?: boolean }) {
 export function OwnCuts(props: { places: number[]; width: number; height: number; offset?: boolean }) {
   const { places, width, height, offset } = props;
   const tall = offset ? height / (places.length + 0.8) : 8;
-  const ticks = places.map((place, index) => `M${place * width},${offset ? -lift(index, places.length, height) : 0}v${-tall}`);
+  const ticks = places.map(
+    (place, index) => `M${place * width},${offset ? -lift(index, places.length, height) : 0}v${-tall}`,
+  );
   return <path class="gt-own-cuts" d={ticks.join("")} />;
 }
 

@@ -18,7 +18,14 @@ const [AXIS, TOP, LEAST_STEP] = [30, 6, 13];
 
 export function Delta() {
   return (
-    <Pane class="gt-delta" title={<><Term tip={HELP.delta}>ΔE</Term> <span>by marker state</span></>}>
+    <Pane
+      class="gt-delta"
+      title={
+        <>
+          <Term tip={HELP.delta}>ΔE</Term> <span>by marker state</span>
+        </>
+      }
+    >
       <Boxes />
     </Pane>
   );
@@ -51,7 +58,13 @@ function Boxes() {
       </svg>
       <div>
         <svg width={step * boxes.length} height={Math.max(0, height - 12)}>
-          <path class="gt-rules" d={y.ticks(4).map((tick) => `M0,${y(tick)}h${step * boxes.length}`).join("")} />
+          <path
+            class="gt-rules"
+            d={y
+              .ticks(4)
+              .map((tick) => `M0,${y(tick)}h${step * boxes.length}`)
+              .join("")}
+          />
           <g role="group" aria-label="Marker states">
             {boxes.map(({ state, steps, box }, index) => {
               const [low, q1, median, q3, high] = box.map(y);

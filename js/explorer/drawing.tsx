@@ -15,20 +15,29 @@ export function Sketchpad(props: { polygon: boolean; size: number; draft: Point[
   const { polygon, size, draft, onDraft } = props;
   function under(event: MouseEvent): Point {
     const box = (event.currentTarget as Element).getBoundingClientRect();
-    return [clamp((event.clientX - box.left - CLOSING_PIXELS) / size), clamp((box.bottom - CLOSING_PIXELS - event.clientY) / size)];
+    return [
+      clamp((event.clientX - box.left - CLOSING_PIXELS) / size),
+      clamp((box.bottom - CLOSING_PIXELS - event.clientY) / size),
+    ];
   }
   function press(event: PointerEvent) {
     const [point, fixed] = [under(event), draft.slice(0, -1)];
     if (!polygon) return follow(event, (dx, dy, done) => onDraft([point, shifted(point, dx / size, -dy / size)], done));
     if (event.button) return;
-    const near = (other?: Point) => other && size * Math.hypot(other[0] - point[0], other[1] - point[1]) < CLOSING_PIXELS;
+    const near = (other?: Point) =>
+      other && size * Math.hypot(other[0] - point[0], other[1] - point[1]) < CLOSING_PIXELS;
     if (!near(fixed[0]) && !near(fixed.at(-1))) onDraft([...fixed, point, point], false);
     else if (fixed.length > 2) onDraft(fixed, true);
   }
   return (
     <g>
-      <path class="gt-outline gt-draft" d={polygon ? through(draft, size) : draft.length ? `${through(corners(draft), size)}Z` : ""} />
-      {polygon && draft.length > 0 && <circle class="gt-vertex" cx={draft[0][0] * size} cy={-draft[0][1] * size} r={4.5} />}
+      <path
+        class="gt-outline gt-draft"
+        d={polygon ? through(draft, size) : draft.length ? `${through(corners(draft), size)}Z` : ""}
+      />
+      {polygon && draft.length > 0 && (
+        <circle class="gt-vertex" cx={draft[0][0] * size} cy={-draft[0][1] * size} r={4.5} />
+      )}
       <rect
         class="gt-sketchpad"
         x={-CLOSING_PIXELS}
@@ -53,7 +62,8 @@ export function Shape(props: { points: Point[]; size: number; onReshape: Reshape
   const movable = (label: string, move: (dx: number, dy: number) => Point[]) => ({
     tabindex: 0,
     "aria-label": label,
-    onPointerDown: (event: PointerEvent) => follow(event, (dx, dy, done) => onReshape(move(dx / size, -dy / size), done)),
+    onPointerDown: (event: PointerEvent) =>
+      follow(event, (dx, dy, done) => onReshape(move(dx / size, -dy / size), done)),
     onKeyDown(event: KeyboardEvent) {
       if (!(event.key in NUDGES)) return;
       event.preventDefault();

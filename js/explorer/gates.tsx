@@ -48,13 +48,22 @@ export function GatesTab() {
   const axis = (label: string, at: number) => (
     <label>
       {label}
-      <Select label={`${label} axis`} value={picture.labels[at]} options={gating.channels} onChange={(name) => ask("gates.plot", at ? { x, y: name } : { x: name, y })} />
+      <Select
+        label={`${label} axis`}
+        value={picture.labels[at]}
+        options={gating.channels}
+        onChange={(name) => ask("gates.plot", at ? { x, y: name } : { x: name, y })}
+      />
       {tool === "Quadrants" && !shape && (
         <Field
           class="gt-number"
           label={`${lines[at].marker} line`}
           value={lines[at].text}
-          onEnter={(text) => (lines[at].free ? ask("gates.line", { name: lines[at].marker, text }) : ask("thresholds.type", { marker: lines[at].marker, text, level }))}
+          onEnter={(text) =>
+            lines[at].free
+              ? ask("gates.line", { name: lines[at].marker, text })
+              : ask("thresholds.type", { marker: lines[at].marker, text, level })
+          }
         />
       )}
     </label>
@@ -81,7 +90,9 @@ export function GatesTab() {
           {axis("Y", 1)}
         </div>
         <Plots {...gating} {...picture} tool={tool} />
-        <footer class="gt-hint">{shape ? "Drag the gate or its corners. Name it in the list. Double-click it to go inside." : HINTS[tool]}</footer>
+        <footer class="gt-hint">
+          {shape ? "Drag the gate or its corners. Name it in the list. Double-click it to go inside." : HINTS[tool]}
+        </footer>
       </Pane>
     </div>
   );
@@ -91,16 +102,29 @@ function Chain({ fixed, steps, level, approximate }: Gating) {
   const shown = useShown();
   const { ask } = useLink();
   return (
-    <Pane class="gt-chain" title={<>Pre-gates <span>% of parent</span></>}>
+    <Pane
+      class="gt-chain"
+      title={
+        <>
+          Pre-gates <span>% of parent</span>
+        </>
+      }
+    >
       <ol class="gt-scroll">
-        {["All events", ...fixed].map((name) => <li class="gt-hint">{shown(name)}</li>)}
+        {["All events", ...fixed].map((name) => (
+          <li class="gt-hint">{shown(name)}</li>
+        ))}
         {steps.map((step, index) => (
           <li aria-current={index === level}>
             <div>
               {step.drawn && index === level ? (
                 <Field label="Gate name" value={step.name} onEnter={(name) => ask("gates.rename", { index, name })} />
               ) : (
-                <button class="gt-quiet" data-tip="Show or adjust this gate." onClick={() => ask("gates.edit", { index })}>
+                <button
+                  class="gt-quiet"
+                  data-tip="Show or adjust this gate."
+                  onClick={() => ask("gates.edit", { index })}
+                >
                   <span>{shown(step.name)}</span>
                 </button>
               )}
@@ -110,7 +134,12 @@ function Chain({ fixed, steps, level, approximate }: Gating) {
           </li>
         ))}
         <li class="gt-next" aria-current={level === steps.length}>
-          <Field label="Type a gate" placeholder="Draw or type a gate" value="" onEnter={(text) => ask("gates.write", { text })} />
+          <Field
+            label="Type a gate"
+            placeholder="Draw or type a gate"
+            value=""
+            onEnter={(text) => ask("gates.write", { text })}
+          />
         </li>
       </ol>
       <footer>
@@ -139,15 +168,34 @@ function Plots(props: Gating & Picture & { tool: string }) {
           <figure>
             <figcaption style={{ color: groupColour(side, sides.length) }}>
               {name}
-              {props.shape && <span>{props.approximate && "≈"}{percent(props.steps[level].percent[side])} in the gate</span>}
+              {props.shape && (
+                <span>
+                  {props.approximate && "≈"}
+                  {percent(props.steps[level].percent[side])} in the gate
+                </span>
+              )}
             </figcaption>
-            <Density shades={bytes(props.shades).subarray(side * BINS ** 2, (side + 1) * BINS ** 2)} colours={palette.density} scales={props.scales} {...{ labels, size }}>
+            <Density
+              shades={bytes(props.shades).subarray(side * BINS ** 2, (side + 1) * BINS ** 2)}
+              colours={palette.density}
+              scales={props.scales}
+              {...{ labels, size }}
+            >
               {shape ? (
-                <Shape points={shape} size={size} onReshape={reshape} onEnter={() => ask("gates.edit", { index: null })} />
+                <Shape
+                  points={shape}
+                  size={size}
+                  onReshape={reshape}
+                  onEnter={() => ask("gates.edit", { index: null })}
+                />
               ) : tool === "Quadrants" ? (
                 <Quadrants {...props} {...{ side, size }} />
               ) : (
-                <Sketchpad polygon={tool === "Polygon"} {...{ size, draft }} onDraft={(points, done) => (done ? (setDraft([]), reshape(points, true)) : setDraft(points))} />
+                <Sketchpad
+                  polygon={tool === "Polygon"}
+                  {...{ size, draft }}
+                  onDraft={(points, done) => (done ? (setDraft([]), reshape(points, true)) : setDraft(points))}
+                />
               )}
             </Density>
           </figure>
@@ -169,7 +217,11 @@ function Quadrants({ lines, quadrants, level, approximate, side, size }: Gating 
           reach={size}
           vertical={at > 0}
           dashed={estimated}
-          onMove={(place, done) => (free ? drag("gates.line", { name: marker, place }, done) : drag("thresholds.move", { marker, place, level }, done))}
+          onMove={(place, done) =>
+            free
+              ? drag("gates.line", { name: marker, place }, done)
+              : drag("thresholds.move", { marker, place, level }, done)
+          }
         />
       ))}
       {quadrants.map(({ gate, percent: values }, at) => (

@@ -67,7 +67,11 @@ export function GatingTree() {
   return (
     <Pane
       class="gt-tree-pane"
-      title={<>Higher in {setup.case} {!!panel.matches && <span>{count(panel.matches)} found</span>}</>}
+      title={
+        <>
+          Higher in {setup.case} {!!panel.matches && <span>{count(panel.matches)} found</span>}
+        </>
+      }
       tools={
         <>
           <Search query={panel.query} />
@@ -102,7 +106,11 @@ export function GatingTree() {
         onReveal={(id) => ask("tree.reveal", { route: routes.get(id) })}
         onFold={(id) => ask("tree.fold", { route: routes.get(id) })}
       />
-      {remark && <div class="gt-caveat" role="status">{remark}</div>}
+      {remark && (
+        <div class="gt-caveat" role="status">
+          {remark}
+        </div>
+      )}
       <footer class="gt-legend">
         <span>
           <Term tip={HELP.enrichment}>Enrichment</Term> 0
@@ -117,8 +125,12 @@ export function GatingTree() {
           <i style={{ background: `linear-gradient(to right, ${palette.entropy})` }} />
           {+panel.root_entropy.toFixed(2)}
         </span>
-        <span class="gt-count" data-tip={`${counted(panel.grown, "node")} grew, and ${count(panel.kept)} pass the pruning limits.\nHollow nodes only lead to others.\nPercentages are the mean in ${setup.case}.`}>
-          {count(drawn)} drawn, {count(Math.max(0, panel.kept - drawn))} hidden, {count(panel.grown - panel.kept)} pruned
+        <span
+          class="gt-count"
+          data-tip={`${counted(panel.grown, "node")} grew, and ${count(panel.kept)} pass the pruning limits.\nHollow nodes only lead to others.\nPercentages are the mean in ${setup.case}.`}
+        >
+          {count(drawn)} drawn, {count(Math.max(0, panel.kept - drawn))} hidden, {count(panel.grown - panel.kept)}{" "}
+          pruned
         </span>
       </footer>
     </Pane>

@@ -28,6 +28,8 @@ export function describe(facts: Facts, { sides, tuned }: Setup): string {
     sides.map((side, index) => `${side} ${percent(facts.percent[index])}`).join(", ") + `, ${count(facts.cells)} cells`,
     `Enrichment ${fixed(facts.enrichment)}: ${fold(facts.enrichment)} in ${sides[0]}`,
     `Entropy ${fixed(facts.entropy)}${facts.entropy === 0 ? ": the groups separate cleanly" : ""}`,
-    ...(facts.p === null ? [] : [`Adjusted p ${pValue(facts.p)}${facts.p >= ALPHA ? ": could be chance" : tuned ? ", exploratory" : ""}`]),
+    ...(facts.p === null
+      ? []
+      : [`Adjusted p ${pValue(facts.p)}${facts.p >= ALPHA ? ": could be chance" : tuned ? ", exploratory" : ""}`]),
   ].join("\n");
 }

@@ -27,10 +27,15 @@ interface ListPanel extends OverlapList {
 }
 
 const PAUSE_MS = 400;
-const KINDS: [string, string][] = [["findings", "Findings"], ["table", "Table"], ["overlap", "Overlap"], ["forest", "Forest"]];
+const KINDS: [string, string][] = [
+  ["findings", "Findings"],
+  ["table", "Table"],
+  ["overlap", "Overlap"],
+  ["forest", "Forest"],
+];
 
-/** Ask for the slow work once the user has paused. */
-export function useSettling() {
+/** Asks for the slow work once the user has paused. It is a component so that nothing else follows the requests. */
+export function Settler() {
   const link = useLink();
   const unsettled = usePanel<ListPanel>("list")?.unsettled;
   const [requests, answered, error] = ["requests", "answered", "error"].map(useTrait);
@@ -39,6 +44,7 @@ export function useSettling() {
     const timer = setTimeout(() => link.ask("tree.settle"), PAUSE_MS);
     return () => clearTimeout(timer);
   }, [unsettled, requests, answered, error]);
+  return null;
 }
 
 export function Lists() {
@@ -49,15 +55,37 @@ export function Lists() {
   const { kind, start, total } = panel;
   const pager = kind === "table" && total > 0 && (
     <span class="gt-pager">
-      <button class="gt-quiet" aria-label="Previous rows" disabled={!start} onClick={() => ask("tree.turn", { pages: -1 })}>‹</button>
+      <button
+        class="gt-quiet"
+        aria-label="Previous rows"
+        disabled={!start}
+        onClick={() => ask("tree.turn", { pages: -1 })}
+      >
+        ‹
+      </button>
       {count(start + 1)}–{count(start + panel.rows.length)} of {count(total)}
-      <button class="gt-quiet" aria-label="Next rows" disabled={start + panel.rows.length >= total} onClick={() => ask("tree.turn", { pages: 1 })}>›</button>
+      <button
+        class="gt-quiet"
+        aria-label="Next rows"
+        disabled={start + panel.rows.length >= total}
+        onClick={() => ask("tree.turn", { pages: 1 })}
+      >
+        ›
+      </button>
     </span>
   );
   return (
     <Pane
       class={`gt-lists ${panel.stale ? "gt-stale" : ""}`}
-      title={<Tabs class="gt-tabs" label="Lists" value={kind} options={KINDS} onChange={(kind) => ask("tree.list", { kind })} />}
+      title={
+        <Tabs
+          class="gt-tabs"
+          label="Lists"
+          value={kind}
+          options={KINDS}
+          onChange={(kind) => ask("tree.list", { kind })}
+        />
+      }
       tools={pager}
     >
       {kind === "overlap" ? (
@@ -93,9 +121,15 @@ function Head({ kind, sort, descending }: ListPanel) {
   const { ask } = useLink();
   const { sides } = useSetup();
   const first: Record<string, string[]> = {
-    findings: [`Higher in ${sides[0]}`, "Distinct findings, strongest first. Each stands for the gates that hold much the same cells."],
+    findings: [
+      `Higher in ${sides[0]}`,
+      "Distinct findings, strongest first. Each stands for the gates that hold much the same cells.",
+    ],
     table: ["Gate", "Best score first. The score adds up enrichment, clean separation and size."],
-    forest: ["Gate, by importance", "How much a random forest relies on each gate to tell the samples' groups apart. It ranks gates and does not test them."],
+    forest: [
+      "Gate, by importance",
+      "How much a random forest relies on each gate to tell the samples' groups apart. It ranks gates and does not test them.",
+    ],
   };
   const columns = [
     ["score", ...first[kind]],
@@ -114,7 +148,9 @@ function Head({ kind, sort, descending }: ListPanel) {
             style={{ color: index === 1 || index === 2 ? groupColour(index - 1) : undefined }}
           >
             {kind === "table" ? (
-              <button class="gt-sorter" data-tip={tip} onClick={() => ask("tree.sort", { by })}>{text}</button>
+              <button class="gt-sorter" data-tip={tip} onClick={() => ask("tree.sort", { by })}>
+                {text}
+              </button>
             ) : (
               <Term tip={tip}>{text}</Term>
             )}
@@ -129,7 +165,14 @@ function Rows({ rows, numbered }: { rows: Row[]; numbered?: boolean }) {
   const shown = useShown();
   const { ask } = useLink();
   const selected = useSetup().selected.map(idOf);
-  if (!rows.length) return <tr><td colSpan={6} class="gt-hint">None at these limits.</td></tr>;
+  if (!rows.length)
+    return (
+      <tr>
+        <td colSpan={6} class="gt-hint">
+          None at these limits.
+        </td>
+      </tr>
+    );
   return (
     <>
       {rows.map((row, index) => (
@@ -143,7 +186,12 @@ function Rows({ rows, numbered }: { rows: Row[]; numbered?: boolean }) {
             {numbered && <span class="gt-rank">{index + 1}</span>}
             {row.importance !== undefined && (
               <span class="gt-share" data-tip={`Importance ${fixed(row.importance, 3)}`}>
-                <i style={{ width: `${(100 * row.importance) / (rows[0].importance || 1)}%`, background: groupColour(+((row.enrichment ?? 0) < 0)) }} />
+                <i
+                  style={{
+                    width: `${(100 * row.importance) / (rows[0].importance || 1)}%`,
+                    background: groupColour(+((row.enrichment ?? 0) < 0)),
+                  }}
+                />
               </span>
             )}
             {shown(row.gate)}
@@ -189,7 +237,12 @@ export function Status() {
           <div class="gt-notes">
             <label>
               Pair or block samples by
-              <Select label="Pair or block samples by" value={within} options={designs} onChange={(within) => ask("within", { within })} />
+              <Select
+                label="Pair or block samples by"
+                value={within}
+                options={designs}
+                onChange={(within) => ask("within", { within })}
+              />
             </label>
             {[...panel.caveats, ...panel.notes].map((note) => (
               <p>{note}</p>

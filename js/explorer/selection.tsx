@@ -27,8 +27,12 @@ export function Selection() {
         <>
           <Dots {...panel} />
           <footer>
-            <span><Term tip={HELP.enrichment}>E</Term> {fixed(panel.enrichment)}</span>
-            <span><Term tip={HELP.entropy}>H</Term> {fixed(panel.entropy)}</span>
+            <span>
+              <Term tip={HELP.enrichment}>E</Term> {fixed(panel.enrichment)}
+            </span>
+            <span>
+              <Term tip={HELP.entropy}>H</Term> {fixed(panel.entropy)}
+            </span>
             <span class={panel.p !== null && panel.p < ALPHA ? "gt-significant" : ""}>
               <Term tip={HELP.p}>adj. p</Term> {pValue(panel.p)}
             </span>
@@ -60,7 +64,13 @@ function Dots({ names, in_case, counts, percents, pairs, percent: means }: Selec
   return (
     <div class="gt-dots" ref={frame}>
       <svg width={width} height={height} role="img" aria-label="Percentage in each sample">
-        <path class="gt-rules" d={y.ticks(4).map((tick) => `M${AXIS},${y(tick)}h${2 * lane}`).join("")} />
+        <path
+          class="gt-rules"
+          d={y
+            .ticks(4)
+            .map((tick) => `M${AXIS},${y(tick)}h${2 * lane}`)
+            .join("")}
+        />
         <g class="gt-axis">
           {y.ticks(4).map((tick) => (
             <text x={AXIS - 5} y={y(tick) + 3.5} text-anchor="end">
@@ -72,8 +82,12 @@ function Dots({ names, in_case, counts, percents, pairs, percent: means }: Selec
         {sides.map((name, side) => (
           <g transform={`translate(${centre(side)},0)`}>
             <path class="gt-mean" d={`M${-Math.min(lane * 0.4, 36)},${y(means[side])}H${Math.min(lane * 0.4, 36)}`} />
-            <text class="gt-label" y={height - 16}>{name}</text>
-            <text class="gt-label" y={height - 3} style={{ fill: groupColour(side) }}>{percent(means[side])}</text>
+            <text class="gt-label" y={height - 16}>
+              {name}
+            </text>
+            <text class="gt-label" y={height - 3} style={{ fill: groupColour(side) }}>
+              {percent(means[side])}
+            </text>
           </g>
         ))}
         {dots.map((dot, index) => (

@@ -35,11 +35,20 @@ export function StrategyTab() {
     <div class="gt-page">
       <Pane
         class="gt-strategy"
-        title={<>{shown(panel.gate)} <span>% of parent at each level</span></>}
+        title={
+          <>
+            {shown(panel.gate)} <span>% of parent at each level</span>
+          </>
+        }
         tools={
           <>
             {selected.length > 1 && (
-              <Select label="Gate" value={idOf(selected.at(-1)!)} options={selected.map((route): [string, string] => [idOf(route), shown(route.join(" "))])} onChange={bringForward} />
+              <Select
+                label="Gate"
+                value={idOf(selected.at(-1)!)}
+                options={selected.map((route): [string, string] => [idOf(route), shown(route.join(" "))])}
+                onChange={bringForward}
+              />
             )}
             <Key names={sides} />
             <label data-tip="Show where the final cells lie on each earlier plot.">
@@ -68,23 +77,40 @@ function Stages({ stages, backgating }: { stages: Stage[]; backgating: boolean }
         stages.map(({ name, labels, scales, picture, backgate, outlines, percent, cells }, index) => (
           <figure>
             <figcaption>
-              <b><span class="gt-rank">{index + 1}</span>{shown(name)}</b>
-              <span><Percents values={percent} /><small>{counted(cells, "cell")}</small></span>
+              <b>
+                <span class="gt-rank">{index + 1}</span>
+                {shown(name)}
+              </b>
+              <span>
+                <Percents values={percent} />
+                <small>{counted(cells, "cell")}</small>
+              </span>
             </figcaption>
             {scales.length > 1 ? (
-              <Density shades={bytes(picture)} colours={backgating ? GREYS : palette.density} {...{ scales, labels, size }}>
+              <Density
+                shades={bytes(picture)}
+                colours={backgating ? GREYS : palette.density}
+                {...{ scales, labels, size }}
+              >
                 {backgating && <path class="gt-backgate" d={dots(bytes(backgate), size)} />}
-                {outlines.map((outline) => <path class="gt-outline" d={through(outline, size)} />)}
+                {outlines.map((outline) => (
+                  <path class="gt-outline" d={through(outline, size)} />
+                ))}
               </Density>
             ) : (
               <div class="gt-single" style={{ padding: `${top}px ${right - 7}px 0 ${left - 7}px` }}>
                 <Histogram
-                  curves={[{ heights: bytes(picture), colour: NEUTRAL }, ...(backgating ? [{ heights: bytes(backgate), colour: "var(--gt-backgate)" }] : [])]}
+                  curves={[
+                    { heights: bytes(picture), colour: NEUTRAL },
+                    ...(backgating ? [{ heights: bytes(backgate), colour: "var(--gt-backgate)" }] : []),
+                  ]}
                   scale={scales[0]}
                   width={size + 14}
                   height={size + bottom - 17}
                 >
-                  {(length, height) => outlines.map((outline) => <path class="gt-outline" d={through(outline, length, height)} />)}
+                  {(length, height) =>
+                    outlines.map((outline) => <path class="gt-outline" d={through(outline, length, height)} />)
+                  }
                 </Histogram>
                 {labels[0]}
               </div>
@@ -97,6 +123,7 @@ function Stages({ stages, backgating }: { stages: Stage[]; backgating: boolean }
 
 function dots(places: Uint8Array, size: number): string {
   let path = "";
-  for (let at = 0; at < places.length; at += 2) path += `M${(places[at] * size) / 255},${(-places[at + 1] * size) / 255}h0`;
+  for (let at = 0; at < places.length; at += 2)
+    path += `M${(places[at] * size) / 255},${(-places[at + 1] * size) / 255}h0`;
   return path;
 }

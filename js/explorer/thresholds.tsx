@@ -42,8 +42,14 @@ export function ThresholdsTab() {
       colour: groupColour(overlays.sides[index], sides.length),
     }));
   const groups = (marker: number) =>
-    sides.map((_, side) => ({ heights: row(bytes(overlays.groups), marker * sides.length + side), colour: groupColour(side, sides.length) })).reverse();
-  const sorted = (cuts: Cut[]) => cuts.map((cut) => ({ ...cut, places: cut.places.length ? order.map((index) => cut.places[index]) : [] }));
+    sides
+      .map((_, side) => ({
+        heights: row(bytes(overlays.groups), marker * sides.length + side),
+        colour: groupColour(side, sides.length),
+      }))
+      .reverse();
+  const sorted = (cuts: Cut[]) =>
+    cuts.map((cut) => ({ ...cut, places: cut.places.length ? order.map((index) => cut.places[index]) : [] }));
   return (
     <div class="gt-page gt-thresholds-tab">
       <Pane
@@ -51,13 +57,26 @@ export function ThresholdsTab() {
         title={
           <>
             Thresholds{" "}
-            {doubtful.length > 0 && <span class="gt-warning"><Icon name="warning" />{doubtful.length} to check</span>}
+            {doubtful.length > 0 && (
+              <span class="gt-warning">
+                <Icon name="warning" />
+                {doubtful.length} to check
+              </span>
+            )}
           </>
         }
         tools={
           <>
             <Key names={sides} />
-            <Tabs label="Curves" value={offset} options={[[false, "By group"], [true, "By sample"]]} onChange={setOffset} />
+            <Tabs
+              label="Curves"
+              value={offset}
+              options={[
+                [false, "By group"],
+                [true, "By sample"],
+              ]}
+              onChange={setOffset}
+            />
           </>
         }
       >
@@ -78,7 +97,12 @@ export function ThresholdsTab() {
           }
         </Grid>
       </Pane>
-      <Detail name={current.name} cuts={sorted(current.cuts)} ridges={ridges(cards.indexOf(current))} onTouch={() => setFocus(current.name)} />
+      <Detail
+        name={current.name}
+        cuts={sorted(current.cuts)}
+        ridges={ridges(cards.indexOf(current))}
+        onTouch={() => setFocus(current.name)}
+      />
     </div>
   );
 }
@@ -86,13 +110,35 @@ export function ThresholdsTab() {
 function Detail({ name, cuts, ridges, onTouch }: Marker & { ridges: Ridge[]; onTouch(): void }) {
   const { columns } = useSetup();
   const [by, setBy] = useState("");
-  const scopes: [string, string][] = [["", "all samples"], ["sample", "one sample"], ...columns.map((column): [string, string] => [column, `one ${column}`])];
+  const scopes: [string, string][] = [
+    ["", "all samples"],
+    ["sample", "one sample"],
+    ...columns.map((column): [string, string] => [column, `one ${column}`]),
+  ];
   const doubt = cuts.find((cut) => cut.doubt)?.doubt;
   return (
-    <Pane class="gt-one-marker" title={name} tools={<label>Drag <Select label="Drag for" value={by} options={scopes} onChange={setBy} /></label>}>
+    <Pane
+      class="gt-one-marker"
+      title={name}
+      tools={
+        <label>
+          Drag <Select label="Drag for" value={by} options={scopes} onChange={setBy} />
+        </label>
+      }
+    >
       <div class="gt-detail-body" onPointerDownCapture={onTouch} onFocusIn={onTouch}>
-        {doubt && <p class="gt-warning"><Icon name="warning" />Check this threshold: {doubt}.</p>}
-        {by.toLowerCase() === "group" && <p class="gt-warning"><Icon name="warning" />Thresholds that differ by group can fake a difference.</p>}
+        {doubt && (
+          <p class="gt-warning">
+            <Icon name="warning" />
+            Check this threshold: {doubt}.
+          </p>
+        )}
+        {by.toLowerCase() === "group" && (
+          <p class="gt-warning">
+            <Icon name="warning" />
+            Thresholds that differ by group can fake a difference.
+          </p>
+        )}
         <Ridges {...{ name, cuts, ridges, by }} />
         <Tools key={name} name={name} cuts={cuts} />
       </div>
@@ -111,8 +157,16 @@ function Ridges({ name, cuts, ridges, by }: Marker & { ridges: Ridge[]; by: stri
       {scale && width > 0 && (
         <div>
           {ridges.map((ridge, at) => (
-            <span key={ridge.name} class="gt-ridge-name" style={{ bottom: `${MARGIN.bottom + lift(at, ridges.length, inner) - 2}px` }}>
-              <IconButton icon="close" label={`Leave out ${ridge.name}`} onClick={() => ask("samples.include", { sample: ridge.name, included: false })} />
+            <span
+              key={ridge.name}
+              class="gt-ridge-name"
+              style={{ bottom: `${MARGIN.bottom + lift(at, ridges.length, inner) - 2}px` }}
+            >
+              <IconButton
+                icon="close"
+                label={`Leave out ${ridge.name}`}
+                onClick={() => ask("samples.include", { sample: ridge.name, included: false })}
+              />
               <span title={ridge.name}>{ridge.name}</span>
             </span>
           ))}
@@ -159,30 +213,60 @@ function Tools({ name, cuts }: Marker) {
   const [control, setControl] = useState("");
   const [remark, setRemark] = useState<string>();
   const { marker } = cuts[0];
-  const act = (action: string, args: object = {}) => () => ask<string>(`thresholds.${action}`, { marker, ...args }).then(setRemark);
+  const act =
+    (action: string, args: object = {}) =>
+    () =>
+      ask<string>(`thresholds.${action}`, { marker, ...args }).then(setRemark);
   const batches = columns.filter((column) => column.toLowerCase() === "batch");
   return (
     <div class="gt-tools">
       <div>
         Percentile
-        <input aria-label="Percentile" value={percentile} onInput={(event) => setPercentile(event.currentTarget.value)} />
+        <input
+          aria-label="Percentile"
+          value={percentile}
+          onInput={(event) => setPercentile(event.currentTarget.value)}
+        />
         of
         <span data-tip="Choose an FMO, unstained or unstimulated control, or a group of them.">
-          <Select label="Control tube" value={control} options={[["", "all samples"], ...new Set([...groups, ...samples])]} onChange={setControl} />
+          <Select
+            label="Control tube"
+            value={control}
+            options={[["", "all samples"], ...new Set([...groups, ...samples])]}
+            onChange={setControl}
+          />
         </span>
         <button onClick={act("percentile", { text: percentile, control })}>Set</button>
       </div>
       <div>
-        <button data-tip="One threshold for all samples, from the data alone." onClick={act("estimate")}>Estimate</button>
-        {batches.map((by) => <button data-tip="Estimate a threshold for each batch." onClick={act("estimate", { by })}>By batch</button>)}
-        {cuts.length < 2 && marker === name && (
-          <button data-tip="Add a second threshold, for the brightest cells." onClick={act("add_second")}>Add {name}hi</button>
-        )}
-        {cuts.map((cut) => cut.changed && (
-          <button data-tip="Back to what the study had." onClick={act("reset", { marker: cut.marker })}>Reset{cuts.length > 1 && ` ${cut.marker}`}</button>
+        <button data-tip="One threshold for all samples, from the data alone." onClick={act("estimate")}>
+          Estimate
+        </button>
+        {batches.map((by) => (
+          <button data-tip="Estimate a threshold for each batch." onClick={act("estimate", { by })}>
+            By batch
+          </button>
         ))}
+        {cuts.length < 2 && marker === name && (
+          <button data-tip="Add a second threshold, for the brightest cells." onClick={act("add_second")}>
+            Add {name}hi
+          </button>
+        )}
+        {cuts.map(
+          (cut) =>
+            cut.changed && (
+              <button data-tip="Back to what the study had." onClick={act("reset", { marker: cut.marker })}>
+                Reset{cuts.length > 1 && ` ${cut.marker}`}
+              </button>
+            ),
+        )}
       </div>
-      {remark && <p class="gt-warning" role="status"><Icon name="warning" />{remark}</p>}
+      {remark && (
+        <p class="gt-warning" role="status">
+          <Icon name="warning" />
+          {remark}
+        </p>
+      )}
     </div>
   );
 }

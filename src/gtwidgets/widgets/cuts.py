@@ -1,5 +1,6 @@
 """Thresholds as the histograms show them."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,7 @@ def cut_view(study: Study, marker: str, axis: Axis, percent: list[float | None])
     value = middle(cut, study.names)
     each = [cut[name] for name in study.names] if isinstance(cut, BySample) else []
     estimate = None if marker in study.given else study.estimate([marker])[marker]
-    places = np.round(axis.position([value, *each]), 5).tolist()
+    places = _places(axis, (value, *each))
     return {
         "marker": marker,
         "text": number_text(value),
@@ -35,3 +36,9 @@ def cut_view(study: Study, marker: str, axis: Axis, percent: list[float | None])
         "estimated": estimate is not None,
         "doubt": estimate.doubt if estimate else "",
     }
+
+
+@lru_cache(maxsize=512)
+def _places(axis: Axis, values: tuple[float, ...]) -> list[float]:
+    """Kept, since a drag leaves all thresholds but one where they were."""
+    return np.round(axis.position(values), 5).tolist()  # type: ignore[no-any-return]
