@@ -56,7 +56,7 @@ export function Shell({ children }: { children: ComponentChildren }) {
     >
       {fault ? <p class="gt-empty">The view could not be drawn: {String(fault)}</p> : children}
       <Progress key={answered} busy={busy} />
-      <ErrorBanner key={`error ${answered}`} />
+      <Banner key={`error ${answered}`} />
       {tip && (
         <div key={tip.text.split("\n")[0]} class="gt-tip" role="tooltip" style={tip.style}>
           {tip.text}
@@ -66,14 +66,15 @@ export function Shell({ children }: { children: ComponentChildren }) {
   );
 }
 
-function ErrorBanner() {
-  const error = useTrait<string>("error");
+function Banner() {
+  const [error, notice] = ["error", "notice"].map(useTrait<string>);
+  const text = error || notice;
   const [dismissed, dismiss] = useState("");
-  if (!error || error === dismissed) return null;
+  if (!text || text === dismissed) return null;
   return (
-    <div class="gt-error" role="alert">
-      <span>{error}</span>
-      <button aria-label="Dismiss" onClick={() => dismiss(error)}>
+    <div class={error ? "gt-error" : "gt-notice"} role="alert">
+      <span>{text}</span>
+      <button aria-label="Dismiss" onClick={() => dismiss(text)}>
         ×
       </button>
     </div>

@@ -211,12 +211,11 @@ function Tools({ name, cuts }: Marker) {
   const { groups, samples, columns } = useSetup();
   const [percentile, setPercentile] = useState("99.5");
   const [control, setControl] = useState("");
-  const [remark, setRemark] = useState<string>();
   const { marker } = cuts[0];
   const act =
     (action: string, args: object = {}) =>
     () =>
-      ask<string>(`thresholds.${action}`, { marker, ...args }).then(setRemark);
+      ask(`thresholds.${action}`, { marker, ...args });
   const batches = columns.filter((column) => column.toLowerCase() === "batch");
   return (
     <div class="gt-tools">
@@ -261,12 +260,6 @@ function Tools({ name, cuts }: Marker) {
             ),
         )}
       </div>
-      {remark && (
-        <p class="gt-warning" role="status">
-          <Icon name="warning" />
-          {remark}
-        </p>
-      )}
     </div>
   );
 }

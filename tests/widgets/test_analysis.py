@@ -146,6 +146,7 @@ def test_thresholds_come_from_controls_and_estimates(cohort, ask):
     explorer = gt.explore(cohort)
     ask(explorer, "thresholds.percentile", marker="CD4", text="90", control=cohort.names[0])
     assert explorer.study.count("CD4+").iloc[0] == 150
+    assert "has a positive population of CD4" in explorer.notice
     ask(explorer, "thresholds.estimate", marker="CD4")
     assert explorer.study.given["CD4"] == gt.estimate_thresholds(cohort, markers=["CD4"])["CD4"]
     explorer.set_thresholds({"cd8": 77})

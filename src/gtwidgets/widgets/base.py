@@ -2,6 +2,7 @@
 
 import threading
 import time
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ import traitlets
 
 from gtwidgets import exporting
 from gtwidgets.charts import style
-from gtwidgets.errors import GatingError
+from gtwidgets.errors import GatingError, GatingWarning
 from gtwidgets.files import file_stems
 from gtwidgets.gates import Gate
 from gtwidgets.study.study import Study
@@ -52,10 +53,11 @@ class LiveWidget(anywidget.AnyWidget):
 
     app = traitlets.Unicode().tag(sync=True)  # a name in js/index.tsx
     palette = traitlets.Dict(_PALETTE).tag(sync=True)
-    formats = traitlets.List().tag(sync=True)
-    requests = traitlets.List().tag(sync=True, echo_update=False)
+    formats: Any = traitlets.List().tag(sync=True)
+    requests: Any = traitlets.List().tag(sync=True, echo_update=False)
     answered = traitlets.Int(0).tag(sync=True)
     error = traitlets.Unicode().tag(sync=True)
+    notice = traitlets.Unicode().tag(sync=True)  # a request's warnings, which would reach no cell
     progress = panel()
 
     def __init__(self, app: str, study: Study, lock: Any = None) -> None:
@@ -105,7 +107,8 @@ class LiveWidget(anywidget.AnyWidget):
 
     def _publish(self, state: dict[str, Any]) -> None:
         with self.hold_sync():
-            for name, value in (state | {"progress": {}}).items():
+            self.progress = {}
+            for name, value in state.items():
                 setattr(self, name, value)
 
     @traitlets.observe("requests")
@@ -115,11 +118,13 @@ class LiveWidget(anywidget.AnyWidget):
                 if request["id"] <= self.answered:
                     continue
                 self._reported, message = time.monotonic(), ""
-                try:
-                    self._reply(request["id"], self._perform(request["action"], request["arguments"]))
-                except (Exception, KeyboardInterrupt) as error:
-                    message = self._explain(error)
-                self._redraw(answered=request["id"], error=message)
+                with warnings.catch_warnings(record=True, action="always", category=GatingWarning) as caught:
+                    try:
+                        self._reply(request["id"], self._perform(request["action"], request["arguments"]))
+                    except (Exception, KeyboardInterrupt) as error:
+                        message = self._explain(error)
+                notes = [str(note.message) for note in caught or () if note.category is GatingWarning]
+                self._redraw(answered=request["id"], error=message, notice=" ".join(notes))
 
     def _reply(self, request: int, reply: Any) -> None:
         if isinstance(reply, Download):

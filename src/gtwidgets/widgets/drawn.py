@@ -1,7 +1,7 @@
 """A pre-gate that was drawn on a plot."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, astuple, dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -74,22 +74,17 @@ class Drawn:
         if self.is_rectangle:
             shape, arguments = "Rectangle", [f"bounds={tuple(zip(*self.points, strict=True))!r}"]
         else:
-            axes = ", ".join(
-                f"{type(axis).__name__}{tuple(map(float, astuple(axis)))!r}" for axis in self.axes
-            )  # type: ignore[call-overload]
-            imports += [f"from gtwidgets.gates.axes import {type(axis).__name__}" for axis in self.axes]
-            shape, arguments = (
-                "Polygon",
-                [f"vertices={self.points!r}", f"axes=({axes})", f"resolution={RESOLUTION}"],
-            )
+            kinds = [type(axis).__name__ for axis in self.axes]
+            imports += [f"from gtwidgets.gates.axes import {kind}" for kind in kinds]
+            axes = ", ".join(map("{}{!r}".format, kinds, (tuple(_settings(a).values()) for a in self.axes)))
+            shape = "Polygon"
+            arguments = [f"vertices={self.points!r}", f"axes=({axes})", f"resolution={RESOLUTION}"]
+        imports.append(f"from gtwidgets.gates.shapes import {shape}")
         lines = "".join(f"    {argument},\n" for argument in (f"on={on}", *arguments))
-        return [
-            *imports,
-            f"from gtwidgets.gates.shapes import {shape}",
-        ], f"Named({self.name!r}, {shape}(\n{lines}))"
+        return imports, f"Named({self.name!r}, {shape}(\n{lines}))"
 
     def to_json(self) -> dict[str, Any]:
-        axes = [{"kind": type(axis).__name__.lower(), **asdict(axis)} for axis in self.axes]  # type: ignore[call-overload]
+        axes = [{"kind": type(axis).__name__.lower(), **_settings(axis)} for axis in self.axes]
         return {"name": self.name, "x": self.x, "y": self.y, "axes": axes, "points": self.points}
 
     @classmethod
@@ -99,5 +94,9 @@ class Drawn:
         points = [
             [None if v is None and open_sides else float(v) for v in point] for point in content["points"]
         ]
-        names = (str(content[key]) for key in ("name", "x", "y"))
-        return cls(*names, axes=(first, second), points=tuple((a, b) for a, b in points))  # type: ignore[misc]
+        name, x, y = (str(content[key]) for key in ("name", "x", "y"))
+        return cls(name, x, y, (first, second), tuple((a, b) for a, b in points))
+
+
+def _settings(axis: Any) -> dict[str, float]:
+    return {name: float(value) for name, value in asdict(axis).items()}

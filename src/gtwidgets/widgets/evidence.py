@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import asdict
+from itertools import zip_longest
 
 import numpy as np
 
@@ -38,7 +39,7 @@ class Evidence:
             self.tests, self.caveats = [] if self.offered else tests, tests[0].caveats
         self.notes = [note for note in self.tests[0].notes if note not in self.caveats] if self.tests else []
         self.findings: list[dict[Route, int]] = []  # for each direction, with the number of variants
-        for side, test in zip(sides, self.tests or [None, None], strict=True):
+        for side, test in zip_longest(sides, self.tests):
             rows, variants = distinct_rows(side, test, FINDINGS)
             self.findings.append(dict(zip(routes_at(side, rows), variants.tolist(), strict=True)))
 

@@ -256,7 +256,7 @@ class Part(_Linked):
             name: value for name, value in state.items() if name.endswith("_panel") and self.has_trait(name)
         }
         if self._asked:  # only the part that was used shows an error
-            shared |= {"answered": self._asked["answered"], "error": self._asked["error"] or state["error"]}
+            shared |= self._asked | {"error": self._asked["error"] or state["error"]}
         self._publish(shared)
 
     def _perform(self, action: str, arguments: dict[str, Any]) -> Any:

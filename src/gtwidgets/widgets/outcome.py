@@ -32,14 +32,10 @@ class Outcome:
     @classmethod
     def of_tree(cls, tree: GatingTree) -> "Outcome":
         """Start from a tree that has been grown, and perhaps pruned, already."""
-        named = tree.comparison.named_markers
-        analysis = Analysis(
-            tree.case, tree.control, named and tuple(named), tree.settings, Pruning(**tree.limits)
-        )
-        outcome = cls(tree.study, analysis)
-        outcome.keep(
-            "tree", outcome._growth, lambda: tree if len(tree) == len(tree.table) - 1 else tree.regrow()
-        )
+        markers = tuple(tree.comparison.named_markers or ()) or None
+        analysis = Analysis(tree.case, tree.control, markers, tree.settings, Pruning(**tree.limits))
+        outcome, whole = cls(tree.study, analysis), len(tree) == len(tree.table) - 1
+        outcome.keep("tree", outcome._growth, lambda: tree if whole else tree.regrow())
         return outcome
 
     def keep(self, name: str, inputs: object, make: Callable[[], Value]) -> Value:

@@ -56,24 +56,19 @@ class ThresholdsPage(Page):
     def do_type(self, marker: str, text: str, level: int = -1) -> None:
         self._set({marker: self._moved(marker, typed_number(text, f"The threshold of {marker}"), level)})
 
-    def do_percentile(self, marker: str, text: str, control: str) -> str:
+    def do_percentile(self, marker: str, text: str, control: str) -> None:
         """Put a threshold at a percentile of a control sample or group, or of all samples."""
         percentile, study = typed_number(text, "The percentile"), self.session.settled.study
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always" if control else "ignore", GatingWarning)
+        # That the samples themselves hold positive cells is no news.
+        with warnings.catch_warnings(action="always" if control else "ignore", category=GatingWarning):
             self._set(control_thresholds(study, control or study.names, [marker], percentile))
-        return " ".join(str(warning.message) for warning in caught)
 
-    def do_estimate(self, marker: str, by: str = "") -> str:
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", GatingWarning)
-            self._set(estimate_thresholds(self.session.settled.study, by or None, [marker]))
-        return " ".join(str(warning.message) for warning in caught)
+    def do_estimate(self, marker: str, by: str = "") -> None:
+        self._set(estimate_thresholds(self.session.settled.study, by or None, [marker]))
 
     def do_add_second(self, marker: str) -> None:
         study, markers = self.session.settled.study, self.session.analysis.markers
-        with warnings.catch_warnings(action="ignore", category=GatingWarning):
-            second = estimate_thresholds(study, None, [marker + HIGH]).iloc[0]
+        second = estimate_thresholds(study, None, [marker + HIGH]).iloc[0]
         # The first is fixed too, or an estimate inside another pre-gate could pass the second.
         both = {marker: study.cuts([marker])[marker], marker + HIGH: second}
         self._set(both, markers=markers and (*markers, marker + HIGH))
