@@ -12,19 +12,27 @@ def tree():
 
 @pytest.mark.parametrize("depth", [3, 5])
 def test_one_planted_gate_is_one_significant_finding(depth):
-    found = gt.grow_tree(gt.simulate(), "case", "control", depth=depth).findings().query("p_adjusted < 0.05")
-    assert found["gate"].map(str).tolist() == ["m7+ m8+ m9+"] and found["variants"][0] > 20
+    tree = gt.grow_tree(gt.simulate(), "case", "control", depth=depth)
+    found = tree.findings().query("p_adjusted < 0.05")
+    assert found["gate"].map(str).tolist() == ["m7+ m8+ m9+"]
+    assert found["variants"][0] + 1 == (tree.prune().test()["p_adjusted"] < 0.05).sum() > 20
 
 
 def test_each_planted_difference_is_found_in_its_direction(tree):
-    found = tree.findings().query("p_adjusted < 0.05")
-    sides = [
-        (side, set(str(gate).split())) for side, gate in zip(found["higher_in"], found["gate"], strict=True)
-    ]
-    for side, planted in [("case", {"CD38+", "HLA-DR+"}), ("case", {"CD25+"}), ("control", {"CD25+"})]:
-        assert any(side == s and planted <= states for s, states in sides)
-    assert len(found) <= 6 < (tree.prune().test()["p_adjusted"] < 0.05).sum() / 10
-    assert found["p_adjusted"].is_monotonic_increasing
+    found = tree.findings()
+    assert found["gate"].map(str).tolist() == ["HLA-DR+ CD38+ CD8+", "CD25+ CD56+", "CD3+ CD25+"]
+    assert found["higher_in"].tolist() == ["case", "case", "control"] and (found["p_adjusted"] < 0.05).all()
+    assert (tree.prune().test()["p_adjusted"] < 0.05).sum() > 60
+
+
+def test_a_pruned_tree_keeps_its_limits_in_both_directions(tree):
+    found = tree.prune(min_enrichment=1.5).findings()
+    assert set(found["higher_in"]) == {"case", "control"} and found["enrichment"].min() >= 1.5
+
+
+def test_significant_findings_come_before_the_leads_of_the_other_direction():
+    found = gt.grow_tree(gt.simulate(), "control", "case", depth=4).findings()
+    assert (found["p_adjusted"] < 0.05).tolist() == [True] + [False] * (len(found) - 1) and len(found) > 1
 
 
 def test_findings_can_be_had_without_a_test(tree):
@@ -50,4 +58,14 @@ def test_nothing_left_after_pruning_gives_an_empty_table(tree):
 def test_infected_brains_lead_with_infiltrating_myeloid_cells(shared):
     tree = gt.grow_tree(gt.read_study(shared / "data" / "wnv_brain"), "WNV", "Mock", depth=4)
     assert 450 < (tree.test(within=None)["p_adjusted"] < 0.05).sum() < 600
-    assert str(tree.findings()["gate"][0]) == "CD45+ CD11b+"
+    assert {"CD45+", "CD11b+"} <= set(str(tree.findings()["gate"][0]).split())
+    found = tree.regrow(depth=3).findings(most=3)
+    assert found["gate"].map(str).tolist() == ["CD45+ CD11b+", "NK11+ CD45+", "CD3+ CD45+", "CD45-"]
+
+
+def test_a_large_difference_leads_a_slight_one_that_is_steadier(shared):
+    study = gt.read_study(shared / "data" / "ot_activation").within("FSC-A>50000 Hoechst-405- Va2+")
+    tree = gt.grow_tree(study, "peptide", "none", ["CD8", "CD4", "CD69", "CD44", "CD11c"])
+    assert str(tree.findings(within="treatment")["gate"][0]) == "CD69+"
+    assert 'use within="treatment"' in tree.findings().attrs["notes"][1]
+    assert "use within" not in tree.findings(within="treatment").attrs["notes"][1]
