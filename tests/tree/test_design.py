@@ -25,6 +25,7 @@ def design(groups, within="auto", **columns):
         ({"donor": "abcdefgh", "batch": "aabbaabb"}, ("batch",), 36, "within each batch"),
         ({"donor": "________", "batch": "aaaaaaaa"}, (), 70, "among all samples"),
         ({"batch": "abcdefgh"}, (), 70, "among all samples"),
+        ({"cage": "abcdabcd"}, (), 70, 'use within="cage"'),
         ({"donor": "abcdaefg"}, ("donor",), 2 * 20, "unpaired"),
         ({"donor": "ab__ab__"}, ("donor",), 4 * 6, "no donor"),
         ({"batch": "aa__aa__"}, ("batch",), 36, "no batch, and are compared with each other: s2, s3, s6, s7"),
@@ -70,6 +71,7 @@ def test_samples_are_thinned_to_their_counterparts():
     [
         ({"batch": "aaaaaabbbbbb"}, "batch is completely confounded"),
         ({"day": "aaabbbcccddd"}, "day is completely confounded"),
+        ({"mouse": "aabbccddeeff"}, "rename it donor"),
         ({"batch": "aaaaababbbbb"}, "p-values allow for"),
         ({"sex": "fffffmfmmmmm"}, "test within sex"),
         ({"age": ["61", "55", "70", "68", "49", "66", "31", "52", "40", "28", "45", "37"]}, "age is partly"),

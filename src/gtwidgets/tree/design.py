@@ -90,7 +90,7 @@ def design_of(study: Study, names: Sequence[str], in_case: np.ndarray, within: W
         who = listing(sheet[donor_columns[0]].iloc[np.argmax(donors == donor)] for donor in repeats)
         notes.append(f"Repeats of one {donor_columns[0]} in one group are pooled, and count once: {who}.")
 
-    if isinstance(within, str) and within == "auto":
+    if automatic := isinstance(within, str) and within == "auto":
         columns, levels = _usual_levels(sheet, donor_columns, in_case, notes)
     else:
         columns = _columns_given(study, within)
@@ -115,6 +115,9 @@ def design_of(study: Study, names: Sequence[str], in_case: np.ndarray, within: W
         )
     taken = f"within each {_joined(columns)}" if columns else "among all samples"
     notes.insert(0, f"Group labels are permuted {taken}.")
+    if automatic and not set(columns) & set(donor_columns):
+        for column in [c for c in sheet if c not in columns and _pairs_up(sheet, c, in_case)][:1]:
+            notes[0] += f' {column} pairs the samples: if the pairs are real, use within="{column}".'
     confounders = _confounders(sheet.drop(columns=donor_columns), in_case, columns)
     return Design(tuple(columns), unit_of, unit_in_case, level_of, tuple(notes), tuple(confounders))
 
@@ -188,6 +191,10 @@ def _confounders(sheet: pd.DataFrame, in_case: np.ndarray, within: Sequence[str]
                 f"{column} is completely confounded with the groups: no {column} has samples of both, so no "
                 "test can tell which of the two makes a difference."
             )
+            if kinds > 2 and column not in batches:
+                found[-1] += (
+                    " If it marks repeats of one individual, rename it donor, so that they count once."
+                )
         elif 1 - unexplained * (len(text) - 1) / (len(text) - fitted) >= _CONFOUNDED_SHARE:
             remedy = "" if measured else f" To allow for it, test within {column}."
             outcome = f"so a difference may be due to it.{remedy}"
@@ -195,6 +202,12 @@ def _confounders(sheet: pd.DataFrame, in_case: np.ndarray, within: Sequence[str]
                 outcome = "which p-values allow for, but enrichment and AUC do not."
             found.append(f"{column} is partly confounded with the groups, {outcome}")
     return found
+
+
+def _pairs_up(sheet: pd.DataFrame, column: str, in_case: np.ndarray) -> bool:
+    """Whether each value of a column belongs to one sample of each group."""
+    cases, controls = (sorted(_text(sheet[column])[side]) for side in (in_case, ~in_case))
+    return cases == controls and len(set(cases) - {""}) == len(cases)
 
 
 def _mixed(levels: np.ndarray, in_case: np.ndarray) -> np.ndarray:
