@@ -1,3 +1,5 @@
+import re
+
 import altair as alt
 import numpy as np
 import pandas as pd
@@ -85,6 +87,23 @@ def test_every_figure_is_a_valid_altair_chart_that_says_what_it_shows(tree):
         assert isinstance(figure, alt.TopLevelMixin)
         figure.to_dict(validate=True)
         assert text in words(figure)
+
+
+def test_a_second_threshold_shares_its_markers_histogram(tree):
+    study = tree.study.with_thresholds({"CD25": 600, "CD25hi": 5000})
+    text = words(gt.plot.histograms(study, ["CD25", "CD25hi"]))
+    assert text.count("CD25") == 1 and "+ above 600; hi above 5,000" in text
+
+
+def test_the_heatmap_gives_each_pair_of_nodes_its_shade(tree):
+    overlap = tree.overlap(20)
+    tables = gt.plot.overlap(overlap).to_dict(validate=False)["datasets"].values()
+    shades = np.full((20, 20), np.nan)
+    for shade in next(table for table in tables if "overlap" in table[0]):
+        for box in re.findall(r"M(.+?),(.+?)H(.+?)V(.+?)H", shade["path"]):
+            x, y, x2, y2 = (round(float(pixels) / 11) for pixels in box)
+            shades[y:y2, x:x2] = shade["overlap"]
+    assert shades == pytest.approx(overlap.percent[np.ix_(overlap.order, overlap.order)], abs=1)
 
 
 def test_violins_show_every_sample_and_join_pairs(marked_up):

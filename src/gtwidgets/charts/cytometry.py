@@ -92,19 +92,23 @@ def histograms(
     study: Study, markers: Sequence[str], groups: Sequence[str], gate: Gate, columns: int, each: bool = False
 ) -> Drawing:
     """Each marker's cells inside a gate, with its thresholds: a curve a group, or one for ``each`` sample."""
-    bins, (width, height) = Bins(study, markers), _HISTOGRAM
-    cuts = study.cuts(filter(study.has_threshold, bins.markers))
-    bins.show(cuts)
+    panels: dict[str, list[str]] = {}  # a second threshold is drawn on its marker's histogram
+    for named in map(study.panel.find, markers):
+        panels.setdefault(named.base or named.name, []).append(named.name)
+    bins, (width, height) = Bins(study, panels), _HISTOGRAM
+    cuts = study.cuts(name for names in panels.values() for name in names if study.has_threshold(name))
+    values = {name: sorted({value_for(cut, sample) for sample in study.names}) for name, cut in cuts.items()}
+    bins.show(
+        {marker: [v for name in names for v in values.get(name, ())] for marker, names in panels.items()}
+    )
     found = bins.histograms(gate, groups) if groups else bins.histograms(gate).mean(axis=0, keepdims=True)
     sides = list(range(len(groups))) or [-1]
     if each:
         found, sides = bins.histograms(gate), group_numbers(study, groups)
     heights = curves(found)
     estimates = study.estimate(name for name in cuts if name not in study.given)
-    columns = min(columns, len(markers))
-    drawing = Drawing(
-        max(columns * (width + 22), 360), 26 + math.ceil(len(markers) / columns) * (height + 56)
-    )
+    columns = min(columns, len(panels))
+    drawing = Drawing(max(columns * (width + 22), 360), 26 + math.ceil(len(panels) / columns) * (height + 56))
     key(drawing, groups)
     for n, marker in enumerate(bins.markers):
         left, top = 10 + n % columns * (width + 22), 58 + n // columns * (height + 56)
@@ -114,15 +118,14 @@ def histograms(
             frame.curve(heights[row, n], colour, filled=not each)
         frame.x_axis(axis)
         drawing.texts.append(Text(left, top - 18, shortened(marker, width, 11), size=11, weight="bold"))
-        if marker in cuts:
-            values = sorted({value_for(cuts[marker], name) for name in study.names})
-            lines = "".join(frame.path([place] * 2, [0, 1]) for place in axis.position(values))
-            estimate = estimates.get(marker)
-            drawing.paths.append(Path(lines, INK, 1.2 if len(values) < 4 else 0.4, dashed=bool(estimate)))
+        captions = []
+        for name in filter(cuts.__contains__, sorted(panels[marker])):
+            own, estimate = values[name], estimates.get(name)
+            lines = "".join(frame.path([place] * 2, [0, 1]) for place in axis.position(own))
+            drawing.paths.append(Path(lines, INK, 1.2 if len(own) < 4 else 0.4, dashed=bool(estimate)))
             kind = "" if not estimate else " (doubtful estimate)" if estimate.doubt else " (estimate)"
-            drawing.texts.append(
-                Text(left, top - 6, f"+ above {range_text(values)}{kind}", size=9, colour=MUTED)
-            )
+            captions.append(f"{name.removeprefix(marker) or '+'} above {range_text(own)}{kind}")
+        drawing.texts.append(Text(left, top - 6, "; ".join(captions), size=9, colour=MUTED))
     return drawing
 
 

@@ -1,6 +1,7 @@
 """The overlap of nodes, beside its dendrogram."""
 
 import numpy as np
+import pandas as pd
 
 from gtwidgets.charts.render import Spec, bold_if, category, data, heading, layer, nothing, number
 from gtwidgets.charts.style import GROUP_COLOURS, INK, MUTED, OVERLAP_COLOURS
@@ -9,6 +10,7 @@ from gtwidgets.tree.overlap import Overlap
 _TITLE = "Cells that the nodes share"
 _MOST_CELLS, _MOST_LABELS = 100, 60  # along a side; more nodes are averaged in blocks
 _DENDROGRAM = 80
+_SHADE = 2  # percentage points from one colour to the next
 
 
 def heatmap_spec(overlap: Overlap, clusters: int) -> Spec:
@@ -21,9 +23,7 @@ def heatmap_spec(overlap: Overlap, clusters: int) -> Spec:
     sums = np.add.reduceat(
         np.add.reduceat(overlap.percent[np.ix_(order, order)], ends[:-1]), ends[:-1], axis=1
     )
-    row, column = np.indices(sums.shape).reshape(2, -1)
-    means = (sums / np.outer(np.diff(ends), np.diff(ends))).ravel().round(1)
-    cells = {"x": ends[column], "x2": ends[column + 1], "y": ends[row], "y2": ends[row + 1], "overlap": means}
+    shades = _shades(sums / np.outer(np.diff(ends), np.diff(ends)), ends * side / nodes)
 
     cluster = overlap.clusters(clusters)[order]
     starts = np.flatnonzero(np.diff(cluster, prepend=0))
@@ -57,30 +57,18 @@ def heatmap_spec(overlap: Overlap, clusters: int) -> Spec:
     }
     shade = {"condition": {"test": "datum.best", "value": INK}, "value": MUTED}
     name = {"x": {"value": side + 15}, "y": y, "text": category("text"), "color": shade}
-    branches = span | {"x": number("x", scale=None, axis=None), "x2": {"field": "x2"}}
+    corner = {"x": {"value": 0}, "y": {"value": 0}}
+    path = {"shape": {"expr": "datum.path"}, "size": 4, "opacity": 1, "aria": False}
     matrix = [
-        layer(
-            "rect",
-            area | {"fill": fill},
-            data(cells),
-            x2Offset=0.5,
-            y2Offset=0.5,
-            aria=False,
-        ),
+        layer("point", corner | {"fill": fill}, data(shades), strokeWidth=0, **path),
         layer("rect", area, data(boxes), filled=False, stroke=INK, strokeWidth=1),
     ]
     margin = [
         layer("rect", span | strip, data(boxes)),
-        layer(
-            "text",
-            name,
-            data(labels),
-            align="left",
-            fontSize=9.5,
-            fontWeight=bold_if("best"),
-        ),
+        layer("text", name, data(labels), align="left", fontSize=9.5, fontWeight=bold_if("best")),
     ]
-    dendrogram = layer("rule", branches, data(_branches(overlap)), color=MUTED, strokeWidth=0.8, aria=False)
+    branches = data({"path": [_branches(overlap, side / nodes)]})
+    dendrogram = layer("point", corner, branches, stroke=MUTED, strokeWidth=0.8, **path)
     note = f"The best {nodes:,} of {len(overlap.tree):,} nodes, in {len(starts)} clusters."
     return {
         "title": heading(_TITLE, f"{note} The best of each is in bold."),
@@ -97,15 +85,28 @@ def heatmap_spec(overlap: Overlap, clusters: int) -> Spec:
     }
 
 
-def _branches(overlap: Overlap) -> dict[str, np.ndarray]:
-    """Line segments, with the leaves on the right."""
-    y, x, segments = (np.argsort(overlap.order) + 0.5).tolist(), [float(_DENDROGRAM)] * len(overlap.rows), []
+def _shades(percent: np.ndarray, edges: np.ndarray) -> pd.DataFrame:
+    """A path for each shade, in pixels. Vega takes seconds to draw a mark for each cell."""
+    levels, paths = _SHADE * np.rint(percent / _SHADE), []
+    for level in np.unique(levels):
+        rows, ends = np.nonzero(np.diff(levels == level, prepend=False, append=False, axis=1))
+        # Runs reach half a pixel into their neighbours, so that no seam shows.
+        runs = np.column_stack([edges[ends[::2]], edges[rows[::2]], edges[ends[1::2]], edges[rows[::2] + 1]])
+        boxes = (f"M{x:.1f},{y:.1f}H{x2 + 0.5:.1f}V{y2 + 0.5:.1f}H{x:.1f}Z" for x, y, x2, y2 in runs.tolist())
+        paths.append((level, "".join(boxes)))
+    return pd.DataFrame(paths, columns=["overlap", "path"])
+
+
+def _branches(overlap: Overlap, lane: float) -> str:
+    """The dendrogram as a path, with the leaves on the right and a ``lane`` of pixels apart."""
+    y, x = (lane * (np.argsort(overlap.order) + 0.5)).tolist(), [float(_DENDROGRAM)] * len(overlap.rows)
+    forks = ["M0,0"]
     for first, second, distance, _ in overlap.linkage.tolist():
         a, b, joint = int(first), int(second), _DENDROGRAM * (1 - distance / 100)
-        segments += [(x[a], joint, y[a], y[a]), (x[b], joint, y[b], y[b]), (joint, joint, y[a], y[b])]
+        forks.append(f"M{x[a]:.1f},{y[a]:.1f}H{joint:.1f}V{y[b]:.1f}H{x[b]:.1f}")
         x.append(joint)
         y.append((y[a] + y[b]) / 2)
-    return dict(zip(("x", "x2", "y", "y2"), np.reshape(segments, (-1, 4)).T, strict=True))
+    return "".join(forks)
 
 
 def _apart(places: np.ndarray, gap: float, end: float) -> np.ndarray:

@@ -76,7 +76,9 @@ def tree_spec(tree: GatingTree, most: int, marked: Sequence[int] = ()) -> Spec:
     )
     return {
         "title": heading(
-            title, "Labels give the mean percentage of cells. Hollow nodes only connect.", hidden
+            title,
+            "Labels give the mean % of cells over both groups' samples. Hollow nodes only connect.",
+            hidden,
         ),
         "data": data(nodes[["x", "y", "label", "marked", "connector"]]),
         "layer": layers,

@@ -42,7 +42,7 @@ class Bins:
         self.axes = {name: self._fit(name, cuts.get(name)) for name in self.markers}
         self._bin()
 
-    def show(self, thresholds: Mapping[str, Threshold]) -> list[str]:
+    def show(self, thresholds: Mapping[str, Threshold | list[float]]) -> list[str]:
         """Widen the axes that some thresholds lie beyond, and return those axes' markers."""
         beyond = [m for m, cut in thresholds.items() if m in self.axes and not shows(self.axes[m], _all(cut))]
         if beyond:
@@ -75,7 +75,7 @@ class Bins:
         sums = np.bincount(flat, (shares * cells.weights)[samples], np.prod(shape))
         return sums.reshape(shape)[:, :BINS, :BINS]
 
-    def _fit(self, name: str, cut: Threshold | None) -> Axis:
+    def _fit(self, name: str, cut: Threshold | list[float] | None) -> Axis:
         dimension = self._dimensions[self.markers.index(name)]
         (values,) = self._cells.columns([dimension])
         return display_axis(self.study, dimension.channel, values, [] if cut is None else _all(cut))
@@ -146,7 +146,9 @@ def smoothing(width: float) -> np.ndarray:
     return spread / spread.sum(axis=1, keepdims=True)
 
 
-def _all(threshold: Threshold) -> list[float]:
+def _all(threshold: Threshold | list[float]) -> list[float]:
+    if isinstance(threshold, list):
+        return threshold
     return list(threshold.values.values()) if isinstance(threshold, BySample) else [threshold]
 
 
