@@ -43,6 +43,8 @@ def test_sensitivity_is_the_score_at_each_moved_threshold(tree, tmp_path):
     gate = tree.nodes["gate"][0]
     table = tree.sensitivity(gate)
     assert len(table) == 5 * len(gate.conditions)
+    with pytest.raises(gt.GatingError, match="shares of an axis"):
+        tree.sensitivity(gate, 0.1)
     for row in table.itertuples():
         moved = tree.regrow(tree.study.with_thresholds({row.state[:-1]: row.threshold}))
         assert moved.evaluate(str(gate))["enrichment"][0] == pytest.approx(row.enrichment)

@@ -23,7 +23,7 @@ from gtwidgets.study.estimate import (
 from gtwidgets.study.estimate_cut import MISPLACED_SHARE
 from gtwidgets.study.estimate_density import density_of
 from gtwidgets.study.panel import Marker
-from gtwidgets.study.study import Study
+from gtwidgets.study.study import Study, check_study
 from gtwidgets.study.thresholds_table import OTHERS
 
 Cuts = dict[str, dict[str, float]]  # by sample or batch, then by marker
@@ -121,11 +121,6 @@ def threshold_rows(cuts: dict[str, Threshold], samples: list[str]) -> pd.DataFra
     ]
     table = pd.DataFrame(rows, columns=["marker", "sample", "threshold"])
     return table.drop(columns="sample") if (table["sample"] == OTHERS).all() else table
-
-
-def check_study(study: Study) -> None:
-    if not isinstance(study, Study):
-        raise GatingError(f"Expected a Study, not {type(study).__name__}. Make one with gt.read_study.")
 
 
 def chosen_markers(study: Study, markers: Iterable[str] | None) -> list[Marker]:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from gtwidgets.errors import GatingError, GatingWarning, check_whole, listing
-from gtwidgets.study.study import Study
+from gtwidgets.study.study import Study, check_study
 from gtwidgets.tree.bits import pack
 from gtwidgets.tree.comparison import Comparison
 from gtwidgets.tree.design import design_of
@@ -119,8 +119,7 @@ class GatingForest:
         fewer than ``min_events`` cells are left out, with a warning.
         """
         sides, model = self._parts
-        if not isinstance(study, Study):
-            raise GatingError(f"Expected a Study, not {type(study).__name__}. Make one with gt.read_study.")
+        check_study(study)
         comparison = sides[0].comparison
         study = like_training(study, comparison.study)
         paths = [side.paths(rows) for side, rows in zip(sides, model.rows, strict=True)]
@@ -143,6 +142,7 @@ class GatingForest:
     def evaluate(self, study: Study) -> Performance:
         """Judge the forest on the case and control samples of another cohort."""
         tree = self._parts[0][0]
+        check_study(study)
         study = study.select(group=[tree.case, tree.control])
         if seen := trained_on(study, tree.study.select(sample=tree.comparison.names)):
             raise GatingError(

@@ -22,8 +22,8 @@ def variants(gates: Sequence[Gate], study: Study, shifts: Sequence[float] = SHIF
 
     ``threshold`` is where the cut then lies: the median over the samples, if they have cuts of their own.
     """
-    if not all(isinstance(shift, int | float) and abs(shift) < 1 for shift in shifts):
-        raise GatingError(f"shifts are shares of an axis, such as -0.05 and 0.05, not {shifts!r}.")
+    if np.ndim(shifts) != 1 or not all(isinstance(shift, int | float) and abs(shift) < 1 for shift in shifts):
+        raise GatingError(f"shifts are shares of an axis, such as [-0.05, 0.05], not {shifts!r}.")
     cuts = {gate: list(dict.fromkeys(cuts_of(gate))) for gate in gates}
     dimensions = list(dict.fromkeys(cut.dimension for own in cuts.values() for cut in own))
     columns = dict(zip(dimensions, Subsample.of(study.members, _AXIS_CELLS).columns(dimensions), strict=True))
