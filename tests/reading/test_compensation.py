@@ -28,7 +28,12 @@ def test_a_real_matrix_agrees_with_flowutils(shared):
 
 @pytest.mark.parametrize(
     "keywords",
-    [{"$SPILLOVER": SPILL, "SPILL": "junk"}, {"spill": SPILL + ","}, {"$SPILL": "2,3,2,1,0.125,0.25,1"}],
+    [
+        {"$SPILLOVER": "2,PE-A,FITC-A", "SPILL": SPILL},
+        {"$SPILLOVER": SPILL, "SPILL": "junk"},
+        {"spill": SPILL + ","},
+        {"$SPILL": "2,3,2,1,0.125,0.25,1"},
+    ],
 )
 def test_a_files_matrix_is_applied_by_name_or_number(tmp_path, keywords):
     path = write(tmp_path / "a.fcs", STORED, NAMES, keywords)

@@ -24,7 +24,7 @@ _COMPENSATED = re.compile(r"(?:FJ)?Comp-(.+)|<(.+)>")
 
 def own_spillover(source: Source) -> Spillover | None:
     """The matrix that a file's values still need, if any. One that cannot be applied is a `GatingError`."""
-    keyword = next((name for name in _KEYWORDS if source.keywords.get(name)), None)
+    keyword = next((name for name in _KEYWORDS if _has_numbers(source.keywords.get(name, ""))), None)
     if keyword is None:
         return None
     try:
@@ -114,6 +114,13 @@ def raw_name(name: str) -> str:
 
 
 @lru_cache(maxsize=32)  # a study's files mostly share one matrix, which is then inverted once
+def _has_numbers(text: str) -> bool:
+    """Some instruments write a size and names alone, which is no matrix."""
+    size, *cells = text.rstrip(", ").split(",")
+    count = to_number(size)
+    return bool(size) if count is None else len(cells) > count
+
+
 def _parse(text: str, channels: tuple[str, ...]) -> Spillover | None:
     size, *cells = (cell.strip() for cell in text.rstrip(", ").split(","))
     if not (size.isdecimal() and len(size) < 6):
@@ -122,7 +129,7 @@ def _parse(text: str, channels: tuple[str, ...]) -> Spillover | None:
     names, numbers = cells[:count], [to_number(cell) for cell in cells[count:]]
     done = {raw_name(name) for name in channels if raw_name(name) != name}
     pending = [name for name in names if name in channels and raw_name(name) == name]
-    if not numbers or (not pending and done.intersection(map(raw_name, names))):
+    if not pending and done.intersection(map(raw_name, names)):
         return None
     if len(numbers) != count**2:
         raise GatingError(f"It has {len(numbers)} numbers where {count} channels need {count**2}.")

@@ -210,7 +210,7 @@ def keep_steps(
             at = parents[signs, place]
             gain = enrichment - enrichments[at]
             step = (gain > least_gain) & (entropy <= entropies[at]) & (enrichment > least_enrichment)
-            steps |= np.int64(step) << place
+            steps |= int(step) << place
             sight = np.uint64(gain > TOLERANCE) + np.uint64(step)
             if not seen[at, sight]:  # threads share this array, and reading is cheaper than writing
                 seen[at, sight] = True

@@ -1,7 +1,7 @@
 """The GatingTree: gates that climb toward the case group."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from gtwidgets.tree.scoring import STATUSES, TOLERANCE, Contrast, Settings
 from gtwidgets.tree.sensitivity import SHIFTS, variants
 from gtwidgets.tree.significance import Significance
 
-Gates = GateLike | Iterable[GateLike] | pd.DataFrame
+Gates: TypeAlias = GateLike | Iterable[GateLike] | pd.DataFrame
 
 
 def grow_tree(
