@@ -69,3 +69,11 @@ def test_a_large_difference_leads_a_slight_one_that_is_steadier(shared):
     assert str(tree.findings(within="treatment")["gate"][0]) == "CD69+"
     assert 'use within="treatment"' in tree.findings().attrs["notes"][1]
     assert "use within" not in tree.findings(within="treatment").attrs["notes"][1]
+
+
+def test_a_star_that_hangs_on_the_thinning_is_warned_of(shared):
+    tree = gt.grow_tree(gt.read_study(shared / "data" / "melanoma_pd1"), "R", "NR")
+    found = tree.findings()
+    assert found["p_adjusted"][0] < 0.05 and "borderline" in found.attrs["caveats"][-1]
+    with pytest.warns(gt.GatingWarning, match="borderline"):
+        tree.prune().test()

@@ -72,7 +72,8 @@ class Results:
             f"{tree.case} ({sizes[tree.case]} samples) against {tree.control} ({sizes[tree.control]}): "
             f"{cells:,} cells, {len(tree.markers)} markers, depth {tree.settings.depth}."
         )
-        lines += self._nodes.attrs["notes"][:2]
+        told = (*self._nodes.attrs["caveats"], *tree.notes)
+        lines += [note for note in self._nodes.attrs["notes"] if note not in told]
         for side in self._report.sides:
             lines += ["", f"{side.word.capitalize()} in {tree.case}. {side.verdict}"]
             ratio = f"log2 {side.tree.case}/{side.tree.control}"

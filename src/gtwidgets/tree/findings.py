@@ -150,5 +150,5 @@ def _joined(
         joined.sort_values(by, ascending=False, kind="stable", ignore_index=True) if by else joined
     )
     notes = [note for source in (*tests, trees[0]) if source is not None for note in source.notes]
-    table.attrs = {"notes": list(dict.fromkeys(notes)), "caveats": tests[0].caveats if tests[0] else []}
+    table.attrs = {"notes": list(dict.fromkeys(notes)), "caveats": tests[0].final_caveats if tests[0] else []}
     return table

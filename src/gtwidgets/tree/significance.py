@@ -24,6 +24,7 @@ ALPHA = 0.05  # a gate is significant when its adjusted p is below this
 MAX_PERMUTATIONS = 1_000_000
 ADJUSTMENTS = ("max-t", "benjamini-yekutieli")
 _BORDERLINE = (0.01, 0.1)
+_NEARLY_ALL = 0.9  # if thinning keeps this share of the cells, its draw matters little
 _NULLS_KEPT = 3
 _nulls: WeakKeyDictionary[Lattice, dict[object, Null]] = WeakKeyDictionary()
 
@@ -76,7 +77,7 @@ class Significance:
 
     @property
     def notes(self) -> list[str]:
-        """The design that was taken, what was done, and the `caveats`."""
+        """The design that was taken, what was done, and the `final_caveats`."""
         null, cells = self._null, self.tree.comparison.lattice.cells
         exact = len(null.maxima) == self.design.relabellings
         ways = f"all {len(null.maxima):,}" if exact else f"{self.permutations:,} random"
@@ -89,11 +90,6 @@ class Significance:
                 "For the adjusted p alone, samples are thinned at random so that the groups' cell counts "
                 f"match, which keeps {null.kept.sum():,} of {cells.sum():,} cells."
             )
-            if _BORDERLINE[0] < (best := null.p_values(np.array(null.strongest))) < _BORDERLINE[1]:
-                notes.append(
-                    f"The search's best adjusted p, {best:.2g}, is borderline and depends on that draw. "
-                    "Trust it only if other seeds agree."
-                )
         rows = self.tree.rows
         against = rows[self._against(rows)]
         if len(against := against[null.p_values(self._correlations(against)) < ALPHA]):
@@ -101,7 +97,20 @@ class Significance:
                 f"The design reverses the enrichment of {len(against):,} gates, so their adjusted p is "
                 f"1. Among them: {listing(self.tree.gates(against[:3]))}."
             )
-        return notes + self.caveats
+        return notes + self.final_caveats
+
+    @property
+    def final_caveats(self) -> list[str]:
+        """The `caveats`, and one that only the permutations can show."""
+        null, cells = self._null, self.tree.comparison.lattice.cells.sum()
+        best = null.p_values(np.array(null.strongest))
+        if null.kept.sum() > _NEARLY_ALL * cells or not _BORDERLINE[0] < best < _BORDERLINE[1]:
+            return self.caveats
+        return [
+            *self.caveats,
+            f"The search's best adjusted p, {best:.2g}, is borderline, and depends on which cells were drawn "
+            "to match the groups' cell counts. Trust it only if other seeds agree.",
+        ]
 
     def correlation(self, rows: np.ndarray) -> np.ndarray:
         """The test's statistic, from -1 to 1, positive toward the case group."""
@@ -130,7 +139,7 @@ class Significance:
         rows = self.tree.best_rows()
         alone = self.alone(rows)
         if adjust == "max-t":
-            adjusted, notes, caveats = self.p_adjusted(rows), self.notes, self.caveats
+            adjusted, notes, caveats = self.p_adjusted(rows), self.notes, self.final_caveats
         else:
             adjusted = benjamini_yekutieli(alone["p_value"].to_numpy())
             notes = caveats = [
