@@ -153,6 +153,17 @@ def test_thresholds_come_from_controls_and_estimates(cohort, ask):
     assert explorer.study.given["CD8"] == 77
 
 
+def test_doubts_follow_the_thresholds(cohort, ask):
+    explorer = gt.explore(cohort)
+    ask(explorer, "show", tab="thresholds")
+    seen = []
+    for text in ("1500", "12000"):
+        ask(explorer, "thresholds.type", marker="CD4", text=text)
+        seen.append({card["name"]: card["cuts"][0]["doubt"] for card in explorer.review_panel["cards"]})
+        assert seen[-1] == gt.review_thresholds(explorer.study)["doubt"].to_dict()
+    assert seen[0]["CD4"] != seen[1]["CD4"]
+
+
 def test_quadrants_count_exactly_and_a_pre_gate_follows_its_threshold(cohort, ask):
     explorer = gt.explore(cohort)
     ask(explorer, "gates.plot", x="CD3", y="SSC-A")

@@ -80,18 +80,19 @@ def estimate_thresholds(study: Study, by: str | None = None, markers: Iterable[s
     return as_result(table, study, by)
 
 
-def review_thresholds(study: Study) -> pd.DataFrame:
+def review_thresholds(study: Study, markers: Iterable[str] | None = None) -> pd.DataFrame:
     """A row for each marker: its threshold, where that came from, and any reason to doubt it.
 
     ``threshold`` is the median, if it differs by sample, and ``percent_positive`` the mean over samples in a
     share of their cells. Given thresholds are checked too. The groups are never read.
     """
-    markers = chosen_markers(study, None)
-    cuts, estimates, settled = study.cuts(study.markers), study.estimates, study.settled_markers
+    chosen = chosen_markers(study, markers)
+    names = [marker.name for marker in chosen]
+    cuts, estimates, settled = study.cuts(names), study.estimates, study.settled_markers
     batched = any(str(column).casefold() == "batch" for column in study.sheet.columns)
     batches = samples_by_level(study, "batch", complete=False) if batched else {}
     rows = []
-    for marker, values in sampled_values(study.members, markers):
+    for marker, values in sampled_values(study.members, chosen):
         cut, estimate = cuts[marker.name], estimates.get(marker.name)
         own = {name: value_for(cut, name) for name in values}
         doubt = ""
@@ -102,7 +103,7 @@ def review_thresholds(study: Study) -> pd.DataFrame:
         source = "estimated" if estimate else "given by sample" if isinstance(cut, BySample) else "given"
         percent = 100 * _shares_above(values, own).mean() if values else np.nan
         rows.append((_middle(cut, study.names), source, percent, doubt))
-    index = pd.Index(study.markers, name="marker")
+    index = pd.Index(names, name="marker")
     return pd.DataFrame(rows, index=index, columns=["threshold", "source", "percent_positive", "doubt"])
 
 

@@ -24,9 +24,7 @@ class ThresholdsPage(Page):
         outcome, settled = self.session.shown, self.session.settled
         study, population = outcome.study, outcome.population()
         channels, axes = by_channel(study, study.markers), population.bins.axes
-        doubts = settled.keep(
-            "doubts", settled.study, lambda: dict(review_thresholds(settled.study)["doubt"])
-        )
+        doubts = _doubts(settled)
 
         def cut(name: str, marker: str) -> Panel:
             percent = outcome.means(population.percentages(Box((study.state(marker, True),))))
@@ -95,6 +93,18 @@ class ThresholdsPage(Page):
             handle, moving = [sample], column.index[column == column[sample]].tolist()
         axis = outcome.population(level).bins.axes[self._channel(marker)]
         return moved(study.cuts([marker])[marker], axis, target, handle, moving, everyone)
+
+
+def _doubts(outcome: Outcome) -> dict[str, str]:
+    """Only thresholds that have changed are reviewed again."""
+    study = outcome.study
+    known: dict[tuple[str, Threshold, bool], str] = outcome.keep("doubts", study.members, dict)
+    keys = {marker: (marker, cut, marker in study.given) for marker, cut in study.cuts(study.markers).items()}
+    if new := [marker for marker, key in keys.items() if key not in known]:
+        known.update(
+            (keys[marker], doubt) for marker, doubt in review_thresholds(study, new)["doubt"].items()
+        )
+    return {marker: known[key] for marker, key in keys.items()}
 
 
 def _overlays(outcome: Outcome, names: list[str]) -> Panel:
