@@ -48,6 +48,9 @@ def simulated(
             for side, share in zip(chosen, (1 / 3, 2 / 3), strict=True):
                 halves = rng.choice(POOL // 2, len(side), replace=False)
                 side[:] = side // POOL * POOL + 2 * halves + (np.arange(len(side)) < share * len(side))
+        if not effect:  # the pool's two halves differ by chance, and every study would inherit that
+            swapped = POOL * rng.integers(2, size=POOL)
+            chosen = [(side + swapped[side % POOL]) % (2 * POOL) for side in chosen]
         sides = list(zip(pools, chosen, ("case", "control"), strict=True))
         members = [source.members[at] for source, side, _ in sides for at in side]
         sheet = pd.concat([source.sheet.iloc[side].assign(group=group) for source, side, group in sides])
