@@ -15,7 +15,7 @@ from gtwidgets.decision.pool import ALL, PRODUCERS, Pool
 from gtwidgets.decision.tree import DecisionTree, Setting
 from gtwidgets.errors import GatingError, GatingWarning, check_whole, listing
 from gtwidgets.lazy import lazy
-from gtwidgets.study.study import Study
+from gtwidgets.study.study import Study, check_study
 
 FULL_GRID_PREDICTORS = 6  # with more, subsets are searched stepwise unless all are asked for
 MAX_FULL_GRID_PREDICTORS = 10
@@ -55,8 +55,7 @@ def search_decision_trees(
     executor : concurrent.futures.Executor or Dask client, optional
         Where to fit the trees. By default, on all of this computer's cores.
     """
-    if not isinstance(study, Study):
-        raise GatingError(f"Expected a Study, not {type(study).__name__}. Make one with read_study.")
+    check_study(study)
     if subsets not in ("auto", "all", "stepwise"):
         raise GatingError(f"subsets must be 'auto', 'all' or 'stepwise', not {subsets!r}.")
     sizes, levels, reduced = map(_distinct, (leaf_sizes, confidences, pruning_folds))

@@ -106,7 +106,9 @@ def _even(low: float, high: float, pixels: float) -> list[tuple[float, str]]:
     """Round steps, as wide as their labels need."""
     unit = 10.0 ** math.floor(math.log10((high - low) / 10))
     for step in (unit * factor for factor in (1, 2, 5, 10, 20, 50)):
-        values = [n * step for n in range(math.ceil(low / step), math.floor(high / step) + 1)]
+        if len(multiples := range(math.ceil(low / step), math.floor(high / step) + 1)) < 2:
+            break  # one tick gives no scale
+        values = [n * step for n in multiples]
         labels = [_short(value, step) for value in values]
         needed = max(32.0, max(map(len, labels), default=0) * _CHARACTER_PIXELS + _GAP_PIXELS)
         if step / (high - low) * pixels >= needed or len(values) <= 3:
