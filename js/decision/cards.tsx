@@ -5,10 +5,17 @@ import { useLink, usePanel } from "../link";
 import { Tree, type TreeNode } from "../tree";
 import type { Card, Cards, Search } from "./types";
 
-const [LINE, PAD, CHARACTER, TITLE_CHARACTER] = [13, 7, 5.6, 7];
+const [LINE, PAD] = [13, 8];
+let ruler: CanvasRenderingContext2D | undefined;
+/** Measured, since a card's edge would hide the minus that ends a line. The fonts are the style sheet's. */
+function textWidth(text: string, font = "11px"): number {
+  ruler ??= document.createElement("canvas").getContext("2d")!;
+  ruler.font = `${font} -apple-system, BlinkMacSystemFont, "Segoe UI", Roboto, Helvetica, Arial, sans-serif`;
+  return ruler.measureText(signed(text).replace(/\d/g, "0")).width; // digits are drawn equally wide
+}
 const heightOf = (lines: number) => 22 + LINE * lines;
 const widthOf = (card: Card) =>
-  2 * PAD + Math.max(card.title.length * TITLE_CHARACTER, ...card.lines.map((line) => line.length * CHARACTER));
+  2 * PAD + Math.max(textWidth(card.title, "600 12px"), ...card.lines.map((line) => textWidth(line)));
 const HINTS = {
   split: "Click to see the cells on each side.",
   folded: "Click + to open this branch.",
@@ -23,8 +30,8 @@ export function CardTree({ target, population }: Search) {
   const fold = (node: number, folded: boolean) => ask("fold", { node, folded });
   const leafWidth = Math.max(...cards.filter((card) => card.kind === "leaf").map(widthOf));
   const nodes = cards.map((card): TreeNode => {
-    const lead = card.branch ? card.branch.length * CHARACTER + 8 : 0;
-    const width = card.kind === "leaf" ? leafWidth : widthOf(card);
+    const lead = card.branch ? textWidth(card.branch) + 10 : 0;
+    const width = card.kind === "leaf" ? leafWidth : widthOf(card) + 4; // room for the fold button
     return {
       id: String(card.node),
       parent: card.parent < 0 ? null : String(cards[card.parent].node),

@@ -13,7 +13,7 @@ export const HELP = {
     "ΔE is how much the enrichment rises when a marker state is added to a gate. Each box covers all the steps of the tree that add that state. The steps share cells, so the boxes describe and do not test.",
   percent: "The mean, over the compared samples, of the gate's percentage of the pre-gated cells.",
   exploratory:
-    "You have moved thresholds with the groups in view. The p-values cannot allow for that, so treat them as leads, and confirm them on new samples with the thresholds fixed.",
+    "You have set thresholds or pre-gates, or left samples out, with the groups in view. The p-values cannot allow for that, so treat them as leads, and confirm them on new samples with the gates fixed.",
   variants: "Strong gates that hold mostly the same cells as this one, and so are not listed apart.",
 };
 

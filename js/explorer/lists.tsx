@@ -224,7 +224,7 @@ export function Status() {
       {tuned && (
         <span class="gt-warning gt-exploratory">
           <Icon name="warning" />
-          <Term tip={HELP.exploratory}>Thresholds were tuned: p-values are exploratory</Term>
+          <Term tip={HELP.exploratory}>Tuned with the groups in view: p-values are exploratory</Term>
         </span>
       )}
       {panel.offered && <button onClick={() => ask("tree.settle", { asked: true })}>Compute adjusted p</button>}

@@ -12,12 +12,17 @@ search = gt.search_decision_trees(study, "IFNg", ["TNFa", "IL2", "CD154", "IL17"
 explorer = gt.explore(search)
 explorer
 """
+MARGINS = """texts => texts.map(
+  (text) => text.parentNode.getElementsByClassName("gt-plate")[0].getBBox().width
+    - text.getBBox().x - text.getBBox().width
+)"""
 
 
 def test_a_tree_is_read_folded_stepped_through_and_exported(screen):
     widget = screen.run_notebook(CELL)
     nodes = widget.get_by_role("treeitem")
     expect(nodes).to_have_count(7)
+    assert min(widget.locator(".gt-plate ~ text").evaluate_all(MARGINS)) > 6
 
     screen.press(nodes.filter(has_text="IL2 at").locator(".gt-heading"))
     expect(widget.locator(".gt-detail-pane header")).to_contain_text("IL2 split at")

@@ -66,6 +66,13 @@ def test_figures_draw(search, name, options, words):
     assert words in getattr(gt.plot, name)(search, **options)._repr_mimebundle_()["image/svg+xml"]
 
 
+def test_the_explorers_code_pools_the_same_cells(study):
+    part = study.select(sample=study.names[:2]).within("IL2-")
+    explorer = gt.explore(gt.search_decision_trees(part, "IFNg", ["TNFa"], leaf_sizes=np.array([50])))
+    exec(explorer.to_code(), names := {"gt": gt, "study": study})
+    assert names["tree"].nodes.equals(explorer.tree.nodes)
+
+
 def test_the_explorers_code_rebuilds_what_is_in_view(study, search):
     explorer = gt.explore(search)
     ask(explorer, "target", target="IL2")

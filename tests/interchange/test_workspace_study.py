@@ -45,7 +45,7 @@ def test_compensated_population_has_flowjos_count(shared, resident):
     )
     assert len(study.to_frame()) == last.stored_count
     assert study.members[0].spillover == workspace.entries[0].spillover
-    assert dict(study.origin.axes)["PE-A"] == workspace.entries[0].axis("Comp-PE-A")
+    assert study.origin.axis("PE-A") == workspace.entries[0].axis("Comp-PE-A")
 
 
 def test_each_sample_keeps_its_own_gate(tmp_path):

@@ -111,4 +111,10 @@ def test_a_spike_does_not_flatten_the_curve():
 def test_a_workspace_keeps_its_own_axes(shared):
     study = gt.read_study(shared / "data/ics_spectral/FlowJoWSP_OpenedCopy.wsp", population="Tcells")
     study = study.with_thresholds({"CD4": 5000})
-    assert Bins(study, ["CD4"]).axes["CD4"] == dict(study.origin.axes)[study.panel.find("CD4").channel]
+    assert Bins(study, ["CD4"]).axes["CD4"] == study.origin.axis(study.panel.find("CD4").channel)
+
+
+def test_a_short_linear_axis_has_two_labels():
+    rng = np.random.default_rng(0)
+    for low, length in zip(rng.uniform(0.4, 0.85, 200), 10 ** rng.uniform(-2.4, -0.8, 200), strict=True):
+        assert sum(bool(label) for _, label in ticks(Linear(low, low + length), 115)) >= 2

@@ -8,6 +8,10 @@ import pandas as pd
 import pytest
 
 import gtwidgets as gt
+from gtwidgets.gates import Named
+from gtwidgets.gates.axes import Linear
+from gtwidgets.gates.shapes import Polygon
+from gtwidgets.widgets.drawn import Drawn
 from gtwidgets.widgets.moves import typed_number
 
 NAME = "Ly\"'); raise SystemExit #\n<b>é"
@@ -51,6 +55,80 @@ def test_code_rebuilds_everything_and_can_be_run_twice(worked, cohort):
     assert_same(names["pruned"], worked.pruned)
     assert names["selected"] == worked.selected
     assert str(names["gated"].pre_gates[0]) == NAME
+
+
+def test_code_repeats_what_was_done_before_the_explorer_opened(cohort):
+    gated = cohort.within("Viability- CD3+")
+    explored = gated.with_thresholds({"CD4": 900}).select(sample=cohort.names[1:]).within(gated.gate("CD8-"))
+    explorer = gt.explore(gt.grow_tree(explored, "case", "control", depth=2))
+    for study in (cohort, gated, explored):
+        exec(explorer.to_code(), names := {"gt": gt, "study": study})
+        assert_same(names["tree"], explorer.tree)
+
+
+def test_numpy_numbers_and_infinite_limits_reach_code_and_files(cohort, tmp_path):
+    tree = gt.grow_tree(cohort, "case", "control", depth=np.int64(2), min_delta=np.float32(0.1))
+    pruned = tree.prune(max_entropy=np.inf, min_enrichment=-np.inf)
+    explorer = gt.explore(pruned)
+    explorer.load(explorer.save(tmp_path / "analysis.json"))
+    exec(explorer.to_code(), names := {"gt": gt, "study": cohort})
+    assert_same(names["pruned"], pruned)
+
+
+def test_code_refuses_a_study_that_lacks_a_gate_it_cannot_write(cohort):
+    explored = cohort.within(Named("T cells", cohort.gate("CD3+")))
+    explorer = gt.explore(explored)
+    exec(explorer.to_code(), names := {"gt": gt, "study": explored})
+    assert_same(names["tree"], explorer.tree)
+    with pytest.raises(gt.GatingError, match="cannot rebuild T cells"):
+        exec(explorer.to_code(), {"gt": gt, "study": cohort})
+
+
+def test_a_file_keeps_given_thresholds_and_tells_of_another_study(cohort, tmp_path):
+    explored = cohort.within("CD3+").with_thresholds({"CD4": 900}).select(sample=cohort.names[1:])
+    path, explorer = gt.explore(explored).save(tmp_path / "analysis.json"), gt.explore(cohort)
+    with pytest.warns(gt.GatingWarning, match=rf"began from CD3\+.*two has {cohort.names[0]}"):
+        explorer.load(path)
+    assert explorer.study.given["CD4"] == 900
+
+
+@pytest.mark.parametrize("action", ["gates.draw", "samples.include"])
+def test_pre_gates_and_samples_left_out_make_p_values_exploratory(cohort, ask, action):
+    explorer = gt.explore(cohort)
+    assert "exploratory" not in explorer.to_code()
+    drawn, left_out = {"places": POLYGON}, {"sample": cohort.names[0], "included": False}
+    ask(explorer, action, **(drawn if action == "gates.draw" else left_out))
+    assert explorer.setup_panel["tuned"] and "exploratory" in explorer.to_code()
+
+
+def test_a_polygon_goes_into_a_workspace_whose_samples_have_different_axes(shared, ask, tmp_path):
+    source = shared / "data" / "ics_spectral" / "FlowJoWSP_OpenedCopy.wsp"
+    study = gt.read_study(source, population="Tcells")
+    explorer = gt.explore(study)
+    ask(explorer, "show", tab="gates")
+    ask(explorer, "gates.plot", x="Time", y="CD8")  # the workspace's time axis is a thousand times too long
+    assert explorer.gating_panel["quadrants"][1]["percent"][0]
+    ask(explorer, "gates.plot", x="CD4", y="CD8")
+    ask(explorer, "gates.draw", places=[[0, 0], [0, 1], [1, 1], [1, 0]])
+    assert explorer.study.samples["cells"].equals(study.samples["cells"])
+    ask(explorer, "gates.draw", places=[[0.5, 0], [0.55, 0.5], [1, 0.6], [1, 0]])
+    explorer.selected = "CD69+"
+    (tmp_path / "new.wsp").write_bytes(ask(explorer, "export", name="new", suffix="wsp", into=True)[1])
+    written = gt.read_study(tmp_path / "new.wsp", population="Gate 1", files=source.parent)
+    cells = explorer.study.samples["cells"]
+    assert written.samples["cells"].tolist() == cells.tolist()
+    assert (cells > 0).all() and (cells < study.samples["cells"]).all()
+    exec(explorer.to_code(), names := {"gt": gt, "study": study})
+    assert_same(names["tree"], explorer.tree)
+
+
+def test_a_polygon_on_an_axis_with_a_gain_holds_the_cells_that_it_was_drawn_around(cohort):
+    on, counts = tuple(cohort.panel.find(name).dimension for name in ("FSC-A", "SSC-A")), []
+    for gain in (1, 0.25):
+        drawn = Drawn.at("Cells", "FSC-A", "SSC-A", [Linear(0, 2**18 * gain, gain)] * 2, POLYGON)
+        counts.append(cohort.count(drawn.gate(cohort)).tolist())
+    assert counts == [cohort.count(Polygon(on, drawn.points, (Linear(0, 2**18),) * 2, 256)).tolist()] * 2
+    assert all(counts[0])
 
 
 def test_undo_and_redo_walk_the_whole_history(worked, cohort, ask):
@@ -113,6 +191,9 @@ def test_a_version_1_file_opens():
         ({"case": "WNV"}, "No sample has the group 'WNV'"),
         ({"settings": {"depth": "deep"}}, "depth must be a whole number"),
         ({"pruning": {"min_percent": "some"}}, "damaged"),
+        ({"pruning": {"min_percent": float("nan")}}, "holds NaN as a number"),
+        ({"thresholds": {"CD4": 10**400}}, "damaged"),
+        ({"thresholds": {"CD4": {"nobody": 1}}}, "has no value for"),
     ],
 )
 def test_a_wrong_file_is_refused_and_changes_nothing(cohort, ask, change, message):

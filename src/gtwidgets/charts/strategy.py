@@ -158,7 +158,7 @@ def _axis(study: Study, dimension: Dimension, values: np.ndarray, bounds: np.nda
     bounds = bounds[np.isfinite(bounds)]
     if not exact:
         axis = display_axis(study, dimension.channel, values)
-        if study.origin and axis in dict(study.origin.axes).values():
+        if study.origin and axis == study.origin.axis(dimension.channel):
             return axis
         bounds = bounds[np.abs(axis.scale(bounds) - 0.5) < 1]
     return display_axis(study, dimension.channel, values, bounds)

@@ -54,15 +54,17 @@ def read_workspace_study(
     if wanted is None and workspace.populations:
         options.notes.add(f"No gate of {workspace.path.name} is applied. Choose one with population=.")
     ids = tuple(zip(sheet["sample"], (entry.id for entry in entries), strict=True))
+    axes = {name: sample.axes for name, sample in zip(sheet["sample"], samples, strict=True)}
     study = assemble_study(
         sources,
         sheet,
         options if options.markers is not None else replace(options, markers=_stains(samples[0], sources[0])),
         matrices=_matrices(samples, sources, options) if options.wants_own_matrices else None,
-        origin=Origin(workspace.path, tuple(map(str, levels)), ids, tuple(samples[0].axes.items())),
+        origin=Origin(workspace.path, tuple(map(str, levels)), ids, axes),
     )
     for level in levels:
         study = study.within(level)
+    study.history = ()  # the population is part of the reading
     if wanted:
         counted = zip(samples, study.samples["cells"], strict=True)
         if doubt := differences_text(

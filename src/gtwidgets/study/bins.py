@@ -17,6 +17,7 @@ DISPLAY_CELLS = 120_000
 _MISSING = BINS
 _FITTED_CELLS = 30_000
 _FEW_CELLS, _RARE_CELLS = 1500, 6000
+_SQUEEZED = 0.02
 _ALL = Box()
 
 
@@ -111,10 +112,12 @@ def display_axis(study: Study, channel: str, values: np.ndarray, include: Iterab
     """The axis for some of a channel's values, with ``include`` in sight: the workspace's, if it will do."""
     linear = study.transformed or study.panel.on_channel(channel).kind in LINEAR_KINDS
     values, marks = values[:: max(1, len(values) // _FITTED_CELLS)], list(include)
-    own = dict(study.origin.axes).get(channel) if study.origin else None
+    own = study.origin.axis(channel) if study.origin else None
     if own and (linear or not isinstance(own, Linear)) and shows(own, marks):
         low, high = own.value([0.0, 1.0])
-        if np.count_nonzero((values < low) | (values > high)) <= 0.05 * len(values):
+        places = own.position(values[np.isfinite(values)])
+        squeezed = len(places) > 0 and places.max() < _SQUEEZED  # as when time was rescaled after recording
+        if not squeezed and np.count_nonzero((values < low) | (values > high)) <= 0.05 * len(values):
             return own
     return fit_axis(values, marks, linear)
 

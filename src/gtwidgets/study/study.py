@@ -3,9 +3,9 @@
 import copy
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -32,7 +32,19 @@ class Origin:
     workspace: Path
     population: tuple[str, ...]
     sample_ids: tuple[tuple[str, str], ...]  # (our name, the workspace's sampleID)
-    axes: tuple[tuple[str, Axis], ...] = ()  # ($PnN, the axis that the workspace shows it on)
+    axes: dict[str, dict[str, Axis]] = field(compare=False)  # by our name for the sample, then by $PnN
+
+    def axis(self, channel: str) -> Axis | None:
+        """The axis that the workspace shows a channel on, in its first sample."""
+        return next(iter(self.axes.values())).get(channel)
+
+
+class Derivation(NamedTuple):
+    """One call that led to a study: `Study.with_thresholds`, `Study.within` or `Study.select`."""
+
+    before: "Study"
+    method: str
+    argument: Any
 
 
 class Study:
@@ -64,6 +76,7 @@ class Study:
         self.sheet.insert(0, "sample", names)
         self.transformed, self.notes, self.origin = transformed, tuple(notes), origin
         self.pre_gates: tuple[Gate, ...] = ()
+        self.history: tuple[Derivation, ...] = ()
         self.given: dict[str, Threshold] = {}
         # Estimates come from every sample that was loaded, so that selecting samples moves no threshold.
         self._basis = self.members
@@ -87,6 +100,11 @@ class Study:
         from gtwidgets.study.frames import study_from_frame
 
         return study_from_frame(cells, samples, **options)
+
+    @property
+    def as_read(self) -> "Study":
+        """The study before any `with_thresholds`, `within` or `select`."""
+        return self.history[0].before if self.history else self
 
     @property
     def markers(self) -> list[str]:
@@ -177,7 +195,7 @@ class Study:
         changed = resolve_thresholds(thresholds, self.panel, self.sheet, lambda name: self.cuts([name])[name])
         added = changed.keys() - self._markers
         markers = self._in_panel_order([*self._markers, *added]) if added else self._markers
-        study = self._with(given=self.given | changed, _markers=markers)
+        study = self._with("with_thresholds", changed, given=self.given | changed, _markers=markers)
         study._check_second_thresholds([*changed, *(name + HIGH for name in changed)])
         return study
 
@@ -210,6 +228,8 @@ class Study:
             c.marker: self._estimates[c.marker] for c in _conditions(chosen) if c.marker in self._estimates
         }
         return self._with(
+            "within",
+            gate,
             members=tuple(inside.get(member.name) or member.within(chosen) for member in self.members),
             pre_gates=(*self.pre_gates, chosen),
             _basis=tuple(inside.values()),
@@ -229,7 +249,7 @@ class Study:
         if not keep.any():
             raise GatingError(f"No sample has {listing(f'{k}={v!r}' for k, v in columns.items())} together.")
         members = tuple(member for member, kept in zip(self.members, keep, strict=True) if kept)
-        return self._with(members=members, sheet=self.sheet[keep])
+        return self._with("select", [m.name for m in members], members=members, sheet=self.sheet[keep])
 
     def column(self, name: str) -> pd.Series:
         """A column of the sample sheet, whatever its letter case."""
@@ -309,9 +329,9 @@ class Study:
             if marker.base and (marker.base in self.given or marker.kind not in NEVER_ESTIMATED):
                 check_second(marker.base, self.cuts([marker.base])[marker.base], self.given[name], self.names)
 
-    def _with(self, **changes: Any) -> "Study":
+    def _with(self, method: str, argument: Any, **changes: Any) -> "Study":
         study = copy.copy(self)
-        vars(study).update(changes)
+        vars(study).update(changes, history=(*self.history, Derivation(self, method, argument)))
         return study
 
     def _in_panel_order(self, names: Iterable[str]) -> list[str]:

@@ -1,7 +1,11 @@
 """An analysis as Python. Users' text enters only through `repr`."""
 
+from contextlib import suppress
 from dataclasses import asdict
 
+from gtwidgets.errors import GatingError
+from gtwidgets.gates import Threshold
+from gtwidgets.study.study import GateLike, Study
 from gtwidgets.tree.scoring import Settings
 from gtwidgets.widgets.analysis import Pruning, plain
 from gtwidgets.widgets.outcome import Outcome
@@ -10,11 +14,11 @@ from gtwidgets.widgets.outcome import Outcome
 def to_code(outcome: Outcome) -> str:
     """Code that leaves ``study`` as it is, so that it can be run twice."""
     analysis, imports = outcome.analysis, set()
-    lines = ["gated = study"]
+    lines = study_code(outcome.original)
+    if analysis.tuned:
+        lines.append("# These were chosen with the groups in view, so p-values are exploratory.")
     if analysis.thresholds:
-        entries = (f"    {marker!r}: {plain(cut)!r}," for marker, cut in analysis.thresholds.items())
-        lines = ["gated = study.with_thresholds({", *entries, "})"]
-        lines.insert(0, "# These were tuned with the groups in view, so p-values are exploratory.")
+        lines.append(_thresholds_code(analysis.thresholds))
     for step in analysis.pre_gates:
         needed, expression = ([], repr(step)) if isinstance(step, str) else step.code()
         imports.update(needed)
@@ -33,11 +37,41 @@ def to_code(outcome: Outcome) -> str:
             lines.append(f"# The adjusted p-values come from pruned.test(within={analysis.within!r}).")
     if outcome.selected:
         lines.append(f"selected = gated.gates({[' '.join(route) for route in outcome.selected]!r})")
-    if outcome.original.pre_gates:
-        lines.insert(
-            0, "# `study` is the one that the explorer was opened on, with the pre-gates it had then."
-        )
     return "\n".join([*sorted(imports), *[""] * bool(imports), *lines]) + "\n"
+
+
+def study_code(study: Study) -> list[str]:
+    """Lines that make ``gated``, equal to this study, from it or from any that it was derived from."""
+    lines = ["gated = study.as_read" if study.history else "gated = study"]
+    for before, method, argument in study.history:
+        if method == "with_thresholds":
+            lines.append(_thresholds_code(argument))
+        elif method == "select":
+            lines.append(f"gated = gated.select(sample={argument!r})")
+        elif text := _gate_text(argument, before):
+            lines.append(f"gated = gated.within({text!r})")
+        else:
+            steps, names = len(study.history), [str(gate) for gate in study.pre_gates]
+            message = f"This code cannot rebuild {argument}. Set study to the one that was explored."
+            return [
+                f"if len(study.history) != {steps} or list(map(str, study.pre_gates)) != {names!r}:",
+                f"    raise gt.GatingError({message!r})",
+                "gated = study",
+            ]
+    return lines
+
+
+def _gate_text(gate: GateLike, study: Study) -> str | None:
+    """Text that the study reads as this gate, if there is any."""
+    with suppress(GatingError):
+        if isinstance(gate, str) or study.gate(str(gate)) == gate:
+            return str(gate)
+    return None
+
+
+def _thresholds_code(thresholds: dict[str, Threshold]) -> str:
+    entries = "".join(f"    {marker!r}: {plain(cut)!r},\n" for marker, cut in thresholds.items())
+    return f"gated = gated.with_thresholds({{\n{entries}}})"
 
 
 def _changed(settings: Settings | Pruning, defaults: Settings | Pruning) -> dict:

@@ -16,7 +16,9 @@ from gtwidgets.exporting import Gates
 from gtwidgets.gates import Gate, Named, Or
 from gtwidgets.study.study import Study
 from gtwidgets.widgets import decision_panels as panels
+from gtwidgets.widgets.analysis import literal
 from gtwidgets.widgets.base import LiveWidget, Panel, panel
+from gtwidgets.widgets.code import study_code
 
 MAX_CONDITIONS = 8
 _FIRST_TIPS = 5
@@ -79,7 +81,7 @@ class DecisionExplorer(LiveWidget):
             self._redraw()
 
     def to_code(self) -> str:
-        """Python that makes ``search``, ``tree`` and ``selected`` from ``gt`` and ``study``."""
+        """Python that makes ``gated``, ``search``, ``tree`` and ``selected`` from ``gt`` and ``study``."""
         with self._lock:
             search, usual = self._search, asdict(Grid())
             settings = {name: value for name, value in asdict(search.grid).items() if value != usual[name]}
@@ -87,15 +89,17 @@ class DecisionExplorer(LiveWidget):
             arguments = [
                 repr(search.target),
                 repr(search.predictors),
-                *(f"{k}={v!r}" for k, v in settings.items()),
+                *(f"{k}={v!r}" for k, v in literal(settings).items()),
             ]
             among = "" if self._tree.population == ALL else "_producers"
             tree = f"good{among}[{self._place}]" if self._place else f"best{among}"
-            return (
-                f"search = gt.search_decision_trees(study, {', '.join(arguments)})\n"
-                f"tree = search.{tree}\n"
-                f"selected = tree.leaves.loc[{self._selected}, 'gate'].tolist()\n"
-            )
+            lines = [
+                *study_code(search.study),
+                f"search = gt.search_decision_trees(gated, {', '.join(arguments)})",
+                f"tree = search.{tree}",
+                f"selected = tree.leaves.loc[{self._selected}, 'gate'].tolist()",
+            ]
+            return "\n".join(lines) + "\n"
 
     def __repr__(self) -> str:
         return f"Explorer of decision trees for {self._search.target}"

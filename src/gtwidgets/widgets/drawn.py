@@ -9,11 +9,11 @@ import numpy as np
 from gtwidgets.errors import GatingError
 from gtwidgets.gates import Gate, Named
 from gtwidgets.gates.axes import Arcsinh, Axis, Biex, Hyperlog, Linear, Log, Logicle
-from gtwidgets.gates.shapes import Polygon, Rectangle
-from gtwidgets.study.panel import Panel
+from gtwidgets.gates.shapes import Rectangle
+from gtwidgets.interchange.drawing import drawn_polygon
+from gtwidgets.study.study import Study
 from gtwidgets.widgets.places import value_at
 
-RESOLUTION = 256  # FlowJo's grid, so that a polygon holds the same cells there
 _AXES: dict[str, type[Axis]] = {
     kind.__name__.lower(): kind for kind in (Linear, Log, Arcsinh, Logicle, Hyperlog, Biex)
 }
@@ -61,27 +61,27 @@ class Drawn:
             for end, point in enumerate(self.points)
         ]
 
-    def gate(self, panel: Panel) -> Gate:
-        on = (panel.find(self.x).dimension, panel.find(self.y).dimension)
-        if self.is_rectangle:
-            return Named(self.name, Rectangle(on, tuple(zip(*self.points, strict=True))))
-        return Named(self.name, Polygon(on, self.points, self.axes, RESOLUTION))  # type: ignore[arg-type]
+    def gate(self, study: Study) -> Gate:
+        if not self.is_rectangle:
+            return drawn_polygon(study, self.name, (self.x, self.y), self.points, self.axes)  # type: ignore[arg-type]
+        on = (study.panel.find(self.x).dimension, study.panel.find(self.y).dimension)
+        return Named(self.name, Rectangle(on, tuple(zip(*self.points, strict=True))))
 
     def code(self) -> tuple[list[str], str]:
-        """The imports and the expression that make `gate` from ``study``."""
-        on = f"(study.panel.find({self.x!r}).dimension, study.panel.find({self.y!r}).dimension)"
-        imports = ["from gtwidgets.gates import Named"]
+        """The imports and the expression that make `gate` from ``gated``."""
         if self.is_rectangle:
-            shape, arguments = "Rectangle", [f"bounds={tuple(zip(*self.points, strict=True))!r}"]
-        else:
-            kinds = [type(axis).__name__ for axis in self.axes]
-            imports += [f"from gtwidgets.gates.axes import {kind}" for kind in kinds]
-            axes = ", ".join(map("{}{!r}".format, kinds, (tuple(_settings(a).values()) for a in self.axes)))
-            shape = "Polygon"
-            arguments = [f"vertices={self.points!r}", f"axes=({axes})", f"resolution={RESOLUTION}"]
-        imports.append(f"from gtwidgets.gates.shapes import {shape}")
-        lines = "".join(f"    {argument},\n" for argument in (f"on={on}", *arguments))
-        return imports, f"Named({self.name!r}, {shape}(\n{lines}))"
+            imports = ["from gtwidgets.gates import Named", "from gtwidgets.gates.shapes import Rectangle"]
+            on = f"(gated.panel.find({self.x!r}).dimension, gated.panel.find({self.y!r}).dimension)"
+            bounds = tuple(zip(*self.points, strict=True))
+            return imports, f"Named({self.name!r}, Rectangle(\n    on={on},\n    bounds={bounds!r},\n))"
+        kinds = [type(axis).__name__ for axis in self.axes]
+        imports = ["from gtwidgets.interchange.drawing import drawn_polygon"]
+        imports += [f"from gtwidgets.gates.axes import {kind}" for kind in kinds]
+        axes = ", ".join(map("{}{!r}".format, kinds, (tuple(_settings(a).values()) for a in self.axes)))
+        return imports, (
+            f"drawn_polygon(\n    gated, {self.name!r}, on={(self.x, self.y)!r},\n"
+            f"    vertices={self.points!r},\n    axes=({axes}),\n)"
+        )
 
     def to_json(self) -> dict[str, Any]:
         axes = [{"kind": type(axis).__name__.lower(), **_settings(axis)} for axis in self.axes]
@@ -90,6 +90,8 @@ class Drawn:
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "Drawn":
         first, second = (_AXES[settings.pop("kind")](**settings) for settings in content["axes"])
+        if len(content["points"]) < 2:
+            raise ValueError("a drawn gate has no corners")
         open_sides = len(content["points"]) == 2
         points = [
             [None if v is None and open_sides else float(v) for v in point] for point in content["points"]

@@ -195,14 +195,12 @@ class Explorer(_Linked):
         return self.to_code()
 
     def _do_save(self) -> Download:
-        outcome = self._session.settled
-        estimates = {marker: estimate.threshold for marker, estimate in outcome.study.estimates.items()}
-        return Download("analysis.json", outcome.analysis.to_json(estimates).encode())
+        return Download("analysis.json", self._session.analysis.to_json(self._session.context).encode())
 
     def _do_open(self, name: str, text: str | bytes) -> None:
-        analysis, estimates = Analysis.from_json(text, name)
+        analysis, context = Analysis.from_json(text, name)
         try:
-            self._session.restore(analysis, estimates)
+            self._session.restore(analysis, context)
         except GatingError as error:
             raise GatingError(f"{name} does not fit this study. {error}") from error
 

@@ -12,8 +12,9 @@ from gtwidgets.gates import Box, Gate, Threshold
 from gtwidgets.lazy import lazy
 from gtwidgets.study.study import Study
 from gtwidgets.study.thresholds import resolve_thresholds
+from gtwidgets.tree.scoring import Settings
 from gtwidgets.tree.tree import GatingTree, grow_tree
-from gtwidgets.widgets.analysis import Analysis, Pruning, Route
+from gtwidgets.widgets.analysis import Analysis, Pruning, Route, literal
 from gtwidgets.widgets.population import Population
 
 Value = TypeVar("Value")
@@ -33,7 +34,8 @@ class Outcome:
     def of_tree(cls, tree: GatingTree) -> "Outcome":
         """Start from a tree that has been grown, and perhaps pruned, already."""
         markers = tuple(tree.comparison.named_markers or ()) or None
-        analysis = Analysis(tree.case, tree.control, markers, tree.settings, Pruning(**tree.limits))
+        settings, pruning = Settings(**literal(asdict(tree.settings))), Pruning(**literal(tree.limits))
+        analysis = Analysis(tree.case, tree.control, markers, settings, pruning)
         outcome, whole = cls(tree.study, analysis), len(tree) == len(tree.table) - 1
         outcome.keep("tree", outcome._growth, lambda: tree if whole else tree.regrow())
         return outcome
@@ -125,7 +127,7 @@ class Outcome:
     def _descend(self) -> list[Study]:
         levels, bare = [self._tuned(self.original)], self.original
         for index, step in enumerate(self.analysis.pre_gates):
-            gate: Gate = levels[-1].gate(step) if isinstance(step, str) else step.gate(bare.panel)
+            gate: Gate = levels[-1].gate(step) if isinstance(step, str) else step.gate(bare)
             bare = self.keep(f"within {index}", (bare, step, gate), lambda: bare.within(gate))  # noqa: B023
             levels.append(self._tuned(bare))
         if not self.analysis.left_out:

@@ -1,12 +1,14 @@
 """The analysis in hand, with its history."""
 
+import warnings
 from collections import deque
 from dataclasses import replace
 from typing import Any
 
+from gtwidgets.errors import GatingWarning, listing
 from gtwidgets.gates import Threshold
 from gtwidgets.tree.search import check_settings
-from gtwidgets.widgets.analysis import Analysis
+from gtwidgets.widgets.analysis import Analysis, Context
 from gtwidgets.widgets.outcome import Outcome, Preview
 
 MAX_UNDO = 500
@@ -28,6 +30,12 @@ class Session:
     def dragging(self) -> bool:
         return self.shown is not self.settled
 
+    @property
+    def context(self) -> Context:
+        study, original = self.settled.study, self.settled.original
+        others = [m for m in (*study.markers, *study.estimates) if m not in self.analysis.thresholds]
+        return Context(study.cuts(others), tuple(original.names), tuple(map(str, original.pre_gates)))
+
     def outcome_of(self, analysis: Analysis) -> Outcome:
         """An analysis worked out as far as its study, so that a wrong one is refused before it is taken."""
         check_settings(analysis.settings)
@@ -45,15 +53,18 @@ class Session:
             self.future.clear()
         self.settled = self.shown = outcome
 
-    def restore(self, analysis: Analysis, estimates: dict[str, float]) -> None:
-        """Take a saved analysis. Where estimates now differ from those saved, the saved ones hold."""
-        for group in filter(None, (analysis.case, analysis.control)):
-            self.settled.original.level("group", group)
+    def restore(self, analysis: Analysis, saved: Context) -> None:
+        """Take a saved analysis. Where thresholds now differ from those saved, the saved ones hold."""
+        original, groups = self.settled.original, (analysis.case, analysis.control)
+        case, control = (group and original.level("group", group) for group in groups)
+        analysis = replace(analysis, case=case, control=control)
         outcome = self.outcome_of(analysis)
-        now = outcome.study.cuts(estimates)
-        if differing := {marker: cut for marker, cut in estimates.items() if now.get(marker) != cut}:
+        now = outcome.study.cuts(filter(outcome.study.has_threshold, saved.thresholds))
+        if differing := {marker: cut for marker, cut in saved.thresholds.items() if now.get(marker) != cut}:
             outcome = self.outcome_of(replace(analysis, thresholds=differing | analysis.thresholds))
+        outcome.study.thresholds  # noqa: B018  # each sample must have one
         self.take(outcome)
+        _warn_of_changes(saved, self.context)
 
     def preview(self, moved: dict[str, Threshold]) -> None:
         preview = Preview(self.settled, moved)
@@ -72,3 +83,15 @@ class Session:
             source.pop()
             target.append(self.analysis)
             self.settled = self.shown = outcome
+
+
+def _warn_of_changes(saved: Context, now: Context) -> None:
+    changes = []
+    if saved.samples and saved.pre_gates != now.pre_gates:
+        then, here = (" / ".join(context.pre_gates) or "all events" for context in (saved, now))
+        changes.append(f"it began from {then}, and this study from {here}")
+    if saved.samples and (others := sorted(set(saved.samples) ^ set(now.samples))):
+        changes.append(f"only one of the two has {listing(others)}")
+    if changes:
+        message = f"The analysis was saved on another study, so its results differ: {'; '.join(changes)}."
+        warnings.warn(message, GatingWarning, stacklevel=5)

@@ -59,7 +59,7 @@ def _setup(session: Session, tab: str) -> Panel:
         "within": analysis.within,
         "selected": [list(route) for route in outcome.selected],
         "gates": [str(outcome.gate(route)) for route in outcome.selected],
-        "tuned": bool(analysis.thresholds),
+        "tuned": analysis.tuned,
         "can_undo": bool(session.past),
         "can_redo": bool(session.future),
     }
