@@ -3,6 +3,7 @@ import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { Axis, type Scale } from "./axis";
 import { channels, ramp } from "./colour";
+import { shortened } from "./text";
 
 export const PLOT_MARGIN = { left: 52, top: 6, right: 12, bottom: 34 };
 export type Point = [x: number, y: number];
@@ -63,10 +64,10 @@ export function Density(props: {
           <Axis scale={scales[0]} length={size} />
           <Axis scale={scales[1]} length={size} vertical />
           <text class="gt-label" x={size / 2} y={30}>
-            {labels[0]}
+            {shortened(labels[0], size + 2 * right)}
           </text>
           <text class="gt-label" transform={`translate(${12 - left},${-size / 2}) rotate(-90)`}>
-            {labels[1]}
+            {shortened(labels[1], size)}
           </text>
           {props.children}
         </g>

@@ -2,20 +2,14 @@
 import { Pane } from "../controls";
 import { signed } from "../format";
 import { useLink, usePanel } from "../link";
+import { textWidth } from "../text";
 import { Tree, type TreeNode } from "../tree";
 import type { Card, Cards, Search } from "./types";
 
 const [LINE, PAD] = [13, 8];
-let ruler: CanvasRenderingContext2D | undefined;
-/** Measured, since a card's edge would hide the minus that ends a line. The fonts are the style sheet's. */
-function textWidth(text: string, font = "11px"): number {
-  ruler ??= document.createElement("canvas").getContext("2d")!;
-  ruler.font = `${font} -apple-system, BlinkMacSystemFont, "Segoe UI", Roboto, Helvetica, Arial, sans-serif`;
-  return ruler.measureText(signed(text).replace(/\d/g, "0")).width; // digits are drawn equally wide
-}
 const heightOf = (lines: number) => 22 + LINE * lines;
 const widthOf = (card: Card) =>
-  2 * PAD + Math.max(textWidth(card.title, "600 12px"), ...card.lines.map((line) => textWidth(line)));
+  2 * PAD + Math.max(textWidth(signed(card.title), "600 12px"), ...card.lines.map((line) => textWidth(signed(line))));
 const HINTS = {
   split: "Click to see the cells on each side.",
   folded: "Click + to open this branch.",

@@ -5,6 +5,7 @@ import { Pane, Term } from "../controls";
 import { counted, fixed } from "../format";
 import { pressable, useSize } from "../hooks";
 import { useLink, usePanel } from "../link";
+import { shortened, textWidth } from "../text";
 import type { TreePanel } from "./gating_tree";
 import { HELP } from "./help";
 import { useSetup, useShown } from "./types";
@@ -14,7 +15,7 @@ interface Box {
   steps: number;
   box: [low: number, q1: number, median: number, q3: number, high: number];
 }
-const [AXIS, TOP, LEAST_STEP] = [30, 6, 13];
+const [AXIS, TOP, LEAST_STEP, LONGEST_LABEL] = [30, 6, 13, 66];
 
 export function Delta() {
   return (
@@ -39,7 +40,7 @@ function Boxes() {
   const query = usePanel<TreePanel>("tree")?.query;
   const inGate = useSetup().selected.at(-1) ?? [];
   const step = Math.min(34, Math.max(LEAST_STEP, (width - AXIS - 8) / boxes.length));
-  const bottom = height - Math.min(80, 20 + 5.8 * Math.max(...boxes.map(({ state }) => shown(state).length)));
+  const bottom = height - 18 - Math.min(LONGEST_LABEL, Math.max(0, ...boxes.map(({ state }) => textWidth(shown(state)))));
   const values = boxes.flatMap(({ box }) => box);
   const y = scaleLinear([Math.min(0, ...values), Math.max(0.1, ...values)], [bottom, TOP]);
   const half = Math.min(8, step * 0.33);
@@ -88,7 +89,9 @@ function Boxes() {
                       <path class="gt-median" d={`M${-half},${median}H${half}`} />
                     </>
                   )}
-                  <text transform={`translate(3.5,${bottom + 5}) rotate(-90)`}>{shown(state)}</text>
+                  <text transform={`translate(3.5,${bottom + 5}) rotate(-90)`}>
+                    {shortened(shown(state), LONGEST_LABEL, "10.5px")}
+                  </text>
                 </g>
               );
             })}

@@ -5,6 +5,7 @@ import { Pane, Term } from "../controls";
 import { counted, fixed, pValue, percent } from "../format";
 import { useSize } from "../hooks";
 import { usePanel } from "../link";
+import { shortened } from "../text";
 import { ALPHA, HELP } from "./help";
 import { type Facts, useSetup, useShown } from "./types";
 
@@ -82,8 +83,8 @@ function Dots({ names, in_case, counts, percents, pairs, percent: means }: Selec
         {sides.map((name, side) => (
           <g transform={`translate(${centre(side)},0)`}>
             <path class="gt-mean" d={`M${-Math.min(lane * 0.4, 36)},${y(means[side])}H${Math.min(lane * 0.4, 36)}`} />
-            <text class="gt-label" y={height - 16}>
-              {name}
+            <text class="gt-label" y={height - 16} data-tip={name}>
+              {shortened(name, lane - 4)}
             </text>
             <text class="gt-label" y={height - 3} style={{ fill: groupColour(side) }}>
               {percent(means[side])}

@@ -170,7 +170,9 @@ def test_from_raw_files_to_a_sort_sheet(screen, shared):
 def test_parts_are_linked_in_voila(browser, tmp_path):
     cell = """
 import ipywidgets, gtwidgets as gt
-explorer = gt.explore(gt.simulate(samples_per_group=4, cells=3000))
+simulated = gt.simulate(samples_per_group=4, cells=3000)
+cells = simulated.to_frame().rename(columns={"m7": "Phosphorylated STAT5 <i>(Y694)</i>"})
+explorer = gt.explore(gt.Study.from_frame(cells, simulated.sheet))
 ipywidgets.HBox([explorer.tree_view, explorer.histogram_view, explorer.delta_view])
 """
     with voila(tmp_path, cell) as server:
@@ -180,6 +182,7 @@ ipywidgets.HBox([explorer.tree_view, explorer.histogram_view, explorer.delta_vie
         screen.press(page.get_by_role("treeitem").nth(1).locator(".gt-dot"))
         expect(page.locator(".gt-in-gate")).to_have_count(1)
         expect(page.locator(".gt-box.gt-lit")).to_have_count(1)
+        expect(page.locator(".gt-box text").filter(has_text="…")).to_have_count(2)
         before = [page.locator(view).inner_html() for view in VIEWS[:3]]
         screen.drag(page.locator(".gt-in-gate").get_by_role("slider"), 12)
         assert all(page.locator(view).inner_html() != old for view, old in zip(VIEWS, before, strict=False))

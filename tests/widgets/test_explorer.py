@@ -232,3 +232,8 @@ def test_awkward_studies_give_valid_messages_on_every_tab(groups, ask):
         ask(explorer, "show", tab=tab)
         json.dumps(_remove_buffers(explorer.get_state())[0], allow_nan=False)
     assert ("problem" in explorer.tree_panel) == (groups != "aabb")
+
+
+def test_the_first_plot_passes_over_channels_with_no_marker(shared):
+    explorer = gt.explore(gt.read_study(shared / "data" / "ics_cytof"))
+    assert not set(explorer.density_panel["labels"]) & set(explorer.study.channels["channel"])

@@ -144,10 +144,11 @@ class GatesPage(Page):
 
 
 def first_plot(study: Study) -> tuple[str, str]:
-    """Forward against side scatter if the cells are still ungated, or else the first two markers."""
+    """Forward against side scatter if the cells are still ungated, or else the first two named markers."""
     scatter = [] if study.pre_gates else [m.name for m in study.panel.markers.values() if m.kind == "scatter"]
     forward, side = ([name for name in scatter if name.upper().startswith(start)][:1] for start in "FS")
-    names = list(dict.fromkeys([*forward, *side, *study.markers, *study.panel.markers]))
+    labelled = [name for name in study.markers if name != study.panel.find(name).channel]
+    names = list(dict.fromkeys([*forward, *side, *labelled, *study.markers, *study.panel.markers]))
     return names[0], names[min(1, len(names) - 1)]
 
 
