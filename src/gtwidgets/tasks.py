@@ -6,10 +6,10 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -74,12 +74,13 @@ def stream_tasks(
     tasks = list(items)
     results: Iterator[Result]
     if executor is not None:
-        remote = executor.get_executor(pure=False) if hasattr(executor, "get_executor") else executor
-        results = _in_order(remote, function, tasks, ahead=len(tasks))
+        # Dask's own futures outlive a lost worker. Those of its get_executor() may fail with it.
+        submit = partial(executor.submit, pure=False) if hasattr(executor, "gather") else executor.submit
+        results = _in_order(submit, function, tasks, ahead=len(tasks))
     elif len(tasks) < 2 or _in_worker():  # a worker that waited for the pool could deadlock
         results = map(function, tasks)
     else:
-        results = _in_order(_pool(os.getpid()), function, tasks, ahead=4 * CORES)
+        results = _in_order(_pool(os.getpid()).submit, function, tasks, ahead=4 * CORES)
     return progress(results, label, len(tasks)) if label else results
 
 
@@ -103,12 +104,12 @@ def spans(total: int, most: int) -> list[tuple[int, int]]:
 
 
 def _in_order(
-    executor: Executor, function: Callable[[Item], Result], tasks: list[Item], ahead: int
+    submit: Callable[..., Any], function: Callable[[Item], Result], tasks: list[Item], ahead: int
 ) -> Iterator[Result]:
     pending: deque[Future[Result]] = deque()
     try:
         for task in tasks:
-            pending.append(executor.submit(function, task))
+            pending.append(submit(function, task))
             if len(pending) > ahead:
                 yield pending.popleft().result()
         while pending:
