@@ -232,7 +232,10 @@ def _cause(
                 f"edge. Widen that axis in FlowJo and read the study again. {_INSTEAD}"
             )
         if drawn.get(dimension, entry.axis(name)) != entry.axis(name):
-            return f"It was drawn on another axis for {dimension} than the workspace has. {_INSTEAD}"
+            return (
+                f"It was drawn on another axis for {dimension} than the workspace has. "
+                f"Draw a rectangle in its place. {_INSTEAD}"
+            )
     if base and And(tuple(p.own_gate for p in entry.populations["/".join(base)].levels)) != (
         hierarchy.above.for_sample(sample.name)
     ):
