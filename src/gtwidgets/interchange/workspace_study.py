@@ -64,7 +64,7 @@ def read_workspace_study(
     )
     for level in levels:
         study = study.within(level)
-    study.history = ()  # the population is part of the reading
+    study.derivation = None  # the population is part of the reading
     if wanted:
         counted = zip(samples, study.samples["cells"], strict=True)
         if doubt := differences_text(

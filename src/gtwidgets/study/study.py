@@ -76,7 +76,7 @@ class Study:
         self.sheet.insert(0, "sample", names)
         self.transformed, self.notes, self.origin = transformed, tuple(notes), origin
         self.pre_gates: tuple[Gate, ...] = ()
-        self.history: tuple[Derivation, ...] = ()
+        self.derivation: Derivation | None = None
         self.given: dict[str, Threshold] = {}
         # Estimates come from every sample that was loaded, so that selecting samples moves no threshold.
         self._basis = self.members
@@ -102,9 +102,18 @@ class Study:
         return study_from_frame(cells, samples, **options)
 
     @property
+    def history(self) -> list[Derivation]:
+        """The calls that led to this study, earliest first."""
+        steps, study = [], self
+        while study.derivation:
+            steps.append(study.derivation)
+            study = study.derivation.before
+        return steps[::-1]
+
+    @property
     def as_read(self) -> "Study":
         """The study before any `with_thresholds`, `within` or `select`."""
-        return self.history[0].before if self.history else self
+        return self.history[0].before if self.derivation else self
 
     @property
     def markers(self) -> list[str]:
@@ -331,7 +340,7 @@ class Study:
 
     def _with(self, method: str, argument: Any, **changes: Any) -> "Study":
         study = copy.copy(self)
-        vars(study).update(changes, history=(*self.history, Derivation(self, method, argument)))
+        vars(study).update(changes, derivation=Derivation(self, method, argument))
         return study
 
     def _in_panel_order(self, names: Iterable[str]) -> list[str]:
