@@ -114,12 +114,13 @@ def test_the_r_package_is_reproduced_gate_for_gate(shared, cohort, case, control
     np.testing.assert_allclose(ours.loc[reference.index, reference.columns], reference, rtol=0, atol=1e-6)
 
 
-def test_samples_longer_than_a_cache_block_are_counted_whole():
+@pytest.mark.parametrize("markers", ["w", "wx", "wxyz"])
+def test_samples_longer_than_a_cache_block_are_counted_whole(markers):
     rng = np.random.default_rng(0)
     groups = {"a1": "a", "a2": "a", "b1": "b", "b2": "b"}
     names = np.repeat(list(groups), [32768, 32769, 70000, 500])
-    cells = pd.DataFrame(rng.random((len(names), 4)), columns=list("wxyz")).assign(sample=names)
-    cuts = dict.fromkeys("wxyz", 0.6)
+    cells = pd.DataFrame(rng.random((len(names), len(markers))), columns=list(markers)).assign(sample=names)
+    cuts = dict.fromkeys(markers, 0.6)
     study = gt.Study.from_frame(cells, pd.DataFrame(groups.items(), columns=["sample", "group"]))
     assert_equals_plain(gt.grow_tree(study.with_thresholds(cuts), "a", "b"), cells, cuts, groups)
 

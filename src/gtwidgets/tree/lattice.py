@@ -126,7 +126,7 @@ class Lattice:
         squeezed = changed.all() and words >= _SQUEEZE_WORDS * samples and squeezing_is_fast()
         for depth in reversed(depths):
             total, rows = math.comb(self.markers, depth), table[self._start(depth) :]
-            if squeezed and total > _SQUEEZE_GAIN * math.comb(self.markers, 2):
+            if squeezed and depth > 1 and total > _SQUEEZE_GAIN * math.comb(self.markers, 2):
                 for top in reversed(range(depth - 1, self.markers)):
                     work = (math.comb(top, depth - 1) + top) * words // samples
                     batches = spans(
