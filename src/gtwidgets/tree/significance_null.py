@@ -8,8 +8,12 @@ fixed-point numbers: as quick as float32, a hundred times as precise, and the sa
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numba import carray
+from numba.core import cgutils, types
+from numba.extending import intrinsic
 
 from gtwidgets.compiled import kernel
 from gtwidgets.errors import GatingError
@@ -167,12 +171,22 @@ def _standardise(
                 out[tile, unit, lane] = np.int32(np.rint(angles[unit, lane] * scales[lane]))
 
 
+def _allocate_lanes(context: Any) -> Any:
+    """Stack memory cannot overlap the tables, which lets the loop that adds into it vectorise."""
+    return types.CPointer(types.int32)(), lambda c, builder, *_: cgutils.alloca_once(
+        builder, c.get_data_type(types.int32), size=_LANES
+    )
+
+
+_stack_lanes: Any = intrinsic(_allocate_lanes)
+
+
 @kernel
 def _raise_maxima(values: np.ndarray, bits: int, rows: np.ndarray, maxima: np.ndarray) -> None:
     """Raise each labelling's maximum to its largest absolute sum over these gates."""
     tables, lanes = rows.shape[1], np.uint64(_LANES)
     table = np.zeros((tables << bits) * _LANES, dtype=np.int32)
-    partial = np.zeros(_LANES, dtype=np.int32)
+    partial = carray(_stack_lanes(), _LANES)
     for tile in values:
         for unit in range(len(tile)):
             start, half = np.uint64((unit // bits << bits) * _LANES), np.uint64(_LANES << unit % bits)
@@ -180,9 +194,11 @@ def _raise_maxima(values: np.ndarray, bits: int, rows: np.ndarray, maxima: np.nd
                 for lane in range(lanes):
                     table[np.uint64(row) + half + lane] = table[np.uint64(row) + lane] + tile[unit, lane]
         for labelling in range(len(rows)):
+            for lane in range(lanes):
+                partial[lane] = 0
             for at in range(0, tables - _TABLES, _TABLES):
                 for lane in range(lanes):
-                    partial[lane] = _sum(table, rows, labelling, at, lane) + (partial[lane] if at else 0)
+                    partial[lane] += _sum(table, rows, labelling, at, lane)
             best = maxima[labelling]
             for lane in range(lanes):
                 total = np.int32(partial[lane] + _sum(table, rows, labelling, tables - _TABLES, lane))
