@@ -22,7 +22,7 @@ from gtwidgets.tree.growth import NODE_BYTES, grow_nodes, lattice_pays
 from gtwidgets.tree.lattice import Lattice
 from gtwidgets.tree.scoring import Settings
 from gtwidgets.tree.search import Search
-from gtwidgets.tree.subsets import gate_total
+from gtwidgets.tree.subsets import gate_total, gates_up_to, subsets_up_to
 
 _PILOT_GATES = 400_000
 _PILOTS = 12
@@ -59,8 +59,8 @@ def predict_cost(
 def check_fits(search: Search) -> None:
     """Refuse a search that would not fit in memory, and name one that would. Announce a long one."""
     markers, depth, memory = len(search.markers), search.depth, memory_available()
-    counts = 8 * len(search.candidates) * sum(math.comb(markers, k) for k in range(depth + 1))
-    if _gates(markers, depth) * NODE_BYTES + counts < memory:
+    counts = 8 * len(search.candidates) * subsets_up_to(markers, depth)
+    if gates_up_to(markers, depth) * NODE_BYTES + counts < memory:
         return
     pilot = _Pilot(search)
     cost = pilot.cost(markers, depth)
@@ -90,8 +90,10 @@ class _Pilot:
         self.read_seconds = (time.perf_counter() - start) / share
         self.samples, self.words, self.memory = len(samples), int(len(bits.valid) / share), memory_available()
 
-        size = max(n for n in range(depth, markers + 1) if n == depth or _gates(n, depth) <= _PILOT_GATES)
-        subsets = sum(math.comb(size, k) for k in range(1, depth + 1))
+        size = max(
+            n for n in range(depth, markers + 1) if n == depth or gates_up_to(n, depth) <= _PILOT_GATES
+        )
+        subsets = subsets_up_to(size, depth) - 1
         repeats = max(CORES, min(_PILOTS, _PILOT_WORDS // (subsets * len(bits.valid))))
         rng = np.random.default_rng(0)
         panels = [
@@ -134,8 +136,4 @@ class _Pilot:
                 )
                 frontier = max(frontier, 32 * nodes[k - 1] * markers)
         memory = sum(nodes) * NODE_BYTES + counts + frontier + 16 * self.words * (markers + 1)
-        return Cost(seconds, int(memory), int(sum(nodes[1:])), _gates(markers, depth))
-
-
-def _gates(markers: int, depth: int) -> int:
-    return sum(gate_total(markers, k) for k in range(1, depth + 1))
+        return Cost(seconds, int(memory), int(sum(nodes[1:])), gates_up_to(markers, depth))

@@ -16,7 +16,7 @@ from gtwidgets.study.events import Sample
 from gtwidgets.tasks import CORES, memory_available, run_tasks, spans
 from gtwidgets.tree.bits import Bits, pack
 from gtwidgets.tree.squeeze import squeeze, squeezing_is_fast
-from gtwidgets.tree.subsets import binomials, unrank
+from gtwidgets.tree.subsets import binomials, subsets_up_to, unrank
 
 _BLOCK_WORDS = 512  # of every marker, this many words stay in a core's own cache
 _TASK_WORDS = 600_000_000
@@ -46,7 +46,7 @@ class Lattice:
         cls, executor: Any, samples: Sequence[Sample], cuts: Sequence[Condition], depth: int
     ) -> "Lattice":
         """Have an executor's workers read the samples and send back their counts, as deep as they fit."""
-        subsets = np.cumsum([float(math.comb(len(cuts), k)) for k in range(1, depth + 1)])
+        subsets = np.array([subsets_up_to(len(cuts), k) - 1 for k in range(1, depth + 1)], dtype=float)
         depth = int(np.count_nonzero(16 * len(samples) * subsets < memory_available()))
         results = run_tasks(partial(_count_sample, cuts=cuts, depth=depth), samples, "Counting", executor)
         tables, missing = zip(*results, strict=True)
@@ -118,7 +118,7 @@ class Lattice:
         return counts
 
     def _start(self, depth: int) -> int:
-        return sum(math.comb(self.markers, k) for k in range(depth))
+        return subsets_up_to(self.markers, depth - 1)
 
     def _count(self, table: np.ndarray, depths: range, changed: np.ndarray) -> None:
         bits, tasks = self.bits, list[Callable[[], None]]()

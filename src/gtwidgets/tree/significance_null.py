@@ -20,7 +20,7 @@ from gtwidgets.errors import GatingError
 from gtwidgets.tasks import CORES, memory_available, spans, stream_tasks
 from gtwidgets.tree.design import Design
 from gtwidgets.tree.lattice import Lattice
-from gtwidgets.tree.subsets import gate_total
+from gtwidgets.tree.subsets import gate_total, gates_up_to, subsets_up_to
 from gtwidgets.tree.thinning import thin
 
 MAX_FAMILY = 100_000_000
@@ -62,18 +62,15 @@ def check_family(markers: int, depth: int, samples: int) -> None:
     """Refuse a search whose gates are too many to test."""
     memory = memory_available()
 
-    def gates(deepest: int) -> int:
-        return sum(gate_total(markers, level) for level in range(1, deepest + 1))
-
     def fits(deepest: int) -> bool:
-        counts = samples * sum(math.comb(markers, level) for level in range(deepest + 1))
-        return gates(deepest) <= MAX_FAMILY and 4 * gates(deepest) + 12 * counts < memory
+        gates, counts = gates_up_to(markers, deepest), samples * subsets_up_to(markers, deepest)
+        return gates <= MAX_FAMILY and 4 * gates + 12 * counts < memory
 
     if not fits(depth):
         deepest = max(filter(fits, range(1, depth)), default=1)
         raise GatingError(
-            f"An adjusted p-value must allow for all {gates(depth):,} gates of {markers} markers to depth "
-            f"{depth}, which is too many: the limit is {MAX_FAMILY:,}, memory permitting. "
+            f"An adjusted p-value must allow for all {gates_up_to(markers, depth):,} gates of {markers} "
+            f"markers to depth {depth}, which is too many: the limit is {MAX_FAMILY:,}, memory permitting. "
             f"Grow the tree with depth={deepest}, or with fewer markers."
         )
 

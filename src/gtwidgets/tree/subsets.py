@@ -23,6 +23,16 @@ def gate_total(markers: int, depth: int) -> int:
     return math.comb(markers, depth) << depth
 
 
+def gates_up_to(markers: int, depth: int) -> int:
+    """How many gates have at most this depth, the root not counted."""
+    return sum(gate_total(markers, k) for k in range(1, depth + 1))
+
+
+def subsets_up_to(markers: int, depth: int) -> int:
+    """The rows of a lattice of this depth: its subsets of markers, the empty one included."""
+    return sum(math.comb(markers, k) for k in range(depth + 1))
+
+
 def keys_of(states: np.ndarray, markers: int) -> np.ndarray:
     """The keys of gates given as (gates, depth) states, each row ascending."""
     depth = states.shape[1]

@@ -1,6 +1,5 @@
 """The slow part of an outcome: adjusted p-values and the distinct findings in both directions."""
 
-import math
 from dataclasses import asdict
 from itertools import zip_longest
 
@@ -9,6 +8,7 @@ import numpy as np
 from gtwidgets.errors import GatingError
 from gtwidgets.tree.findings import distinct_rows
 from gtwidgets.tree.significance import Significance
+from gtwidgets.tree.subsets import gates_up_to
 from gtwidgets.widgets.analysis import Route
 from gtwidgets.widgets.outcome import Outcome
 from gtwidgets.widgets.routes import routes_at, rows_of
@@ -33,7 +33,7 @@ class Evidence:
         except GatingError as error:
             self.caveats = [str(error)]
         else:
-            gates = sum(math.comb(len(tree.markers), k) << k for k in range(tree.settings.depth + 1))
+            gates = 1 + gates_up_to(len(tree.markers), tree.settings.depth)
             products = gates * len(tree.labels) * min(_PERMUTATIONS, tests[0].design.relabellings)
             self.offered = not asked and products > _UNASKED_PRODUCTS
             self.tests, self.caveats = [] if self.offered else tests, tests[0].caveats
