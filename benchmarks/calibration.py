@@ -15,7 +15,7 @@ import pandas as pd
 from harness import SHARED
 
 import gtwidgets as gt
-from gtwidgets.tree.significance import ALPHA, Significance
+from gtwidgets.gatingtree.significance import ALPHA, Significance
 
 LYMPHOCYTES = "FSC-A>35000 FSC-A<100000 Viability-"
 PLANTED = {"CD38+", "HLA-DR+"}
@@ -52,9 +52,9 @@ def simulated(
             swapped = POOL * rng.integers(2, size=POOL)
             chosen = [(side + swapped[side % POOL]) % (2 * POOL) for side in chosen]
         sides = list(zip(pools, chosen, ("case", "control"), strict=True))
-        members = [source.members[at] for source, side, _ in sides for at in side]
+        tubes = [source.tubes[at] for source, side, _ in sides for at in side]
         sheet = pd.concat([source.sheet.iloc[side].assign(group=group) for source, side, group in sides])
-        return gt.Study(members, sheet, thresholds=pools[0].given)
+        return gt.Study(tubes, sheet, thresholds=pools[0].given)
 
     return draw
 

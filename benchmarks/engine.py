@@ -9,8 +9,8 @@ from harness import Row, Timing, timed
 
 import gtwidgets as gt
 from gtwidgets.compiled import popcount
+from gtwidgets.counting.lattice import Lattice
 from gtwidgets.tasks import CORES, run_tasks
-from gtwidgets.tree.lattice import Lattice
 
 
 @numba.njit(nogil=True)

@@ -12,8 +12,8 @@ import numpy as np
 from harness import SHARED, Row, timed
 
 import gtwidgets as gt
-from gtwidgets.study.fcs_writer import write_fcs
-from gtwidgets.study.source import Channel
+from gtwidgets.interchange.fcs_writer import write_fcs
+from gtwidgets.samples.source import Channel
 
 GATES = 40
 
@@ -34,7 +34,7 @@ def _gates(name: str, study: gt.Study, case: str, control: str, folder: Path) ->
     gates = list(nodes.nlargest(GATES, "score")["gate"])
     folder /= name
     written = gt.export(gates, study, folder / "gates.wsp")
-    files = [str(file) for file in written[1:] or [member.source.path for member in study.members]]
+    files = [str(file) for file in written[1:] or [tube.source.path for tube in study.tubes]]
     samples = flowkit.load_samples(files, filename_as_id=True)
     strategy = flowkit.parse_gating_xml(str(gt.export(gates, study, folder / "gates.xml")[0]))
 

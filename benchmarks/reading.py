@@ -12,10 +12,10 @@ from harness import SHARED, Row, timed
 
 import gtwidgets as gt
 from gtwidgets.gates import Spillover
-from gtwidgets.study.events import BLOCK_EVENTS
-from gtwidgets.study.fcs import FcsSource
-from gtwidgets.study.fcs_writer import write_fcs
-from gtwidgets.study.source import Channel
+from gtwidgets.interchange.fcs_writer import write_fcs
+from gtwidgets.reading.fcs.source import FcsSource
+from gtwidgets.samples.sample import BLOCK_EVENTS
+from gtwidgets.samples.source import Channel
 
 NAMES = [f"FL{n}-A" for n in range(1, 33)]
 
@@ -101,7 +101,7 @@ def _cohorts() -> Iterator[Row]:
         files = list(folder.glob(pattern))
 
         def load(folder: Path = folder) -> list[np.ndarray]:
-            return [member.source.read(member.channels) for member in gt.read_study(folder).members]
+            return [tube.source.read(tube.channels) for tube in gt.read_study(folder).tubes]
 
         theirs = timed(lambda files=files, peer=peer: list(map(peer, files)))
         yield Row(f"Read the {name} folder", timed(load), peer_name, theirs, "the peer reads only the events")

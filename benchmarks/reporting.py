@@ -11,7 +11,7 @@ import numpy as np
 from harness import SHARED, Row, timed
 
 import gtwidgets as gt
-from gtwidgets.study.bins import BINS, Bins
+from gtwidgets.views.bins import BINS, Bins
 
 # What `gtwidgets run` must at least do: import the package's dependencies, and read the files.
 DEPENDENCIES = "numpy, pandas, pyarrow, scipy, sklearn, numba, lxml.etree, altair, anywidget, typer, tqdm"

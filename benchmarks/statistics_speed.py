@@ -9,10 +9,10 @@ from scipy.stats import mannwhitneyu
 from sklearn.ensemble import RandomForestClassifier
 
 import gtwidgets as gt
-from gtwidgets.tree import significance
-from gtwidgets.tree.findings import findings
-from gtwidgets.tree.forest_model import RandomForest
-from gtwidgets.tree.subsets import gate_total
+from gtwidgets.counting.subsets import gate_total
+from gtwidgets.gatingtree import significance
+from gtwidgets.gatingtree.findings import findings
+from gtwidgets.prediction.model import RandomForest
 
 PERMUTATIONS = 9999
 BLOCK = 1024

@@ -47,6 +47,6 @@ def measure(scale: int) -> Iterator[Row]:
     yield Row(f"Estimate {size}", ours, "Otsu in NumPy", peer, "ours takes a share of the cells")
     with tempfile.TemporaryDirectory() as folder:
         stored = gt.read_study(gt.write_study(large, folder))
-        stored = gt.Study([replace(member, resident=False) for member in stored.members])
+        stored = gt.Study([replace(tube, resident=False) for tube in stored.tubes])
         ours, peer = timed(lambda: gt.estimate_thresholds(stored)), timed(lambda: otsu(stored), warm=False)
         yield Row(f"Estimate {size}, on disk", ours, "Otsu in NumPy", peer)

@@ -15,8 +15,8 @@ import gtwidgets as gt
 from gtwidgets.gates import Dimension, grid
 from gtwidgets.gates.axes import Logicle
 from gtwidgets.gates.shapes import Polygon
-from gtwidgets.study.events import Sample
-from gtwidgets.study.source import ArraySource, Channel
+from gtwidgets.samples.sample import Sample
+from gtwidgets.samples.source import ArraySource, Channel
 
 
 def measure(scale: int) -> Iterator[Row]:

@@ -45,11 +45,11 @@ def assert_same_cells(masks, gates, study):
     """Compare with the gates themselves, so that the hierarchy is on trial too."""
     ends, held = plan(gates, study).ends, 0
     assert masks
-    for found, member in zip(masks, study.members, strict=False):
-        rows = np.concatenate([events.positions for events in member.blocks(())])
+    for found, tube in zip(masks, study.tubes, strict=False):
+        rows = np.concatenate([events.positions for events in tube.blocks(())])
         for gate, level in zip(gates, ends, strict=True):
-            ours = rows[member.mask(gate)]
-            assert np.array_equal(np.flatnonzero(found[level.name]), ours), (member.name, gate)
+            ours = rows[tube.mask(gate)]
+            assert np.array_equal(np.flatnonzero(found[level.name]), ours), (tube.name, gate)
             held += len(ours)
     assert held
 
@@ -58,7 +58,7 @@ def random_gates(study, count, seed=0, markers=None):
     """Boxes, unions and complements. Cuts lie on a cell's own value, on zero, or between cells."""
     random = np.random.default_rng(seed)
     dimensions = [study.panel.find(name).dimension for name in markers or study.markers]
-    values = study.members[0].values(dimensions)
+    values = study.tubes[0].values(dimensions)
 
     def cut():
         row = random.integers(len(dimensions))

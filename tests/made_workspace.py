@@ -36,8 +36,8 @@ def node(name, gate, *children, count=-1, tag="Population"):
 
 
 def boolean(kind, name, paths, *children):
-    members = "".join(f"<Dependent name={quoteattr(path)}/>" for path in paths)
-    return node(name, f"<Dependents>{members}</Dependents>", *children, tag=f"{kind}Node")
+    tubes = "".join(f"<Dependent name={quoteattr(path)}/>" for path in paths)
+    return node(name, f"<Dependents>{tubes}</Dependents>", *children, tag=f"{kind}Node")
 
 
 def matrix(rows=SPILL, dyes=("A", "B_2"), detectors=("A", "B_2"), settings='prefix="Comp-" suffix=""'):

@@ -12,7 +12,7 @@ import gtwidgets as gt
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-SOURCES = [path for path in sorted((ROOT / "src").rglob("*.py")) if ">>> " in path.read_text("utf-8")]
+SOURCES = [path for path in sorted((ROOT / "gtwidgets").rglob("*.py")) if ">>> " in path.read_text("utf-8")]
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 pytestmark = pytest.mark.filterwarnings("ignore::gtwidgets.GatingWarning")
@@ -40,7 +40,7 @@ def test_examples_run(page, cohort, tmp_path, monkeypatch):
 @pytest.mark.parametrize("source", SOURCES, ids=lambda path: path.name)
 def test_docstring_examples_hold(source, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    module = importlib.import_module(".".join(source.relative_to(ROOT / "src").with_suffix("").parts))
+    module = importlib.import_module(".".join(source.relative_to(ROOT).with_suffix("").parts))
     result = doctest.testmod(module, extraglobs={"gt": gt}, optionflags=doctest.NORMALIZE_WHITESPACE)
     assert result.attempted and not result.failed
 

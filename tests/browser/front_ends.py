@@ -79,9 +79,9 @@ def serving(folder, *command, python=sys.executable):
         yield Server(folder, f"http://{HOST}:{port}", token)
     finally:
         with suppress(psutil.NoSuchProcess):
-            for member in [*process.children(recursive=True), process]:
+            for tube in [*process.children(recursive=True), process]:
                 with suppress(psutil.NoSuchProcess):
-                    member.kill()
+                    tube.kill()
         process.wait()
 
 

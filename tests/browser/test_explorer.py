@@ -153,7 +153,7 @@ def test_from_raw_files_to_a_sort_sheet(screen, shared):
     stimulated, resting = (gated.select(group=group).count(gate).sum() for group in ("peptide", "none"))
     assert stimulated > 5 * resting
     assert all(text in sheet for text in ("Sort sheet", "Live", str(gate), "7-AAD-A", f"{stimulated:,}"))
-    files = [member.source.path for member in gated.members[:2]]
+    files = [tube.source.path for tube in gated.tubes[:2]]
     assert_same_cells(gatingml_masks(screen.export(widget, "Gating-ML"), files), [gate], gated)
 
     widget.get_by_role("button", name="Analysis").click()

@@ -8,7 +8,7 @@ from lxml import html
 
 import gtwidgets as gt
 from gtwidgets.cli import main
-from gtwidgets.study.fcs_writer import write_sample
+from gtwidgets.interchange.fcs_writer import write_sample
 
 GROUPS = ["--case", "case", "--control", "control"]
 RESULTS = {"nodes.csv", "percentages.csv", "thresholds.csv", "report.html", "gates.wsp", "gates.xml"}
@@ -138,7 +138,7 @@ def rename_a_channel(cohort):
 
 def empty_a_sample(cohort):
     study = gt.read_study(cohort)
-    write_sample(first_file(cohort), study.within("m7>1e9").members[0], study)
+    write_sample(first_file(cohort), study.within("m7>1e9").tubes[0], study)
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 import gtwidgets as gt
-from gtwidgets.charts.decision_cards import cards, folds_for
-from gtwidgets.charts.decision_cells import binned, split_of
 from gtwidgets.cli import main
+from gtwidgets.views.decision_cards import cards, folds_for
+from gtwidgets.views.decision_cells import binned, split_of
 
 SMALL = {"leaf_sizes": [2, 30], "confidences": [None, 0.25], "pruning_folds": []}
 

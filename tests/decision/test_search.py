@@ -116,7 +116,7 @@ def test_gates_and_their_text_hold_exactly_the_leaves_cells():
     X = frame[list(search.best.setting.predictors)]
     ends = gt.C45Classifier(class_weight="balanced").fit(X, frame["T"] > 0).apply(X)
     for node, gate in search.best.leaves["gate"].items():
-        np.testing.assert_array_equal(np.concatenate([m.mask(gate) for m in study.members]), ends == node)
+        np.testing.assert_array_equal(np.concatenate([m.mask(gate) for m in study.tubes]), ends == node)
         assert all(len(str(condition)) < 12 for condition in gate.conditions)
 
 

@@ -8,8 +8,8 @@ import gtwidgets as gt
 from gtwidgets.gates import Dimension
 from gtwidgets.gates.axes import Arcsinh, Biex, Linear, Log, Logicle
 from gtwidgets.gates.shapes import Ellipse, Ellipsoid, Polygon, Rectangle
-from gtwidgets.study.events import Sample
-from gtwidgets.study.source import ArraySource, Channel
+from gtwidgets.samples.sample import Sample
+from gtwidgets.samples.source import ArraySource, Channel
 
 ON = (Dimension("x"), Dimension("y"))
 AXES = [Linear(0, 2000), Log(1, 5), Arcsinh(1e5, 3, 0.5), Logicle(), Biex()]

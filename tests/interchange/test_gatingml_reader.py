@@ -6,8 +6,8 @@ from made_workspace import XMLNS, write_fcs
 
 import gtwidgets as gt
 from gtwidgets.gates import Spillover
-from gtwidgets.study.events import Sample
-from gtwidgets.study.fcs import FcsSource
+from gtwidgets.reading.fcs.source import FcsSource
+from gtwidgets.samples.sample import Sample
 
 
 def write_events(path, channels, values, **keywords):

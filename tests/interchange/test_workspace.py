@@ -9,7 +9,7 @@ from made_workspace import SPILL, above, boolean, matrix, node, sample, write_fc
 import gtwidgets as gt
 from gtwidgets.gates.axes import Biex
 from gtwidgets.interchange import populations, xml
-from gtwidgets.study.events import Sample
+from gtwidgets.samples.sample import Sample
 
 pytestmark = pytest.mark.filterwarnings("error::gtwidgets.GatingWarning")
 

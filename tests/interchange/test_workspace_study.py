@@ -44,7 +44,7 @@ def test_compensated_population_has_flowjos_count(shared, resident):
         pickle.dumps(gt.read_study(workspace.path, population=last.population, resident=resident))
     )
     assert len(study.to_frame()) == last.stored_count
-    assert study.members[0].spillover == workspace.entries[0].spillover
+    assert study.tubes[0].spillover == workspace.entries[0].spillover
     assert study.origin.axis("PE-A") == workspace.entries[0].axis("Comp-PE-A")
 
 

@@ -7,7 +7,8 @@ import pytest
 import scipy.sparse
 
 import gtwidgets as gt
-from gtwidgets.study import cell_tables, events
+from gtwidgets.reading.tables import cells as cell_tables
+from gtwidgets.samples import sample as events
 
 CLEAN = "CD4,CD8,CD3\n1.5,-20,3000\n4.25,5,6\n7,8.125,900000\n"
 VALUES = [[1.5, -20, 3000], [4.25, 5, 6], [7, 8.125, 9e5]]

@@ -10,9 +10,9 @@ import pytest
 from fcs_by_hand import fcs_bytes, write
 
 import gtwidgets as gt
-from gtwidgets.study import fcs
-from gtwidgets.study.fcs import FcsSource
-from gtwidgets.study.fcs_text import parse_keywords
+from gtwidgets.reading.fcs import source as fcs
+from gtwidgets.reading.fcs.source import FcsSource
+from gtwidgets.reading.fcs.text import parse_keywords
 
 SMALL = np.arange(12).reshape(4, 3)
 FLOWIO_CANNOT = {

@@ -4,9 +4,9 @@ import pytest
 from fcs_by_hand import write
 
 import gtwidgets as gt
-from gtwidgets.study import assembly
-from gtwidgets.study.panel import Panel, is_mass, without_metal
-from gtwidgets.study.source import Channel
+from gtwidgets.reading import assembly
+from gtwidgets.samples.panel import Panel, is_mass, without_metal
+from gtwidgets.samples.source import Channel
 
 VALUES = np.arange(6).reshape(3, 2)
 CELLS = "CD4,CD8\n1.5,2\n3,4\n"
@@ -105,8 +105,8 @@ def test_a_large_study_stays_on_disk_and_counts_the_same(tmp_path, monkeypatch):
     held = gt.read_study(folder)
     monkeypatch.setattr(assembly, "MAX_RESIDENT_BYTES", 1000)
     streamed = gt.read_study(folder)
-    assert held.members[0].resident and not streamed.members[0].resident and "disk" in streamed.notes[0]
-    assert gt.read_study(folder, resident=True).members[0].resident
+    assert held.tubes[0].resident and not streamed.tubes[0].resident and "disk" in streamed.notes[0]
+    assert gt.read_study(folder, resident=True).tubes[0].resident
     assert held.transformed == gt.simulate().transformed
     gate = f"{held.markers[0]}+ {held.markers[1]}-"
     pd.testing.assert_series_equal(streamed.count(gate), held.count(gate))

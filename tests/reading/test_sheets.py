@@ -5,7 +5,7 @@ import pytest
 from fcs_by_hand import write
 
 import gtwidgets as gt
-from gtwidgets.study.tables import read_table
+from gtwidgets.reading.tables.small import read_table
 
 CLEAN = "file,sample,group\n01.fcs,01,NA\n02.fcs,02,NA\n03.fcs,03,Day 7\n04.fcs,04,Day 7\n"
 EXPECTED = [["01", "01.fcs", "NA", 1], ["02", "02.fcs", "NA", 2], ["03", "03.fcs", "Day 7", 3]]

@@ -80,7 +80,7 @@ def test_samples_that_are_not_named_keep_their_threshold(study):
     assert study.with_thresholds(moved.thresholds).thresholds.equals(moved.thresholds)
     assert study.select(batch="A").with_thresholds(moved.thresholds).given["CD4"] == 1
     with pytest.raises(gt.GatingError, match="no threshold for case_02"):
-        gt.Study(study.members, study.sheet, thresholds={"CD4": {"A": 1}})
+        gt.Study(study.tubes, study.sheet, thresholds={"CD4": {"A": 1}})
 
 
 def test_the_saved_format_never_changes(study, tmp_path):
@@ -91,14 +91,14 @@ def test_the_saved_format_never_changes(study, tmp_path):
         (plain, {"CD4": 0.1 + 0.2, "CD25": 1.234, "CD25hi": 5000}),
         (by_sample, {"CD4": {"case_01": -1e-7, "case_02": 1500}, "CD8": 900}),
     ):
-        two = gt.Study(study.members[:2], thresholds=given)
+        two = gt.Study(study.tubes[:2], thresholds=given)
         path = gt.write_thresholds(two, tmp_path / "cuts.csv")
         assert path.read_text() == text
-        assert gt.Study(two.members, thresholds=path).given == two.given
+        assert gt.Study(two.tubes, thresholds=path).given == two.given
 
 
 def test_a_written_study_keeps_thresholds_by_sample(study, tmp_path):
-    two = gt.Study(study.members[:2], thresholds={"CD4": {"case_01": 1, "case_02": 2}})
+    two = gt.Study(study.tubes[:2], thresholds={"CD4": {"case_01": 1, "case_02": 2}})
     gt.write_study(two, tmp_path)
     assert gt.read_study(tmp_path).given == two.given
 
@@ -163,7 +163,7 @@ def test_controls_set_a_percentile(controlled):
     assert unstained["CD4"] == np.percentile(cells, 99, method="inverted_cdf")
     assert "Viability" not in unstained
     assert fmo["CD25"] > unstained["CD25"]  # only the FMO shows spreading from the other dyes
-    apart = gt.Study(controlled.select(group="unstained").members)
+    apart = gt.Study(controlled.select(group="unstained").tubes)
     assert gt.control_thresholds(live, apart, percentile=99).equals(unstained)
 
 

@@ -11,8 +11,8 @@ import gtwidgets as gt
 from gtwidgets.gates import Named
 from gtwidgets.gates.axes import Linear
 from gtwidgets.gates.shapes import Polygon
-from gtwidgets.widgets.drawn import Drawn
-from gtwidgets.widgets.moves import typed_number
+from gtwidgets.widgets.state.drawn import Drawn
+from gtwidgets.widgets.state.threshold_edits import typed_number
 
 NAME = "Ly\"'); raise SystemExit #\n<b>é"
 POLYGON = [[0.15, 0.0], [0.7, 0.0], [0.7, 0.5], [0.3, 0.6], [0.15, 0.3]]

@@ -11,7 +11,9 @@ from ipywidgets.widgets.widget import _remove_buffers
 
 import gtwidgets as gt
 from gtwidgets import exporting
-from gtwidgets.widgets import evidence, outcome, population
+from gtwidgets.widgets.state import evidence
+from gtwidgets.widgets.state import gated_cells as population
+from gtwidgets.widgets.state import products as products
 
 TABS = ("samples", "gates", "thresholds", "tree", "strategy")
 PLANTED = "m7+ m8+ m9+"
@@ -101,8 +103,8 @@ def test_a_drag_redraws_every_view_and_holds_the_layout(explorer, simple, ask):
 
 def test_a_study_on_disk_is_previewed_on_a_subsample_and_then_made_exact(simple, ask, monkeypatch):
     monkeypatch.setattr(population, "SKETCH_CELLS", 10_000)
-    members = [replace(member, resident=False) for member in simple.members]
-    explorer = gt.explore(gt.Study(members, simple.sheet, thresholds=simple.given))
+    tubes = [replace(tube, resident=False) for tube in simple.tubes]
+    explorer = gt.explore(gt.Study(tubes, simple.sheet, thresholds=simple.given))
     explorer.selected = PLANTED
     ask(explorer, "thresholds.move", marker="m7", place=0.6, done=False)
     preview = explorer.selection_panel
@@ -118,7 +120,7 @@ def test_a_study_on_disk_is_previewed_on_a_subsample_and_then_made_exact(simple,
 
 
 def test_slow_work_waits(simple, ask, monkeypatch):
-    monkeypatch.setattr(outcome, "_LIVE_COUNTS", 10)
+    monkeypatch.setattr(products, "_LIVE_COUNTS", 10)
     monkeypatch.setattr(evidence, "_UNASKED_PRODUCTS", 10)
     explorer = gt.explore(simple)
     explorer.selected = PLANTED

@@ -1,0 +1,108 @@
+"""gtwidgets predict"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from gtwidgets.cli import options
+from gtwidgets.cli.console import steps
+from gtwidgets.cli.options import names
+from gtwidgets.errors import GatingError
+
+if TYPE_CHECKING:
+    from gtwidgets.decision.search import DecisionSearch
+
+_TABLES = ("settings.csv", "leaves.csv", "percentages.csv", "thresholds.csv")
+
+
+def predict(
+    source: options.Source,
+    target: Annotated[str, Option(metavar="MARKER", help="The marker to predict, such as a cytokine.")],
+    predictors: Annotated[
+        list[str] | None, Option(metavar="A,B", help="Predict it from these. By default, from all others.")
+    ] = None,
+    out: options.Out = Path("results"),
+    overwrite: options.Overwrite = False,
+    select: Annotated[
+        list[str] | None, Option(metavar="COLUMN=A,B", help="Pool only these samples, as in group=SEB.")
+    ] = None,
+    by: Annotated[
+        str | None, Option(metavar="COLUMN", help="Also draw a tree for each condition in this column.")
+    ] = None,
+    samples: options.Samples = None,
+    thresholds: options.Thresholds = None,
+    marker_names: options.MarkerNames = None,
+    population: options.Population = None,
+    groups: options.Groups = None,
+    files: options.Files = None,
+    pre_gates: options.PreGates = None,
+    compensation: options.Compensation = None,
+    transformed: options.Transformed = None,
+    subsets: Annotated[
+        str, Option(metavar="auto|all|stepwise", help="Which subsets of the predictors to try.")
+    ] = "auto",
+    seed: Annotated[int, Option(help="The seed of the cross-validation.")] = 0,
+    formats: options.Formats = None,
+    into: options.Into = None,
+) -> None:
+    """Find the decision tree that predicts one marker from others.
+
+    Writes report.html, settings.csv, leaves.csv, percentages.csv, thresholds.csv, gates.wsp and gates.xml.
+    """
+    from gtwidgets.cli.output import REPORT, Output
+    from gtwidgets.decision.search import search_decision_trees
+    from gtwidgets.figures.reports.decision import decision_report
+
+    output = Output(
+        out, _TABLES, names(formats), overwrite, [source, samples, thresholds, marker_names, into]
+    )
+    with steps(3) as progress:
+        progress.begin("Reading")
+        study = options.open_study(
+            source,
+            pre_gates,
+            groups,
+            samples=samples,
+            thresholds=thresholds,
+            markers=marker_names,
+            population=population,
+            files=files or None,
+            compensation=compensation,
+            transformed=transformed,
+        )
+        for choice in select or ():
+            column, _, values = choice.partition("=")
+            if not values.strip():
+                raise GatingError(f"Cannot read --select {choice!r}. Give a column and a value: group=SEB.")
+            study = study.select(**{column.strip(): names([values])})
+        if by:
+            study.column(by)  # a misspelt one fails before the search
+
+        progress.begin("Searching")
+        search = search_decision_trees(study, target, names(predictors) or None, subsets=subsets, seed=seed)
+        conditions = search.by(by) if by else {}
+
+        progress.begin("Writing")
+        for note in (*search.notes, *study.notes):
+            progress.note(note)
+        if not search.good:
+            progress.note("No gate is exported.")
+        if into is None and study.origin and compensation is None:
+            into = study.origin.workspace
+        with output.writing() as folder:
+            output.export(search.best.gates if search.good else [], study, folder, into=into)
+            _write_tables(search, folder)
+            (folder / REPORT).write_bytes(decision_report(search, conditions, progress.notes))
+    print(f"{search.best}\n\n{output.summary()}")
+
+
+def _write_tables(search: "DecisionSearch", folder: Path) -> None:
+    from gtwidgets.files import write_csv
+    from gtwidgets.study.review import threshold_rows
+
+    study, best = search.study, search.best
+    percentages = study.sheet.filter(["sample", "group"]).join(best.percentages)
+    tables = search.table, best.leaves, percentages, threshold_rows(search.pool.thresholds, study.names)
+    for name, table in zip(_TABLES, tables, strict=True):
+        write_csv(table, folder / name)

@@ -1,0 +1,92 @@
+"""gtwidgets run"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from gtwidgets.cli import options
+from gtwidgets.cli.console import steps
+from gtwidgets.cli.options import names
+
+
+def run(
+    source: options.Source,
+    case: Annotated[str, Option(metavar="GROUP", help="The group of interest.")],
+    control: Annotated[str, Option(metavar="GROUP", help="The group to compare it with.")],
+    out: options.Out = Path("results"),
+    overwrite: options.Overwrite = False,
+    samples: options.Samples = None,
+    thresholds: options.Thresholds = None,
+    marker_names: options.MarkerNames = None,
+    population: options.Population = None,
+    groups: options.Groups = None,
+    files: options.Files = None,
+    pre_gates: options.PreGates = None,
+    compensation: options.Compensation = None,
+    transformed: options.Transformed = None,
+    markers: Annotated[list[str] | None, Option(metavar="A,B", help="Search only these markers.")] = None,
+    exclude: Annotated[list[str] | None, Option(metavar="A,B", help="Leave these markers out.")] = None,
+    depth: Annotated[int, Option(help="The most marker states in a gate.")] = 3,
+    rule: Annotated[str, Option(metavar="paper|r-package", help="How the tree grows.")] = "paper",
+    min_cells: Annotated[int, Option(help="A step needs more cells than this.")] = 25,
+    min_delta: Annotated[float, Option(help="A step must add more enrichment than this.")] = 0.0,
+    min_events: Annotated[int, Option(help="Leave out samples with fewer cells.")] = 100,
+    max_entropy: Annotated[
+        float | None, Option(help="Prune above this. By default 0.9 of the root's.")
+    ] = None,
+    min_enrichment: Annotated[float, Option(help="Prune below this log2 ratio.")] = 0.1,
+    min_percent: Annotated[float, Option(help="Prune below this mean percentage.")] = 0.1,
+    within: Annotated[
+        str, Option(metavar="COLUMN|auto|none", help="Test inside each level of this column of the sheet.")
+    ] = "auto",
+    permutations: Annotated[int, Option(help="Relabellings for the adjusted p.")] = 9999,
+    seed: Annotated[int, Option(help="The seed of the relabellings.")] = 0,
+    top: Annotated[int, Option(min=0, help="Export this many best nodes, besides the findings.")] = 10,
+    formats: options.Formats = None,
+    into: options.Into = None,
+) -> None:
+    """Find the gates that differ between two groups.
+
+    Writes report.html, nodes.csv, percentages.csv, thresholds.csv, gates.wsp and gates.xml.
+    """
+    from gtwidgets.cli import results
+    from gtwidgets.cli.output import Output
+    from gtwidgets.gatingtree.findings import both_directions
+    from gtwidgets.gatingtree.tree import grow_tree
+
+    inputs = [source, samples, thresholds, marker_names, into]
+    output = Output(out, results.TABLES, names(formats), overwrite, inputs)
+    with steps(4) as progress:
+        progress.begin("Reading")
+        study = options.open_study(
+            source,
+            pre_gates,
+            groups,
+            samples=samples,
+            thresholds=thresholds,
+            markers=marker_names,
+            population=population,
+            files=files or None,
+            compensation=compensation,
+            transformed=transformed,
+        )
+        searched = study.markers_without(names(exclude), names(markers) or None)
+        design = {"auto": "auto", "none": None}.get(within.casefold(), names([within]))
+        results.prepare(study.select(group=[case, control]), len(searched), depth, design)
+
+        progress.begin("Growing the trees")
+        tree = grow_tree(study, case, control, searched, depth, min_cells, min_delta, min_events, rule)
+        pruned = both_directions(
+            tree, max_entropy=max_entropy, min_enrichment=min_enrichment, min_percent=min_percent
+        )
+
+        progress.begin("Testing")
+        found = results.Results(pruned, design, permutations, seed)
+
+        progress.begin("Writing")
+        if into is None and study.origin and compensation is None:
+            into = study.origin.workspace
+        found.write(output, progress, top, into)
+    print(found.summary())
+    print(f"\n{output.summary()}")

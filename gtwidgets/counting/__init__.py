@@ -1,0 +1,1 @@
+"""Counts of gates by sample. Nothing here knows the groups."""

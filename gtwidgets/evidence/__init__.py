@@ -1,0 +1,1 @@
+"""The search-wide test, effects and findings."""

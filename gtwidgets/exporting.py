@@ -1,0 +1,218 @@
+"""Write gates in any installed format.
+
+A format is a function ``write(gates, study, path, **options)`` under the ``gtwidgets.exporters`` entry
+point. The entry's name is the file suffix, and the first line of the function's docstring is its title.
+"""
+
+import copy
+import filecmp
+import inspect
+import io
+import os
+import sys
+import tempfile
+import zipfile
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from gtwidgets.errors import GatingError, listing, suggestion
+from gtwidgets.files import PathLike, final_place, staged
+from gtwidgets.interchange.signature import is_signed
+from gtwidgets.study.study import GateLike, Study
+
+ENTRY_POINT = "gtwidgets.exporters"
+_TRANSFORMED_TOP = 20
+_FEWEST_TO_JUDGE = 100
+_FIRST = ("wsp", "xml", "html", "csv")
+Gates: TypeAlias = GateLike | Iterable[GateLike] | pd.DataFrame
+
+_written: set[tuple[Path, int, int]] = set()  # so that running a notebook cell again may replace its file
+
+
+@dataclass(frozen=True)
+class Format:
+    """An installed exporter. Its code loads only when it is used or described."""
+
+    entry: EntryPoint
+
+    @property
+    def name(self) -> str:
+        """The file suffix, without its dot."""
+        return self.entry.name.lower().lstrip(".")
+
+    @property
+    def write(self) -> Callable[..., object]:
+        try:
+            return self.entry.load()
+        except Exception as error:
+            raise GatingError(
+                f"The exporter for .{self.name} files ({self.entry.value}) does not load: {error}. "
+                "Reinstall or remove the package that provides it."
+            ) from error
+
+    @property
+    def title(self) -> str:
+        """A few words for a menu. One broken plug-in does not hide the others."""
+        try:
+            lines = (inspect.getdoc(self.write) or "").splitlines()
+        except GatingError:
+            return f"{self.name} (does not load)"
+        return lines[0].rstrip(".") if lines else self.name
+
+    @property
+    def options(self) -> list[str]:
+        """The keywords that the exporter names, after gates, study and path."""
+        parameters = list(inspect.signature(self.write).parameters.values())[3:]
+        return [p.name for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)]
+
+
+def formats() -> dict[str, Format]:
+    """Every installed format by name, FlowJo's first. A plug-in cannot take over one of ours."""
+    folders = [folder for folder in map(Path, filter(None, sys.path)) if folder.is_dir()]
+    return dict(_installed(tuple((folder, folder.stat().st_mtime_ns) for folder in folders)))
+
+
+@lru_cache(maxsize=1)
+def _installed(folders: tuple[tuple[Path, int], ...]) -> dict[str, Format]:
+    """The scan takes as long as a small export, so it is repeated only when the import path changes."""
+    entries = sorted(
+        entry_points(group=ENTRY_POINT),
+        key=lambda entry: (not entry.value.startswith("gtwidgets."), (*_FIRST, entry.name).index(entry.name)),
+    )
+    found: dict[str, Format] = {}
+    for kind in map(Format, entries):
+        found.setdefault(kind.name, kind)
+    return found
+
+
+def export_formats() -> dict[str, str]:
+    """The file suffixes that `export` can write, with their titles."""
+    return {f".{name}": kind.title for name, kind in formats().items()}
+
+
+def format_for(path: PathLike) -> Format:
+    """The format with the longest suffix that ends a file's name."""
+    known, name = formats(), Path(path).name
+    if matches := [suffix for suffix in known if name.lower().endswith(f".{suffix}")]:
+        return known[max(matches, key=len)]
+    choices = suggestion(Path(name).suffix, (f".{suffix}" for suffix in known))
+    raise GatingError(f"Cannot tell from its ending what kind of file {name!r} should be. {choices}")
+
+
+def export(
+    gates: Gates,
+    study: Study,
+    path: PathLike,
+    into: PathLike | None = None,
+    *,
+    overwrite: bool = False,
+    **options: Any,
+) -> list[Path]:
+    """Write gates, under the study's pre-gates, in the format that the path's suffix names.
+
+    Parameters
+    ----------
+    gates : a Gate or its text, several of them, or a table with a "gate" column
+    path : .wsp for FlowJo, .xml for Gating-ML 2.0, .html for a sort sheet; see `export_formats`
+    into : a FlowJo workspace. ``path`` becomes a copy of it with the gates added.
+    overwrite : replace files that are not earlier exports. The study's own files are never replaced.
+
+    Returns
+    -------
+    The files written, the main one first. If anything fails, none is.
+    """
+    if not isinstance(study, Study):
+        raise GatingError(
+            f"export needs gates, a Study and a path, in that order, not a {type(study).__name__} second."
+        )
+    target, kind, chosen = Path(path).expanduser(), format_for(path), study.gates(gates)
+    if not chosen:
+        raise GatingError("There are no gates to export. Select at least one.")
+    if _seems_transformed(study):
+        study = copy.copy(study)
+        study.transformed = True
+    if into is not None:
+        options["into"] = Path(into).expanduser()
+    try:
+        inspect.signature(kind.write).bind(chosen, study, target, **options)
+    except TypeError as error:
+        raise GatingError(
+            f"Cannot export {target.name}: {error}. Its format's options: {listing(kind.options) or 'none'}."
+        ) from error
+    inputs = [options.get("into"), study.origin and study.origin.workspace]
+    sources = [source for source in inputs + [m.source.path for m in study.tubes] if source]
+    _check_not_input(target, sources)
+    with staged(target) as scratch:
+        kind.write(chosen, study, scratch, **options)
+        made = [file for file in scratch.parent.rglob("*") if file.is_file()]
+        made.sort(key=lambda file: (file != scratch, file.suffix != scratch.suffix, file))
+        if not made:
+            raise GatingError(f"The exporter {kind.entry.value} wrote no file. Tell those who make it.")
+        written = [target.parent / file.relative_to(scratch.parent) for file in made]
+        for new, old in zip(made, written, strict=True):
+            _check_not_input(old, sources)
+            _check_replaceable(old, new, overwrite)
+    if target not in written and target.is_file() and is_signed(target):
+        target.unlink()  # one file for each batch has taken its place, and it would pass for the new gates
+    _written.update(map(_stamp, written))
+    return written
+
+
+def download(
+    gates: Gates, study: Study, name: str = "gates.wsp", into: PathLike | None = None, **options: Any
+) -> tuple[str, bytes]:
+    """An export as one (file name, content) for a browser to save. Several files come as a zip archive."""
+    if "portable" in format_for(name).options:
+        options["portable"] = True
+    with tempfile.TemporaryDirectory() as folder:
+        files = export(gates, study, Path(folder, Path(name).name), into, **options)
+        if len(files) == 1:
+            return files[0].name, files[0].read_bytes()
+        content = io.BytesIO()
+        with zipfile.ZipFile(content, "w") as archive:
+            for file in files:
+                archive.write(file, file.relative_to(folder))
+        return f"{Path(name).stem}.zip", content.getvalue()
+
+
+def _seems_transformed(study: Study) -> bool:
+    """No instrument gives a table of fractions that all stay as small as those of an arcsinh or a logicle."""
+    sample = study.tubes[0].root
+    stained = [marker.dimension for marker in study.panel.markers.values() if marker.kind == "stained"]
+    if study.transformed or sample.source.keywords or not stained:
+        return False
+    events = next(sample.blocks(stained))
+    small = len(events) >= _FEWEST_TO_JUDGE and not any(
+        (np.abs(events[d]) > _TRANSFORMED_TOP).any() for d in stained
+    )
+    return small and any((events[dimension] % 1 > 0).any() for dimension in stained)
+
+
+def _check_not_input(path: Path, sources: list[Path]) -> None:
+    exists = os.path.exists  # Path.exists raises for a name that is too long, or a folder that is closed
+    if exists(path) and any(exists(source) and path.samefile(source) for source in sources):
+        raise GatingError(f"{path} is one of this export's inputs, and is never replaced. Use another name.")
+
+
+def _check_replaceable(old: Path, new: Path, overwrite: bool) -> None:
+    if old.is_dir():
+        raise GatingError(f"{old} is a folder. Choose another name.")
+    if overwrite or not old.exists() or not old.stat().st_size:
+        return
+    if not (_stamp(old) in _written or is_signed(old) or filecmp.cmp(old, new, shallow=False)):
+        raise GatingError(
+            f"{old} already exists and may hold your own work. "
+            "Choose another name, delete that file, or pass overwrite=True."
+        )
+
+
+def _stamp(path: Path) -> tuple[Path, int, int]:
+    status = path.stat()
+    return final_place(path), status.st_size, status.st_mtime_ns

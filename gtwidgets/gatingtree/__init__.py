@@ -1,0 +1,1 @@
+"""The GatingTree: growth, pruning and overlap."""

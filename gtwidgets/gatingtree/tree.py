@@ -1,0 +1,254 @@
+"""The GatingTree: gates that climb toward the case group."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from gtwidgets.errors import GatingError
+from gtwidgets.gatingtree.comparison import Comparison
+from gtwidgets.gatingtree.findings import both_directions, findings
+from gtwidgets.gatingtree.nodes import ROOT, Nodes, objects
+from gtwidgets.gatingtree.overlap import Overlap, cell_scores
+from gtwidgets.gatingtree.scoring import STATUSES, TOLERANCE, Contrast, Settings
+from gtwidgets.gatingtree.sensitivity import SHIFTS, variants
+from gtwidgets.gatingtree.significance import Significance
+from gtwidgets.lazy import lazy
+from gtwidgets.outcomes.design import Within
+from gtwidgets.study.study import GateLike, Study
+
+Gates: TypeAlias = GateLike | Iterable[GateLike] | pd.DataFrame
+
+
+def grow_tree(
+    study: Study,
+    case: str,
+    control: str,
+    markers: Iterable[str] | None = None,
+    depth: int = 3,
+    min_cells: int = 25,
+    min_delta: float = 0.0,
+    min_events: int = 100,
+    rule: str = "paper",
+    executor: Any = None,
+) -> "GatingTree":
+    """Find the gates that hold more of the case samples' cells than of the controls'.
+
+    Parameters
+    ----------
+    case, control
+        Two values of the sample sheet's "group" column. `GatingTree.swapped` finds what is depleted.
+    markers
+        By default the study's markers, less viability and dump channels and those in its pre-gate.
+    depth
+        The most marker states in one gate.
+    min_cells
+        A step needs more cells than this, over all compared samples.
+    min_delta
+        A step must raise the enrichment by more than this.
+    min_events
+        Samples with fewer cells after the pre-gate are left out, and named in `GatingTree.notes`.
+    rule
+        "paper", or "r-package" to reproduce the R package.
+    executor
+        A ``concurrent.futures`` executor or a Dask client, whose workers read and count the samples.
+
+    Examples
+    --------
+    >>> import gtwidgets as gt
+    >>> tree = gt.grow_tree(gt.simulate(), case="case", control="control")
+    >>> tree.nodes.sort_values("enrichment").gate.iloc[-1]
+    m7+ m8+ m9+
+    """
+    settings = Settings(depth, min_cells, min_delta, min_events, rule)
+    return GatingTree(Comparison(study, case, control, markers, settings, executor))
+
+
+class GatingTree(Nodes):
+    """The nodes that `grow_tree` found, or those that remain of them after `prune`.
+
+    Tables and Gates are built only when they are asked for.
+    """
+
+    @property
+    def study(self) -> Study:
+        """The study that the tree was grown on."""
+        return self.comparison.study
+
+    @property
+    def case(self) -> str:
+        """The group that the tree climbs toward."""
+        return self.comparison.case
+
+    @property
+    def control(self) -> str:
+        """The group that it is compared with."""
+        return self.comparison.control
+
+    @property
+    def markers(self) -> list[str]:
+        """The markers that were searched."""
+        return self.comparison.markers.copy()
+
+    @property
+    def settings(self) -> Settings:
+        """The depth, the limits and the rule."""
+        return self.comparison.settings
+
+    @property
+    def samples(self) -> pd.DataFrame:
+        """The compared samples, with the cells that were counted."""
+        return self.comparison.samples
+
+    @property
+    def left_out(self) -> pd.Series:
+        """The study's other samples, each with the reason."""
+        return self.comparison.left_out
+
+    @property
+    def notes(self) -> list[str]:
+        """What was left out or assumed, as sentences."""
+        return self.comparison.notes.copy()
+
+    @property
+    def root_entropy(self) -> float:
+        """The entropy of the group labels, in bits."""
+        return float(self.table["entropy"][ROOT])
+
+    @property
+    def nodes(self) -> pd.DataFrame:
+        """One row a node, best score first."""
+        return self._nodes.copy()
+
+    @lazy
+    def _nodes(self) -> pd.DataFrame:
+        return self.describe(self.best_rows())
+
+    def describe(self, rows: np.ndarray) -> pd.DataFrame:
+        """The columns of `nodes` for some rows of ``table``. Connectors have no score."""
+        records, scores = self.table.take(rows), np.full(len(self.table), np.nan)
+        scores[self.rows] = self.scores
+        columns = {name: records[name] for name in ("enrichment", "entropy", "cells", "mean_percent")}
+        return pd.DataFrame(
+            {
+                "gate": objects(self.gates(rows)),
+                "depth": records["depth"].astype(np.int64),
+                **columns,
+                "score": scores[rows],
+                "status": np.array(STATUSES, dtype=object)[records["status"]],
+            }
+        )
+
+    @property
+    def edges(self) -> pd.DataFrame:
+        """One row for each step into a node. The parent of a single marker state is "All cells"."""
+        parents, children, states = self.steps
+        rows, inverse = np.unique(np.concatenate([parents, children]), return_inverse=True)
+        gates, table = objects(self.gates(rows))[inverse], self.table
+        return pd.DataFrame(
+            {
+                "parent": gates[: len(parents)],
+                "child": gates[len(parents) :],
+                "state": objects([str(state) for state in self.comparison.states])[states],
+                "delta_enrichment": table["enrichment"][children] - table["enrichment"][parents],
+                "information_gain": table["entropy"][parents] - table["entropy"][children],
+            }
+        )
+
+    def prune(
+        self, max_entropy: float | None = None, min_enrichment: float = 0.1, min_percent: float = 0.1
+    ) -> "GatingTree":
+        """Keep the nodes that separate the groups, are enriched and are not too rare.
+
+        ``max_entropy`` defaults to 0.9 of the root's. Scores are standardised again over what remains.
+        """
+        ceiling = 0.9 * self.root_entropy if max_entropy is None else max_entropy
+        limits = {"max_entropy": ceiling, "min_enrichment": min_enrichment, "min_percent": min_percent}
+        for name, limit in limits.items():
+            if not isinstance(limit, int | float | np.number) or np.isnan(limit):
+                raise GatingError(f"{name} must be a number, not {limit!r}.")
+        records = self.records
+        kept = records["entropy"] <= ceiling + TOLERANCE
+        kept &= records["enrichment"] >= min_enrichment - TOLERANCE
+        kept &= records["mean_percent"] >= min_percent - TOLERANCE
+        pruned = self.keeping(self.rows[kept])
+        pruned.limits = {name: float(limit) for name, limit in limits.items()}
+        return pruned
+
+    def swapped(self) -> "GatingTree":
+        """The whole tree toward the control group: what the cases have less of. Nothing is recounted."""
+        return self.regrow(case=self.control, control=self.case)
+
+    def regrow(self, study: Study | None = None, **changes: Any) -> "GatingTree":
+        """The whole tree for another study or other `grow_tree` arguments, recounting only what changed."""
+        return GatingTree(self.comparison.changed(study, **changes))
+
+    def test(
+        self, within: Within = "auto", permutations: int = 9999, seed: int = 0, adjust: str = "max-t"
+    ) -> pd.DataFrame:
+        """`nodes` with p_value (Mann-Whitney), p_adjusted (for the whole search) and the effect's interval.
+
+        Labels are permuted inside each level of the sheet's columns ``within``: by default its donors if they
+        are paired, else its batches; with None, freely. ``attrs["notes"]`` says what was taken.
+        ``adjust="benjamini-yekutieli"`` gives the paper's adjustment, which finds differences in noise.
+        """
+        return Significance(self, within, permutations, seed).table(adjust)
+
+    def overlap(self, most: int = 2000) -> Overlap:
+        """The cells that the ``most`` best nodes share, and their clusters."""
+        return Overlap(self, most)
+
+    def top_nodes(self, clusters: int = 8, most: int = 2000) -> pd.DataFrame:
+        """The node with the best score in each overlap cluster of the ``most`` best nodes."""
+        return self.overlap(most).top_nodes(clusters)
+
+    def cell_scores(self) -> pd.DataFrame:
+        """For each compared cell, in file order, the highest enrichment of the nodes that hold it, else 0."""
+        return cell_scores(self)
+
+    def findings(
+        self, most: int = 5, within: Within = "auto", permutations: int | None = 9999, seed: int = 0
+    ) -> pd.DataFrame:
+        """Up to ``most`` distinct gates that are higher in each group, pruned and tested, strongest first."""
+        return findings(both_directions(self), most, within, permutations, seed).drop(columns="row")
+
+    def without(self, *markers: str | Iterable[str]) -> "GatingTree":
+        """The whole tree of a search that leaves some markers out, such as those a live sort cannot use."""
+        names = [name for part in markers for name in ([part] if isinstance(part, str) else part)]
+        return self.regrow(markers=self.study.markers_without(names, self.markers))
+
+    def sensitivity(self, gates: Gates, shifts: Sequence[float] = SHIFTS) -> pd.DataFrame:
+        """Gates' scores with one threshold at a time moved by some shares of its axis' length."""
+        table = variants(self.study.gates(gates), self.study, shifts)
+        return table.join(self.evaluate(table.pop("moved")).drop(columns="gate"))
+
+    def counts(self, gates: Gates) -> pd.DataFrame:
+        """The cells in each gate, as compared samples × gates. Columns are the gates' text."""
+        chosen = self.study.gates(gates)
+        counts = self.comparison.count(chosen).T
+        return pd.DataFrame(counts, index=self.comparison.names, columns=[str(gate) for gate in chosen])
+
+    def percentages(self, gates: Gates | None = None) -> pd.DataFrame:
+        """Each gate's percentage of each compared sample, as samples × gates. By default, of every node."""
+        counts = self.counts(self.nodes if gates is None else gates)
+        return 100 * counts / self.comparison.lattice.cells[:, None]
+
+    def evaluate(self, gates: Gates) -> pd.DataFrame:
+        """The enrichment, entropy, cells and mean percentage of any gates, nodes or not."""
+        chosen = self.study.gates(gates)
+        contrast = Contrast.of(self.labels, self.comparison.lattice.cells, self.settings)
+        records = contrast.scores(self.comparison.count(chosen))
+        columns = {name: records[name] for name in ("enrichment", "entropy", "cells", "mean_percent")}
+        return pd.DataFrame({"gate": objects(chosen), **columns})
+
+    def __repr__(self) -> str:
+        groups = self.samples["group"].value_counts()
+        shown = self if self._rows is not None else self.prune()  # or size alone could put a gate first
+        top = shown.describe(shown.best_rows(5)).drop(columns="score")
+        title = (
+            f"GatingTree of {len(self):,} nodes: {self.case} ({groups[self.case]}) against {self.control} "
+            f"({groups[self.control]}), {len(self.markers)} markers, depth {self.settings.depth}"
+        )
+        table = top.to_string(index=False, float_format="{:.3g}".format)
+        return "\n".join([title, *([table] if len(top) else []), *self.notes])

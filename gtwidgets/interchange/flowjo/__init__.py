@@ -1,0 +1,1 @@
+"""FlowJo workspaces, in and out."""

@@ -1,0 +1,243 @@
+"""Write a FlowJo 10 workspace, and recount it."""
+
+import itertools
+import os
+import uuid
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from urllib.parse import quote
+
+from gtwidgets.errors import GatingError, GatingWarning
+from gtwidgets.files import final_place
+from gtwidgets.gates import Dimension, Gate, Spillover
+from gtwidgets.gates.axes import Axis, Linear
+from gtwidgets.interchange.bounds import Bounds, cuts_in, matrix_of, time_unit
+from gtwidgets.interchange.copies import TRANSFORMED_NOTE, instrument_keywords, scaling_doubt, write_copies
+from gtwidgets.interchange.fcs_writer import storable_matrix
+from gtwidgets.interchange.flowjo.axes import axis_tag, drawn_axes, fitted_axes, inside
+from gtwidgets.interchange.flowjo.insert import insert_gates
+from gtwidgets.interchange.flowjo.nodes import NODE, TEXT_TRAITS, NodeWriter, graph, obstacle
+from gtwidgets.interchange.flowjo.workspace import ALL_SAMPLES, read_workspace
+from gtwidgets.interchange.hierarchy import Hierarchy, plan
+from gtwidgets.interchange.markup import ROOT_ATTRIBUTES, tag, write_markup
+from gtwidgets.interchange.recount import recount
+from gtwidgets.reading.fcs.source import FcsSource
+from gtwidgets.samples.sample import Sample
+from gtwidgets.study.study import Study
+from gtwidgets.tasks import run_tasks
+
+_PREFIX = "Comp-"
+_WORKSPACE = {
+    **{"version": "20.0", "flowJoVersion": "10.10.0", "drawRowBorders": 1, "drawColumnBorders": 1},
+    **{"hideCompNodes": 1, "curGroup": ALL_SAMPLES, "groupPaneHeight": 80, **ROOT_ATTRIBUTES},
+}
+_COLUMNS = "".join(
+    f'<TColumn width="{width}"><Property key="fj.appnode.prop.{name}"/></TColumn>'
+    for name, width in (("name", 400), ("statistic", 140), ("ncells", 140))
+)
+
+
+def write_workspace(
+    gates: Sequence[Gate], study: Study, path: Path, into: Path | None = None, portable: bool = False
+) -> None:
+    """FlowJo workspace.
+
+    A ``portable`` one names the study's FCS files without their folder, and is to be saved beside them.
+    """
+    if into is not None:
+        insert_gates(gates, study, path, into)
+        return
+    if study.transformed:
+        warnings.warn(TRANSFORMED_NOTE, GatingWarning, stacklevel=3)
+    hierarchy, samples = _drawable(gates, study)
+    bounds = Bounds(hierarchy, samples, [m.dimension for m in study.panel.markers.values()], rounded=True)
+    copied = [sample for sample in samples if sample.name in bounds.blurred or not _readable(sample)]
+    copies = write_copies(copied, study, path, bounds)
+    files = [copies.get(sample.name, sample) for sample in samples]
+    write_markup(path, _document(study, files, _links(files, path, portable, copies), bounds))
+    entries = read_workspace(path).entries
+
+    def check(n: int) -> None:
+        populations = replace(entries[n], source=files[n].source).populations
+        recount(
+            hierarchy, samples[n], files[n], {level: populations[repr(level)] for level in hierarchy.levels}
+        )
+
+    run_tasks(check, range(len(samples)), "Recounting")
+
+
+def _drawable(gates: Sequence[Gate], study: Study) -> tuple[Hierarchy, Sequence[Sample]]:
+    """The hierarchy, and the cells under its top: all events, unless FlowJo cannot redraw the pre-gates."""
+    hierarchy = plan(gates, study)
+    if not (why := _first_obstacle(hierarchy, study)):
+        return hierarchy, [tube.root for tube in study.tubes]
+    hierarchy = plan(gates, study, skip=len(study.pre_gates))
+    if still := _first_obstacle(hierarchy, study):
+        raise GatingError(
+            f"{still}. Export it as Gating-ML (.xml), or make it a pre-gate with study.within()."
+        )
+    warnings.warn(
+        f"{why}, so the workspace has no pre-gates, and opens FCS copies that hold only the cells inside "
+        "them. To sort, draw the pre-gates above these gates.",
+        GatingWarning,
+        stacklevel=4,
+    )
+    return hierarchy, study.tubes
+
+
+def _first_obstacle(hierarchy: Hierarchy, study: Study) -> str:
+    for tube in study.tubes:
+        for level in hierarchy.levels:
+            if why := obstacle(level, tube):
+                return why
+        drawn = drawn_axes(hierarchy, tube.name, rectangles=False)
+        for dimension, cuts in cuts_in(hierarchy, tube.name).items() if drawn else ():
+            for other, axis in drawn.items():
+                if _parameter(other, tube) == _parameter(dimension, tube) and not inside(axis, cuts):
+                    return f"A threshold of {dimension} lies off the axis that an imported gate was drawn on"
+    return ""
+
+
+def _readable(sample: Sample) -> bool:
+    """Whether FlowJo would see the same cells and values in the sample's own file."""
+    names = {channel.name.replace("/", "_") for channel in sample.source.channels}
+    if len(names) < len(sample.source.channels):
+        raise GatingError(
+            f"Two channels of {sample.name} differ only in '/' and '_', which FlowJo confuses. Rename one."
+        )
+    whole = sample.gate is None and sample.spillover is storable_matrix(sample)
+    return whole and isinstance(sample.source, FcsSource) and not scaling_doubt(sample.source)
+
+
+def _links(files: Sequence[Sample], path: Path, portable: bool, copies: dict[str, Sample]) -> list[str]:
+    places = [final_place(f.source.path.parent) / f.source.path.name for f in files]  # type: ignore[union-attr]
+    originals = [place.parent for place, file in zip(places, files, strict=True) if file.name not in copies]
+    links = []
+    for place, file in zip(places, files, strict=True):
+        try:
+            beside = portable and file.name not in copies
+            start = os.path.commonpath(originals) if beside else final_place(path.parent)
+            links.append(quote(Path(os.path.relpath(place, start)).as_posix()))
+        except ValueError:  # no relative path leads to another drive
+            links.append(quote(place.name) if portable else place.as_uri().replace("///", "/"))
+    return links
+
+
+def _document(study: Study, files: Sequence[Sample], links: Sequence[str], bounds: Bounds) -> str:
+    matrices = dict.fromkeys(file.spillover for file in files if file.spillover)
+    markup = {matrix: _matrix(matrix, n) for n, matrix in enumerate(matrices, 1)}
+    axes, ids = fitted_axes(study, bounds), itertools.count(1)
+    uses = Counter(file.source.path.name for file in files)  # type: ignore[union-attr]
+    groups: dict[str, list[int]] = defaultdict(list, {ALL_SAMPLES: list(range(1, len(files) + 1))})
+    labels = study.sheet["group"].dropna() if "group" in study.sheet else {}
+    entries = []
+    for number, (file, link) in enumerate(zip(files, links, strict=True), 1):
+        name = file.source.path.name  # type: ignore[union-attr]
+        parts = _sample(study, file, name if uses[name] == 1 else file.name, number, bounds, axes, ids)
+        data_set = tag("DataSet", {"uri": link, "sampleID": number})
+        entries.append(tag("Sample", None, "\n", data_set, markup.get(file.spillover, ""), *parts))  # type: ignore[arg-type]
+        if (group := str(labels.get(file.name, ALL_SAMPLES))) != ALL_SAMPLES:
+            groups[group].append(number)
+    return tag(
+        "Workspace",
+        _WORKSPACE,
+        TEXT_TRAITS.format(11, ""),
+        tag("Columns", None, _COLUMNS),
+        tag("Matrices", None, *markup.values()),
+        tag("Groups", None, *map(_group, groups, groups.values())),
+        tag("SampleList", None, *entries),
+    )
+
+
+def _sample(
+    study: Study,
+    file: Sample,
+    name: str,
+    number: int,
+    bounds: Bounds,
+    fitted: dict[str, Axis],
+    ids: Iterator[int],
+) -> list[str]:
+    axes = _axes(file, bounds, fitted)
+
+    def unit(parameter: str) -> float:
+        axis = axes[parameter]
+        if parameter.casefold() != "time" or not isinstance(axis, Linear):
+            return 1.0
+        return time_unit(parameter, file) if axis is fitted[parameter] else axis.gain
+
+    @cache
+    def parameter(dimension: Dimension) -> tuple[str, float]:
+        return _parameter(dimension, file), unit(_parameter(dimension, file))
+
+    labels = {channel.name: channel.label for channel in study.panel.channels}
+    keywords = {"$FIL": name} | instrument_keywords(file.source)
+    keywords |= {f"$P{n}S": labels[c.name] for n, c in enumerate(file.source.channels, 1) if labels[c.name]}
+    nodes = NodeWriter(file.name, bounds, parameter, bounds.spares(study.panel), ids)
+    top = [level for level in bounds.hierarchy.levels if level.parent is None]
+    note = f"{file.name}: transformed values, not instrument units" if study.transformed else file.name
+    attributes = {"name": name, **NODE, "annotation": note, "count": file.source.n_events, "sampleID": number}
+    return [
+        tag("Transformations", None, *(axis_tag(key, axis, unit(key)) for key, axis in axes.items())),
+        tag("Keywords", None, *(tag("Keyword", {"name": key, "value": v}) for key, v in keywords.items())),
+        tag("SampleNode", attributes, nodes.graph(top[0]), nodes.tree(top)),
+    ]
+
+
+def _axes(file: Sample, bounds: Bounds, fitted: dict[str, Axis]) -> dict[str, Axis]:
+    """Imported shapes keep their axes, and so do imported rectangles where every bound fits."""
+    marks = defaultdict(list)
+    for (dimension, _), bound in bounds.placed[file.name].items():
+        marks[_parameter(dimension, file)].append(bound)
+    kept = {
+        _parameter(dimension, file): axis
+        for rectangles in (True, False)
+        for dimension, axis in drawn_axes(bounds.hierarchy, file.name, rectangles).items()
+        if not rectangles or inside(axis, marks[_parameter(dimension, file)])
+    }
+    axes = {}
+    for channel in file.channels:
+        plain, compensated = (_parameter(Dimension(channel, state), file) for state in (False, True))
+        axes[compensated] = kept.get(compensated, fitted[channel])
+        shared = inside(axes[compensated], marks[plain])
+        axes[plain] = kept.get(plain, axes[compensated] if shared else fitted[channel])
+    return dict(sorted(axes.items(), key=lambda item: item[0].startswith(_PREFIX)))
+
+
+def _parameter(dimension: Dimension, file: Sample) -> str:
+    return (_PREFIX if matrix_of(dimension, file) else "") + dimension.channel.replace("/", "_")
+
+
+def _matrix(matrix: Spillover, number: int) -> str:
+    names = [name.replace("/", "_") for name in matrix.channels]
+    infixes = [{"userProvidedCompInfix": _PREFIX + name} for name in names]
+    parameters = (
+        tag("data-type:parameter", {"data-type:name": n, **i}) for n, i in zip(names, infixes, strict=True)
+    )
+    rows = []
+    for name, infix, row in zip(names, infixes, matrix.rows, strict=True):
+        cells = (
+            tag("transforms:coefficient", {"data-type:parameter": detector, "transforms:value": float(value)})
+            for detector, value in zip(names, row, strict=True)
+        )
+        rows.append(tag("transforms:spillover", {"data-type:parameter": name, **infix}, *cells))
+    attributes = {
+        **{"spectral": 0, "prefix": _PREFIX, "name": f"Matrix {number}", "editable": 1, "color": "#c0c0c0"},
+        **{"version": "FlowJo-10.10.0", "status": "FINALIZED", "suffix": ""},
+        "transforms:id": str(uuid.uuid5(uuid.NAMESPACE_OID, "".join(rows))),
+    }
+    return tag(
+        "transforms:spilloverMatrix", attributes, tag("data-type:parameters", None, *parameters), *rows
+    )
+
+
+def _group(name: str, numbers: list[int]) -> str:
+    references = tag("SampleRefs", None, *(tag("SampleRef", {"sampleID": number}) for number in numbers))
+    style = {"key": "", "synchronized": 0, "foreground": "#000000", "fontStyle": "bold"}
+    settings = {"name": name, "live": int(name == ALL_SAMPLES), "role": "ws.group.dlog.test", **style}
+    group = tag("Group", settings, "<Criteria/>", references, "<Keywords/>")
+    return tag("GroupNode", {"name": name, **NODE, "owningGroup": name, "count": -1}, graph(), group)

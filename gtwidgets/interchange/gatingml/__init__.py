@@ -1,0 +1,1 @@
+"""Gating-ML 2.0, in and out."""

@@ -1,0 +1,1 @@
+"""What is compared, and how its labels may move between samples."""

@@ -1,0 +1,1 @@
+"""Predict a sample's outcome from its gates."""

@@ -1,0 +1,142 @@
+"""From sources and a joined sample sheet to a Study: the step that every reader ends with."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import pandas as pd
+
+from gtwidgets.errors import GatingError, listing
+from gtwidgets.gates import Spillover
+from gtwidgets.interchange.fcs_writer import TRANSFORMED
+from gtwidgets.reading.sheets import read_labels
+from gtwidgets.reading.spillover import fit_spillover, own_spillover, read_spillover
+from gtwidgets.samples.notes import Notes
+from gtwidgets.samples.sample import Sample
+from gtwidgets.samples.source import ArraySource, Source
+from gtwidgets.study.study import Origin, Study
+from gtwidgets.tasks import memory_available
+
+MAX_RESIDENT_BYTES = 1 << 30
+UNUSABLE_MATRIX = (
+    "Give the right matrix as compensation='matrix.csv', or analyse the values as they are stored with "
+    "compensation='none'."
+)
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the user asked of `read_study`, which describes each, and the notes gathered so far."""
+
+    samples: Any = None
+    thresholds: Any = None
+    markers: Any = None
+    compensation: Any = None
+    transformed: bool | None = None
+    resident: bool | None = None
+    notes: Notes = field(default_factory=Notes)
+
+    @property
+    def wants_own_matrices(self) -> bool:
+        return self.compensation is None or self.compensation is True
+
+    def keeps(self, n_bytes: int) -> bool:
+        """Whether events of this size are to be held in memory."""
+        if self.resident is not None:
+            return bool(self.resident)
+        return n_bytes <= min(MAX_RESIDENT_BYTES, memory_available() // 4)
+
+
+def assemble_study(
+    sources: Sequence[Source],
+    sheet: pd.DataFrame,
+    options: Options,
+    *,
+    matrices: Sequence[Spillover | None] | None = None,
+    origin: Origin | None = None,
+) -> Study:
+    """``sheet`` comes from `join_sheet`, with a row for each source. ``matrices`` replace the files' own."""
+    notes = options.notes
+    if not sources:
+        raise GatingError("No sample is left to read. Include at least one in the sample sheet.")
+    doubts = defaultdict(list)
+    for name, source in zip(sheet["sample"], sources, strict=True):
+        called = source.path.name if source.path else f"The sample {name}"
+        if not source.n_events:
+            raise GatingError(f"{called} has no events. Leave it out.")
+        for doubt in getattr(source, "notes", ()):
+            doubts[doubt].append(called)
+    for doubt, files in doubts.items():
+        notes.warn(f"In {listing(dict.fromkeys(files), 4)}, {doubt}.")
+
+    for column in sheet.columns:  # as CATALYST's and many other sheets call it
+        if "group" not in sheet and column.casefold() == "condition" and sheet[column].notna().all():
+            sheet = sheet.assign(group=sheet[column])
+            notes.add(f"The groups are those of the column {column}.")
+    if options.transformed is None and all(TRANSFORMED.items() <= s.keywords.items() for s in sources):
+        options = replace(options, transformed=True)
+    spillovers = _spillovers(sources, options, matrices)
+    size = sum(map(_bytes_held, sources, spillovers))
+    resident = options.keeps(size)
+    if not resident and options.resident is None and not isinstance(sources[0], ArraySource):
+        notes.add(
+            f"The events would take {size / 1e9:.1f} GB of memory, so they are read from disk as needed."
+        )
+    tubes = [
+        Sample(name, source, spillover, resident)
+        for name, source, spillover in zip(sheet["sample"], sources, spillovers, strict=True)
+    ]
+    labels = None if options.markers is None else read_labels(options.markers, sources[0].channels, notes)
+    study = Study(
+        tubes,
+        sheet,
+        labels=labels,
+        thresholds=options.thresholds,
+        transformed=bool(options.transformed),
+        notes=notes,
+        origin=origin,
+    )
+    notes.announce()
+    return study
+
+
+def _spillovers(
+    sources: Sequence[Source], options: Options, matrices: Sequence[Spillover | None] | None
+) -> Sequence[Spillover | None]:
+    given = options.compensation
+    if given is False or (isinstance(given, str) and given.casefold() == "none"):
+        options.notes.add("No compensation is applied, as asked.")
+        return [None] * len(sources)
+    if options.wants_own_matrices:
+        try:
+            own = list(map(own_spillover, sources)) if matrices is None else matrices
+        except GatingError as error:
+            raise GatingError(f"{error} {UNUSABLE_MATRIX}") from error
+        lacking = [s.path.name for s, matrix in zip(sources, own, strict=True) if matrix is None and s.path]
+        if any(own) and lacking:
+            options.notes.warn(
+                f"No compensation is applied to {listing(lacking)}, for want of a matrix, but the others "
+                "are compensated. To treat all alike, give one matrix as compensation='matrix.csv'."
+            )
+        if any(own) and options.transformed:
+            raise GatingError(
+                "The values are said to be transformed, yet the files carry a spillover matrix, which suits "
+                "only raw values. If they were compensated before the transform, add compensation='none'."
+            )
+        return own
+    if options.transformed:
+        raise GatingError(
+            "Transformed values cannot be compensated. Leave out the matrix, or use raw values."
+        )
+    matrix = given if isinstance(given, Spillover) else read_spillover(given)
+    fitted = {s.channels: s for s in reversed(sources)}
+    by_panel = {channels: fit_spillover(matrix, source) for channels, source in fitted.items()}
+    options.notes.add(f"Compensated with the given matrix of {len(matrix.channels)} channels.")
+    return [by_panel[source.channels] for source in sources]
+
+
+def _bytes_held(source: Source, spillover: Spillover | None) -> int:
+    """Compensated values are held as float64."""
+    width = 8 if spillover else source.read([], 0, 0).itemsize
+    return source.n_events * len(source.channels) * width

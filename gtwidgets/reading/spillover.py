@@ -1,0 +1,191 @@
+"""Spillover matrices: the one that a file carries, and the one that a user gives."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from gtwidgets.errors import GatingError, listing
+from gtwidgets.files import PathLike
+from gtwidgets.gates import Spillover
+from gtwidgets.reading.fcs.text import to_number
+from gtwidgets.reading.tables.small import is_number, read_table
+from gtwidgets.samples.source import Channel, Source
+from gtwidgets.tasks import spans
+
+_KEYWORDS = ("$SPILLOVER", "SPILL", "$SPILL", "SPILLOVER")
+_IDENTITY_TOLERANCE = 1e-5
+_RUN_EVENTS = 4000  # few enough to stay in the processor's cache
+_COMPENSATED = re.compile(r"(?:FJ)?Comp-(.+)|<(.+)>")
+
+
+def own_spillover(source: Source) -> Spillover | None:
+    """The matrix that a file's values still need, if any. One that cannot be applied is a `GatingError`."""
+    keyword = next((name for name in _KEYWORDS if _has_numbers(source.keywords.get(name, ""))), None)
+    if keyword is None:
+        return None
+    try:
+        return _parse(source.keywords[keyword], tuple(channel.name for channel in source.channels))
+    except GatingError as error:
+        raise GatingError(f"The {keyword} matrix of {_name(source)} cannot be applied. {error}") from error
+
+
+def read_spillover(given: PathLike | pd.DataFrame) -> Spillover:
+    """A table with a column for each detector and a row for each dye, in fractions or percent."""
+    table = read_table(given, what="spillover matrix")
+    columns = list(table.cells.columns)
+    if all(map(is_number, columns)):
+        raise GatingError(f"{table.name} has no channel names. Put them in a row above the numbers.")
+    if table.cells.empty:
+        raise GatingError(f"{table.name} has no numbers. Give it a row for each dye.")
+    first = table.cells[columns[0]]
+    named = not any(map(is_number, first))
+    if named or columns[0] == "column 1":
+        del columns[0]
+    table.cells.replace(r"\s*%$", "", regex=True, inplace=True)
+    matrix = table.numbers(columns)
+    for row, column in np.argwhere(np.isnan(matrix)):
+        raise GatingError(
+            f"{table.name} has no number in row {first.index[row]}, column {columns[column]!r}."
+        )
+    detectors = [_channel_name(column) for column in columns]
+    dyes = [_channel_name(name) for name in first] if named else []
+    if len(matrix) == len(detectors):
+        # Rows that are not named after the detectors, as with "CD4 FITC", follow the columns' order.
+        rows = [raw_name(dye).casefold() for dye in dyes]
+        if sorted(rows) == sorted(raw_name(name).casefold() for name in detectors):
+            matrix = matrix[[rows.index(raw_name(name).casefold()) for name in detectors]]
+        dyes, peaks = detectors, matrix.diagonal()
+    elif named and len(matrix) < len(detectors):
+        peaks = matrix.max(axis=1)
+    else:
+        raise GatingError(
+            f"{table.name} has {len(matrix)} rows for {len(detectors)} detectors. Give it a row for each dye."
+        )
+    unit = 100 if np.allclose(peaks, 100) else 1
+    if not np.allclose(peaks, unit):
+        raise GatingError(
+            f"{table.name} is not a spillover matrix: each dye must show as 1, or 100%, in its own detector. "
+            "Check the order of its rows, and that it is not the inverted (compensation) matrix."
+        )
+    if len(set(dyes)) < len(dyes):
+        raise GatingError(f"{table.name} names a channel twice. Keep one.")
+    try:
+        return _invertible(dyes, detectors, matrix / unit)
+    except GatingError as error:
+        raise GatingError(
+            f"{table.name} cannot be applied. {error} Look for two rows that are alike."
+        ) from error
+
+
+def fit_spillover(matrix: Spillover, source: Source) -> Spillover:
+    """A user's matrix under a file's own channel names. It may name channels in any case, or by label."""
+    detectors = tuple(_detector(name, source) for name in matrix.detectors)
+    if len(set(detectors)) < len(detectors):
+        raise GatingError(f"The matrix names a channel of {_name(source)} twice. Keep one.")
+    channels = detectors if matrix.channels == matrix.detectors else matrix.channels
+    return matrix if detectors == matrix.detectors else Spillover(channels, detectors, matrix.rows)
+
+
+def is_identity(rows: ArrayLike) -> bool:
+    """Whether a matrix is too close to the identity to count as compensation."""
+    matrix = np.asarray(rows)
+    return matrix.shape[0] == matrix.shape[1] and np.allclose(
+        matrix, np.eye(len(matrix)), 0, _IDENTITY_TOLERANCE
+    )
+
+
+def compensated(stored: np.ndarray, channels: list[str], matrix: Spillover) -> np.ndarray:
+    """A float64 copy of (channels, events) under a square matrix."""
+    values, rows = np.empty(stored.shape), [channels.index(name) for name in matrix.detectors]
+    for start, stop in spans(stored.shape[1], _RUN_EVENTS):
+        values[:, start:stop] = stored[:, start:stop]
+        values[rows, start:stop] = matrix.apply(stored[rows, start:stop])
+    return values
+
+
+def raw_name(name: str) -> str:
+    """The detector behind one of FlowJo's compensated channels. Any other name is returned as it is."""
+    match = _COMPENSATED.fullmatch(name)
+    return match[1] or match[2] if match else name
+
+
+@lru_cache(maxsize=32)  # a study's files mostly share one matrix, which is then inverted once
+def _has_numbers(text: str) -> bool:
+    """Some instruments write a size and names alone, which is no matrix."""
+    size, *cells = text.rstrip(", ").split(",")
+    count = to_number(size)
+    return bool(size) if count is None else len(cells) > count
+
+
+def _parse(text: str, channels: tuple[str, ...]) -> Spillover | None:
+    size, *cells = (cell.strip() for cell in text.rstrip(", ").split(","))
+    if not (size.isdecimal() and len(size) < 6):
+        raise GatingError("It does not begin with the number of its channels.")
+    count = int(size)
+    names, numbers = cells[:count], [to_number(cell) for cell in cells[count:]]
+    done = {raw_name(name) for name in channels if raw_name(name) != name}
+    pending = [name for name in names if name in channels and raw_name(name) == name]
+    if not pending and done.intersection(map(raw_name, names)):
+        return None
+    if len(numbers) != count**2:
+        raise GatingError(f"It has {len(numbers)} numbers where {count} channels need {count**2}.")
+    if None in numbers:
+        raise GatingError(f"It holds {cells[count + numbers.index(None)][:40]!r}, which is not a number.")
+    matrix = np.array(numbers, dtype=np.float64).reshape(count, count)
+    if is_identity(matrix):
+        return None
+    if (
+        not pending
+        and set(names) <= (numbered := {str(n): name for n, name in enumerate(channels, 1)}).keys()
+    ):
+        names = [numbered[name] for name in names]
+    if twice := [name for name in names if raw_name(name) != name]:
+        raise GatingError(f"It covers {listing(twice)}, which FlowJo has compensated already.")
+    if unknown := [name for name in names if name not in channels]:
+        raise GatingError(f"It names channels that the file lacks: {listing(unknown)}.")
+    if len(set(names)) < count:
+        raise GatingError("It names a channel twice.")
+    return _invertible(names, names, matrix)
+
+
+def _invertible(channels: Sequence[str], detectors: Sequence[str], matrix: np.ndarray) -> Spillover:
+    spillover = Spillover(tuple(channels), tuple(detectors), tuple(map(tuple, matrix.tolist())))
+    _ = spillover.unmixing  # refuses a singular matrix now, not at the first count
+    return spillover
+
+
+def _detector(name: str, source: Source) -> str:
+    def spellings(channel: Channel) -> tuple[str, ...]:
+        return (
+            channel.name,
+            channel.name.casefold(),
+            raw_name(channel.name).casefold(),
+            channel.label.casefold(),
+        )
+
+    wanted = raw_name(name)
+    for rank, spelling in enumerate((wanted, *[wanted.casefold()] * 3)):
+        found = [channel.name for channel in source.channels if spellings(channel)[rank] == spelling]
+        if len(found) == 1 and raw_name(found[0]) != found[0]:
+            raise GatingError(
+                f"{_name(source)} is compensated already, as its channel {found[0]} shows, and must not be "
+                "compensated twice. Leave out the matrix, or use the uncompensated files."
+            )
+        if len(found) == 1:
+            return found[0]
+    raise GatingError(
+        f"The matrix names {name!r}, which is not a channel of {_name(source)}. "
+        f"Use its channels' names: {listing((channel.name for channel in source.channels), 60)}."
+    )
+
+
+def _channel_name(header: str) -> str:
+    return header.partition(" :: ")[0].strip()
+
+
+def _name(source: Source) -> str:
+    return source.path.name if source.path else "the table of cells"

@@ -1,0 +1,1 @@
+"""Readers of tables: cells, sheets and thresholds."""

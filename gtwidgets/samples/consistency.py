@@ -1,0 +1,43 @@
+"""What samples must have in common to form one study."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from gtwidgets.errors import GatingError, listing
+from gtwidgets.samples.sample import Sample
+from gtwidgets.samples.source import Channel
+
+
+def check_tubes(tubes: Sequence[Sample], labels: Mapping[str, str]) -> None:
+    """Refuse repeated names, and panels that differ once ``labels`` has renamed their channels."""
+    if not tubes:
+        raise GatingError("A study needs at least one sample.")
+    if repeated := [name for name, uses in Counter(m.name for m in tubes).items() if uses > 1]:
+        raise GatingError(f"More than one sample is called {listing(repeated)}. Give each its own name.")
+    spelt = {channels: _spelt(channels, labels) for channels in {m.source.channels for m in tubes}}
+    panels = [spelt[tube.source.channels] for tube in tubes]
+    usual = Counter(map(frozenset, panels)).most_common(1)[0][0]
+    if odd := [tube for tube, panel in zip(tubes, panels, strict=True) if panel.keys() != usual]:
+        model = next(tube for tube in tubes if tube not in odd)
+        ours, theirs = spelt[model.source.channels], spelt[odd[0].source.channels]
+        relabel = {c.name for c in ours} == {c.name for c in theirs}
+        fix = "name these channels in a marker table" if relabel else "export all with the same channels"
+        raise GatingError(
+            f"The samples have different panels. Only {_file(model)} has: {_extra(ours, theirs)}. "
+            f"Only {_file(odd[0])} has: {_extra(theirs, ours)}. "
+            f"Leave out {listing(map(_file, odd))}, or {fix}."
+        )
+
+
+def _spelt(channels: Sequence[Channel], labels: Mapping[str, str]) -> dict[Channel, Channel]:
+    """Each channel under what must be the same in every file."""
+    return {Channel(c.name, (labels.get(c.name) or c.label or c.name).casefold()): c for c in channels}
+
+
+def _extra(panel: Mapping[Channel, Channel], other: Mapping[Channel, Channel]) -> str:
+    only = [channel for key, channel in panel.items() if key not in other]
+    return listing(f"{c.name} ({c.label})" if c.label else c.name for c in only) or "nothing"
+
+
+def _file(tube: Sample) -> str:
+    return tube.source.path.name if tube.source.path else tube.name

@@ -1,0 +1,95 @@
+"""Turn text such as ``CD4+ CD8a-`` into a Gate, by matching a panel's marker names."""
+
+import math
+import re
+from collections.abc import Callable
+
+from gtwidgets.errors import GatingError
+from gtwidgets.gates import Box, Condition, Gate, Not
+from gtwidgets.samples.panel import HIGH, Panel
+
+MAX_NESTING = 50
+_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
+_SIGNS = str.maketrans({"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "⁻": "-", "⁺": "+", "≤": "<=", "≥": ">="})
+_GRAMMAR = "Write a gate like 'CD4+ CD8-', 'CD25hi', 'FSC-A>50000' or '(CD4+) or (CD8+)'."
+
+
+def parse_gate(text: str, panel: Panel, state: Callable[[str, bool], Condition]) -> Gate:
+    """``state(marker, positive)`` supplies one side of a marker's threshold."""
+    parser = _Parser(text, panel, state)
+    gate = parser.union(0)
+    if parser.rest:
+        raise parser.failure()
+    return gate
+
+
+class _Parser:
+    def __init__(self, text: str, panel: Panel, state: Callable[[str, bool], Condition]) -> None:
+        self.text, self.rest, self.panel, self.state = text, text.translate(_SIGNS).strip(), panel, state
+        spellings = {*panel.aliases, *panel.markers}
+        self.names = {name.translate(_SIGNS): name for name in sorted(spellings, key=len, reverse=True)}
+        self.atom = (
+            rf"(?P<name>{'|'.join(map(re.escape, self.names))})"
+            rf"(?:\s*(?P<relation>[<>]=?)\s*(?P<number>{_NUMBER})"
+            rf"|\s*(?P<level>{HIGH}|int|lo)(?![a-z])(?P<level_sign>[+-])?|\s*(?P<sign>[+-]))"
+        )
+
+    def take(self, pattern: str) -> re.Match[str] | None:
+        match = re.match(pattern, self.rest, re.IGNORECASE)
+        if match:
+            self.rest = self.rest[match.end() :].lstrip(" \t\n,/&")
+        return match
+
+    def union(self, nesting: int) -> Gate:
+        gate = self.intersection(nesting)
+        while self.take(r"or\b|\|"):
+            gate |= self.intersection(nesting)
+        return gate
+
+    def intersection(self, nesting: int) -> Gate:
+        gate = self.term(nesting)
+        while self.rest and not re.match(r"or\b|[|)]", self.rest, re.IGNORECASE):
+            self.take(r"and\b")
+            gate &= self.term(nesting)
+        return gate
+
+    def term(self, nesting: int) -> Gate:
+        if nesting > MAX_NESTING:
+            raise GatingError(f"The gate is nested more than {MAX_NESTING} deep. {_GRAMMAR}")
+        if match := self.take(self.atom):
+            return Box(self.conditions(match))
+        if self.take(r"all cells\b"):
+            return Box()
+        if self.take(r"not\b"):
+            return Not(self.term(nesting + 1))
+        if self.take(r"\("):
+            gate = self.union(nesting + 1)
+            if self.take(r"\)"):
+                return gate
+        raise self.failure()
+
+    def conditions(self, match: re.Match[str]) -> tuple[Condition, ...]:
+        marker = self.panel.find(self.names.get(match["name"], match["name"]))
+        if relation := match["relation"]:
+            cut = float(match["number"])
+            cut = math.nextafter(cut, -math.inf) if relation in (">=", "<") else cut
+            return (Condition(marker.dimension, cut, relation[0] == ">"),)
+        if match["sign"]:
+            return (self.state(marker.name, match["sign"] == "+"),)
+        level = match["level"].lower()
+        if level == HIGH:
+            return (self.state(marker.name + HIGH, match["level_sign"] != "-"),)
+        if match["level_sign"]:
+            raise GatingError(f"Cannot read {match[0]!r}: write {marker.name}{level} with no sign.")
+        below_high = self.state(marker.name + HIGH, False)
+        return (
+            (self.state(marker.name, True), below_high)
+            if level == "int"
+            else (self.state(marker.name, False),)
+        )
+
+    def failure(self) -> GatingError:
+        if word := re.match(r"[^\s()<>+-][^\s()<>+]*", self.rest):
+            self.panel.find(word[0].removesuffix("-"))
+        place = f"at {self.rest!r}" if self.rest else "at its end"
+        return GatingError(f"Cannot read the gate {self.text!r} {place}. {_GRAMMAR}")

@@ -1,0 +1,1 @@
+"""A Study, and the review of its thresholds."""

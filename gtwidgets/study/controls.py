@@ -1,0 +1,135 @@
+"""Thresholds from control tubes: unstained, fluorescence minus one, or unstimulated."""
+
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from gtwidgets.errors import GatingError, GatingWarning, listing, suggestion
+from gtwidgets.samples.panel import Marker
+from gtwidgets.samples.sample import Sample
+from gtwidgets.study.review import Cuts, as_result, chosen_markers, samples_by_level
+from gtwidgets.study.study import Study
+from gtwidgets.tasks import run_tasks
+from gtwidgets.thresholds.estimate import estimate_cut
+
+Control = str | Sequence[str] | Study
+_LEAST_ABOVE = 5  # cells above the cut, for it to be steady
+_STAINED_SHARE = 0.05
+
+
+def control_thresholds(
+    study: Study,
+    control: Control | Mapping[str, Control],
+    markers: Iterable[str] | None = None,
+    percentile: float = 99.5,
+    by: str | None = None,
+) -> Any:
+    """Set each threshold at a percentile of control cells that lack the marker.
+
+    The controls' cells are taken inside the pre-gates, and several controls weigh equally.
+
+    Parameters
+    ----------
+    control
+        A group's name, samples' names, or a Study that was read apart. For FMOs, a mapping from each marker
+        to its control.
+    markers
+        By default the study's, or the mapping's. With an unstimulated group, name the induced markers.
+    percentile
+        At least this percentage of the control cells are negative.
+    by
+        A column of the sample sheet, such as "batch" or "donor", each level of which has its own controls.
+
+    Returns
+    -------
+    Series by marker, or with ``by`` a DataFrame of levels × markers. Apply it with `Study.with_thresholds`.
+    """
+    if not (isinstance(percentile, Real) and 50 <= float(percentile) <= 100):
+        raise GatingError(f"percentile must be from 50 to 100, as in 99.5, not {percentile!r}.")
+    chosen = chosen_markers(
+        study, list(control) if markers is None and isinstance(control, Mapping) else markers
+    )
+    if isinstance(control, Mapping):
+        controls = {study.panel.find(name).name: control_study for name, control_study in control.items()}
+        if lacking := [marker.name for marker in chosen if marker.name not in controls]:
+            raise GatingError(
+                f"No control is given for {listing(lacking)}. Add one, or leave the marker out."
+            )
+    else:
+        chosen = [m for m in chosen if markers is not None or not (m.base or m.name in study.settled_markers)]
+        controls = dict.fromkeys((marker.name for marker in chosen), control)
+    levels = samples_by_level(study, by, complete=False)
+    table: Cuts = {level: {} for level in levels}
+    few, stained = [], []
+    for marker in chosen:
+        control_study = _tubes(study, controls[marker.name])
+        by_level = samples_by_level(control_study, by, complete=False)
+        for level in levels:
+            if level not in by_level:
+                raise GatingError(
+                    f"The {by} {level} has no control for {marker.name}. Add one, or leave out by=."
+                )
+            values = _values([tube for tube in control_study.tubes if tube.name in by_level[level]], marker)
+            table[level][marker.name] = _weighted_percentile(list(values.values()), percentile)
+            cells = sum(map(len, values.values()))
+            few += [marker.name] * (0 < cells * (1 - percentile / 100) < _LEAST_ABOVE)
+            stained += [marker.name] * _has_positives(values, study.transformed)
+    for names, trouble in (
+        (few, f"has too few cells to place the {percentile:g}th percentile of {{}}. Choose a lower one."),
+        (
+            stained,
+            "has a positive population of {}, so the cut lies above it. Leave those out with markers=.",
+        ),
+    ):
+        if names:
+            note = "The control " + trouble.format(listing(dict.fromkeys(names), 60))
+            warnings.warn(note, GatingWarning, stacklevel=2)
+    return as_result(table, study, by)
+
+
+def _tubes(study: Study, control: Control) -> Study:
+    if isinstance(control, Study):
+        for gate in study.pre_gates:
+            control = control if gate in control.pre_gates else control.within(gate)
+        return control
+    groups = study.sheet["group"] if "group" in study.sheet else study.sheet["sample"]
+    names: list[str] = []
+    for wanted in [control] if isinstance(control, str) or not isinstance(control, Iterable) else control:
+        text = str(wanted).strip().casefold()
+        found = [n for n, group in groups.items() if text in (str(n).casefold(), str(group).casefold())]
+        if not found:
+            known = [*map(str, groups.dropna().unique()), *study.names]
+            raise GatingError(f"No group or sample is called {wanted!r}. {suggestion(str(wanted), known)}")
+        names += found
+    return study.select(sample=names)
+
+
+def _values(tubes: Sequence[Sample], marker: Marker) -> dict[str, np.ndarray]:
+    def finite(tube: Sample) -> np.ndarray:
+        row = tube.values([marker.dimension])[0]
+        return np.sort(row[np.isfinite(row)])
+
+    rows = zip(tubes, run_tasks(finite, tubes), strict=True)
+    if values := {tube.name: row for tube, row in rows if len(row)}:
+        return values
+    raise GatingError(
+        f"The control {listing(tube.name for tube in tubes)} has no cells inside the pre-gates. "
+        "An unstained tube passes no gate on a stain, so set its thresholds before such a gate."
+    )
+
+
+def _weighted_percentile(rows: list[np.ndarray], percentile: float) -> float:
+    """The least value that leaves at most the rest above it, on average over the sorted samples."""
+    allowed = (1 - percentile / 100) * len(rows) + 1e-12
+    candidates = np.sort(np.concatenate([row[-int(allowed * len(row)) - 1 :] for row in rows]))
+    above = sum(1 - row.searchsorted(candidates, side="right") / len(row) for row in rows)
+    return float(candidates[np.argmax(above <= allowed)])
+
+
+def _has_positives(values: dict[str, np.ndarray], transformed: bool) -> bool:
+    estimate = estimate_cut(values, transformed)
+    shares = [np.mean(row > estimate.threshold) for row in values.values()]
+    return not estimate.doubt and float(np.mean(shares)) > _STAINED_SHARE

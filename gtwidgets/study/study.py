@@ -1,0 +1,370 @@
+"""A Study: samples with their groups, markers, thresholds and pre-gates."""
+
+import copy
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from gtwidgets.errors import GatingError, listing, suggestion
+from gtwidgets.gates import And, Box, Condition, Gate, Named, Threshold, value_for
+from gtwidgets.gates.axes import Axis
+from gtwidgets.samples.consistency import check_tubes
+from gtwidgets.samples.gate_text import parse_gate
+from gtwidgets.samples.panel import HIGH, Panel
+from gtwidgets.samples.sample import Sample
+from gtwidgets.samples.source import Channel
+from gtwidgets.tasks import run_tasks
+from gtwidgets.thresholds.estimate import NEVER_ESTIMATED, Estimate, estimate_cuts
+from gtwidgets.thresholds.given import check_second, resolve_thresholds
+
+GateLike = Gate | str
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """The workspace that a study came from. The study's first pre-gates are the population's path."""
+
+    workspace: Path
+    population: tuple[str, ...]
+    sample_ids: tuple[tuple[str, str], ...]  # (our name, the workspace's sampleID)
+    axes: dict[str, dict[str, Axis]] = field(compare=False)  # by our name for the sample, then by $PnN
+
+    def axis(self, channel: str) -> Axis | None:
+        """The axis that the workspace shows a channel on, in its first sample."""
+        return next(iter(self.axes.values())).get(channel)
+
+
+class Derivation(NamedTuple):
+    """One call that led to a study: `Study.with_thresholds`, `Study.within` or `Study.select`."""
+
+    before: "Study"
+    method: str
+    argument: Any
+
+
+class Study:
+    """Samples that share a panel. Make one with `read_study`, `Study.from_frame` or `simulate`.
+
+    A Study never changes: each method that returns one shares the events of the study that it came from.
+    """
+
+    def __init__(
+        self,
+        tubes: Sequence[Sample],
+        sheet: pd.DataFrame | None = None,
+        *,
+        labels: Mapping[str, str] | None = None,
+        thresholds: Any = None,
+        transformed: bool = False,
+        notes: Iterable[str] = (),
+        origin: Origin | None = None,
+    ) -> None:
+        """``sheet`` has a row of text for each tube, in order; ``labels`` maps channels to markers."""
+        check_tubes(tubes, labels or {})
+        names = [tube.name for tube in tubes]
+        first = tubes[0]
+        stored = {channel.name: channel for channel in first.source.channels}
+        self.tubes = tuple(tubes)
+        self.panel = Panel([stored.get(name, Channel(name)) for name in first.channels], labels)
+        rows = pd.DataFrame(index=names) if sheet is None else sheet.set_axis(names)
+        self.sheet = rows.drop(columns="sample", errors="ignore")
+        self.sheet.insert(0, "sample", names)
+        self.transformed, self.notes, self.origin = transformed, tuple(notes), origin
+        self.pre_gates: tuple[Gate, ...] = ()
+        self.derivation: Derivation | None = None
+        self.given: dict[str, Threshold] = {}
+        # Estimates come from every sample that was loaded, so that selecting samples moves no threshold.
+        self._basis = self.tubes
+        self._estimates: dict[str, Estimate] = {}
+        self._pinned: dict[str, Estimate] = {}
+        if thresholds is not None:
+            self.given = resolve_thresholds(thresholds, self.panel, self.sheet)
+            self._check_second_thresholds(self.given)
+        stained = [m.name for m in self.panel.markers.values() if m.kind in ("stained", "exclusion")]
+        if first.spillover:  # after unmixing, the dyes are the markers and the raw detectors are not
+            raw = set(first.spillover.detectors).difference(first.spillover.channels)
+            stained = [name for name in stained if self.panel.markers[name].channel not in raw]
+        self._markers = self._in_panel_order(self.given or stained)
+
+    @classmethod
+    def from_frame(cls, cells: pd.DataFrame, samples: Any = None, **options: Any) -> "Study":
+        """Make a study from a table of cells with a "sample" column, and a sample sheet.
+
+        Every other column of numbers is a channel. The values are copied. ``options`` are `read_study`'s.
+        """
+        from gtwidgets.reading.frames import study_from_frame
+
+        return study_from_frame(cells, samples, **options)
+
+    @property
+    def history(self) -> list[Derivation]:
+        """The calls that led to this study, earliest first."""
+        steps, study = [], self
+        while study.derivation:
+            steps.append(study.derivation)
+            study = study.derivation.before
+        return steps[::-1]
+
+    @property
+    def as_read(self) -> "Study":
+        """The study before any `with_thresholds`, `within` or `select`."""
+        return self.history[0].before if self.derivation else self
+
+    @property
+    def markers(self) -> list[str]:
+        """The markers that were given thresholds on loading, or else every stained one."""
+        return list(self._markers)
+
+    @property
+    def names(self) -> list[str]:
+        """The samples' names."""
+        return [tube.name for tube in self.tubes]
+
+    @property
+    def samples(self) -> pd.DataFrame:
+        """The sample sheet, with each sample's ``events`` and its ``cells`` inside the pre-gates."""
+        cells = run_tasks(lambda tube: tube.n_cells, self.tubes, "Pre-gating")
+        return self.sheet.assign(events=[tube.source.n_events for tube in self.tubes], cells=cells)
+
+    @property
+    def channels(self) -> pd.DataFrame:
+        """Every channel, with its marker name and its kind."""
+        rows = [(m.channel, m.name, m.kind) for m in self.panel.markers.values()]
+        return pd.DataFrame(rows, columns=["channel", "marker", "kind"])
+
+    @property
+    def thresholds(self) -> pd.DataFrame:
+        """Samples × markers, in compensated units. `estimates` says which ones were not given."""
+        cuts = self.cuts(self._markers)
+        rows = [[value_for(cut, name) for cut in cuts.values()] for name in self.names]
+        return pd.DataFrame(rows, index=self.names, columns=list(cuts), dtype=float)
+
+    @property
+    def estimates(self) -> dict[str, Estimate]:
+        """The thresholds that are estimates, by marker."""
+        return self.estimate(name for name in (*self._markers, *self._pinned) if name not in self.given)
+
+    def has_threshold(self, marker: str) -> bool:
+        """Whether a marker's threshold is given or can be estimated."""
+        found = self.panel.find(marker)
+        return found.name in self.given or not (found.base or found.kind in NEVER_ESTIMATED)
+
+    def estimate(self, markers: Iterable[str]) -> dict[str, Estimate]:
+        """What the data suggest for some markers inside the pre-gates, whatever was given."""
+        found = [self.panel.find(name) for name in markers]
+        if todo := [m for m in found if m.name not in self._estimates and m.name not in self._pinned]:
+            for marker in todo:
+                if marker.base or marker.kind in NEVER_ESTIMATED:
+                    raise GatingError(
+                        f"{marker.name} has no threshold, and such a one is never estimated. "
+                        f"Give it one, as in study.with_thresholds({{{marker.name!r}: 5000}})."
+                    )
+            cuts = estimate_cuts(self._basis, todo, self.transformed)
+            self._estimates.update(zip((marker.name for marker in todo), cuts, strict=True))
+        return {m.name: self._pinned.get(m.name) or self._estimates[m.name] for m in found}
+
+    def cuts(self, markers: Iterable[str]) -> dict[str, Threshold]:
+        """The thresholds in force, given or estimated, under the markers' full names."""
+        names = [self.panel.find(name).name for name in markers]
+        estimates = self.estimate(name for name in names if name not in self.given)
+        self._check_second_thresholds(names)  # a first one that is estimated moves with the pre-gates
+        return {name: self.given[name] if name in self.given else estimates[name].threshold for name in names}
+
+    @property
+    def settled(self) -> list[Condition]:
+        """The conditions that every cell inside the pre-gates meets."""
+        return [condition for gate in self.pre_gates for condition in _conditions(gate)]
+
+    @property
+    def settled_markers(self) -> set[str]:
+        """The markers whose state the pre-gates fix."""
+        return {condition.marker for condition in self.settled}
+
+    def markers_without(self, excluded: Iterable[str], markers: Iterable[str] | None = None) -> list[str]:
+        """`searched_markers`, less some markers and their second thresholds."""
+        dropped = {self.panel.find(name).name for name in excluded}
+        found = map(self.panel.find, self.searched_markers(markers))
+        return [marker.name for marker in found if dropped.isdisjoint((marker.name, marker.base))]
+
+    def searched_markers(self, markers: Iterable[str] | None = None) -> list[str]:
+        """The markers named, or else all but viability and dump channels and those the pre-gates settle."""
+        if markers is not None:
+            named = [markers] if isinstance(markers, str) else markers
+            return self._in_panel_order(self.panel.find(name).name for name in named)
+        settled = self.settled_markers
+        return [n for n in self._markers if n not in settled and self.panel.find(n).kind != "exclusion"]
+
+    def with_thresholds(self, thresholds: Any) -> "Study":
+        """Set some thresholds and keep the others. Pre-gates keep the numbers that they were made with."""
+        changed = resolve_thresholds(thresholds, self.panel, self.sheet, lambda name: self.cuts([name])[name])
+        added = changed.keys() - self._markers
+        markers = self._in_panel_order([*self._markers, *added]) if added else self._markers
+        study = self._with("with_thresholds", changed, given=self.given | changed, _markers=markers)
+        study._check_second_thresholds([*changed, *(name + HIGH for name in changed)])
+        return study
+
+    def state(self, marker: str, positive: bool) -> Condition:
+        """One side of a marker's threshold."""
+        found = self.panel.find(marker)
+        return Condition(found.dimension, self.cuts([found.name])[found.name], positive, found.name)
+
+    def gate(self, gate: GateLike) -> Gate:
+        """Turn text such as "CD4+ CD8a-" into a Gate with this study's thresholds."""
+        if isinstance(gate, Gate):
+            return gate
+        if not isinstance(gate, str):
+            raise GatingError(f"Expected a gate or text such as 'CD4+ CD8-', not {gate!r}.")
+        return parse_gate(gate, self.panel, self.state)
+
+    def gates(self, gates: GateLike | Iterable[GateLike] | pd.DataFrame) -> list[Gate]:
+        """Gates from one gate, several, or a table with a "gate" column."""
+        if isinstance(gates, pd.DataFrame) and "gate" in gates:
+            gates = gates["gate"]
+        many = isinstance(gates, Iterable) and not isinstance(gates, str)
+        return [self.gate(gate) for gate in (gates if many else [gates])]  # type: ignore[union-attr, arg-type]
+
+    def within(self, gate: GateLike) -> "Study":
+        """Keep only the cells in a gate. Thresholds that were not given are estimated anew inside it."""
+        chosen = self.gate(gate)
+        basis = {tube.name: tube for tube in self._basis if _applies(chosen, tube.name)}
+        inside = {name: tube.within(chosen) for name, tube in basis.items()}
+        used = {
+            c.marker: self._estimates[c.marker] for c in _conditions(chosen) if c.marker in self._estimates
+        }
+        return self._with(
+            "within",
+            gate,
+            tubes=tuple(inside.get(tube.name) or tube.within(chosen) for tube in self.tubes),
+            pre_gates=(*self.pre_gates, chosen),
+            _basis=tuple(inside.values()),
+            _estimates={},
+            _pinned=self._pinned | used,
+        )
+
+    def select(self, **columns: Any) -> "Study":
+        """Keep the samples that have a value, or one of several, in each column: ``select(group="SEB")``."""
+        keep = np.ones(len(self.tubes), dtype=bool)
+        for column, wanted in columns.items():
+            many = isinstance(wanted, Iterable) and not isinstance(wanted, str)
+            spelt = set(self.column(column))
+            values = map(str, wanted if many else [wanted])
+            levels = [value if value in spelt else self.level(column, value) for value in values]
+            keep &= self.column(column).isin(levels).to_numpy()
+        if not keep.any():
+            raise GatingError(f"No sample has {listing(f'{k}={v!r}' for k, v in columns.items())} together.")
+        tubes = tuple(tube for tube, kept in zip(self.tubes, keep, strict=True) if kept)
+        return self._with("select", [m.name for m in tubes], tubes=tubes, sheet=self.sheet[keep])
+
+    def column(self, name: str) -> pd.Series:
+        """A column of the sample sheet, whatever its letter case."""
+        columns = {str(column).casefold(): column for column in self.sheet.columns}
+        if name in self.sheet or str(name).casefold() in columns:
+            return self.sheet[name if name in self.sheet else columns[str(name).casefold()]]
+        if name == "group":
+            raise GatingError(
+                "The samples have no groups. Put a samples.csv with the columns file and group beside the "
+                "files, or pass one as samples=."
+            )
+        raise GatingError(
+            f"The sample sheet has no column {name!r}. {suggestion(str(name), self.sheet.columns)}"
+        )
+
+    def level(self, column: str, value: object) -> Any:
+        """A value as the sample sheet spells it."""
+        levels, text = self.column(column).dropna().unique(), str(value).strip()
+        matches = [level for level in levels if str(level) == text] or [
+            level for level in levels if str(level).casefold() == text.casefold()
+        ]
+        if len(matches) != 1:
+            raise GatingError(f"No sample has the {column} {value!r}. {suggestion(text, map(str, levels))}")
+        return matches[0]
+
+    def group_masks(self, groups: Iterable[str] | None = None) -> dict[str, np.ndarray]:
+        """Which samples are in each group, or in each of some. With no groups, all are in one named ""."""
+        if groups is None and "group" not in self.sheet:
+            return {"": np.ones(len(self.tubes), dtype=bool)}
+        column = self.column("group")
+        levels = column.dropna().unique() if groups is None else [self.level("group", g) for g in groups]
+        return {str(level): (column == level).to_numpy(dtype=bool, na_value=False) for level in levels}
+
+    def count(self, gate: GateLike) -> pd.Series:
+        """The cells in a gate, by sample."""
+        return self.counts([gate]).iloc[:, 0]
+
+    def counts(self, gates: GateLike | Iterable[GateLike] | pd.DataFrame) -> pd.DataFrame:
+        """The cells in each gate, as samples × gates."""
+        chosen = self.gates(gates)
+        rows = run_tasks(lambda tube: tube.count(chosen), self.tubes, "Counting")
+        return pd.DataFrame(np.stack(rows), index=self.names, columns=[str(gate) for gate in chosen])
+
+    def to_frame(self, markers: Iterable[str] | None = None) -> pd.DataFrame:
+        """The cells inside the pre-gates, compensated, with a "sample" column. By default every channel."""
+        found = [self.panel.find(name) for name in (self.panel.markers if markers is None else markers)]
+        parts = run_tasks(lambda tube: tube.values([m.dimension for m in found]), self.tubes, "Reading")
+        frame = pd.DataFrame(np.concatenate(parts, axis=1).T, columns=[m.name for m in found], copy=False)
+        codes = np.repeat(np.arange(len(parts)), [part.shape[1] for part in parts])
+        frame.insert(0, "sample", pd.Categorical.from_codes(codes, self.names), allow_duplicates=True)
+        return frame
+
+    def to_anndata(self, markers: Iterable[str] | None = None) -> Any:
+        """The cells of `to_frame` as AnnData, with the sample sheet in ``obs`` and channels in ``var``."""
+        from gtwidgets.reading.h5ad import to_anndata
+
+        return to_anndata(self, markers)
+
+    def __repr__(self) -> str:
+        samples = self.samples
+        groups = Counter(samples["group"]) if "group" in samples else {}
+        lines = [
+            f"Study of {len(samples)} sample{'s' * (len(samples) != 1)} and {samples['cells'].sum():,} cells",
+            *([f"Groups: {listing(f'{name} ({n})' for name, n in groups.items())}"] if groups else []),
+            *([f"Pre-gates: {' / '.join(map(str, self.pre_gates))}"] if self.pre_gates else []),
+            f"Markers: {listing(self._markers, 60)}",
+        ]
+        if estimated := [name for name in self._markers if name not in self.given]:
+            lines.append(
+                f"Thresholds are estimates for {listing(estimated, 60) if self.given else 'all of them'}."
+            )
+        return "\n".join([*lines, *self.notes])
+
+    def _check_second_thresholds(self, names: Iterable[str]) -> None:
+        for name in (name for name in names if name.endswith(HIGH) and name in self.given):
+            marker = self.panel.find(name)
+            if marker.base and (marker.base in self.given or marker.kind not in NEVER_ESTIMATED):
+                check_second(marker.base, self.cuts([marker.base])[marker.base], self.given[name], self.names)
+
+    def _with(self, method: str, argument: Any, **changes: Any) -> "Study":
+        study = copy.copy(self)
+        vars(study).update(changes, derivation=Derivation(self, method, argument))
+        return study
+
+    def _in_panel_order(self, names: Iterable[str]) -> list[str]:
+        position = {channel.name: index for index, channel in enumerate(self.panel.channels)}
+        return sorted(set(names), key=lambda name: (position[self.panel.find(name).channel], len(name)))
+
+
+def check_study(study: object) -> None:
+    if not isinstance(study, Study):
+        raise GatingError(f"Expected a Study, not {type(study).__name__}. Make one with gt.read_study.")
+
+
+def _conditions(gate: Gate) -> list[Condition]:
+    """The conditions that every cell in a gate meets."""
+    if isinstance(gate, Named):
+        return _conditions(gate.gate)
+    if isinstance(gate, And):
+        return [condition for part in gate.gates for condition in _conditions(part)]
+    return list(gate.conditions) if isinstance(gate, Box) else []
+
+
+def _applies(gate: Gate, sample: str) -> bool:
+    try:
+        gate.for_sample(sample)
+    except GatingError:
+        return False
+    return True

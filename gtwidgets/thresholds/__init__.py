@@ -1,0 +1,1 @@
+"""Cuts from values: estimated, or as users give them."""

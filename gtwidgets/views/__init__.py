@@ -1,0 +1,1 @@
+"""What figures and widgets both draw: bins, layouts, labels and number formats."""

@@ -1,0 +1,55 @@
+"""Open the explorer that suits what is given."""
+
+import re
+from typing import Any
+
+from gtwidgets.decision.search import DecisionSearch
+from gtwidgets.errors import GatingError
+from gtwidgets.gatingtree.tree import GatingTree
+from gtwidgets.study.study import Study
+from gtwidgets.widgets.base import LiveWidget
+from gtwidgets.widgets.decision.explorer import DecisionExplorer
+from gtwidgets.widgets.explorer import Explorer
+from gtwidgets.widgets.state.analysis import Analysis
+from gtwidgets.widgets.state.products import Products
+from gtwidgets.widgets.tabs.bar import group_names
+
+_CONTROL = re.compile(
+    r"(?i)(?<![a-z])(controls?|ctrl|ctl|mock|none|unstim\w*|untreated|healthy|hc|hd|wt|vehicle|placebo|sham|naive"
+    r"|baseline|pbs|dmso|nr|non.?responders?)(?![a-z])"
+)
+_TUBE = re.compile(r"(?i)fmo|unstained|isotype|beads")
+
+
+def explore(subject: Any) -> LiveWidget:
+    """Show a `GatingTree`, a `DecisionSearch` or a `Study` in a live explorer. A study needs no more code.
+
+    Examples
+    --------
+    >>> import gtwidgets as gt
+    >>> explorer = gt.explore(gt.simulate())
+    >>> explorer.selected = "m7+ m8+"
+    >>> explorer.selected
+    [m7+ m8+]
+    """
+    if isinstance(subject, DecisionSearch):
+        return DecisionExplorer(subject)
+    if isinstance(subject, GatingTree):
+        return Explorer(Products.of_tree(subject), "tree")
+    if isinstance(subject, Study):
+        ungated = not subject.pre_gates and any(m.kind == "scatter" for m in subject.panel.markers.values())
+        analysis = Analysis(*_likely_groups(subject))
+        return Explorer(Products(subject, analysis), "gates" if ungated or analysis.case is None else "tree")
+    raise GatingError(
+        f"explore takes a Study, a GatingTree or a search for decision trees, not a "
+        f"{type(subject).__name__}. Make a Study with gt.read_study."
+    )
+
+
+def _likely_groups(study: Study) -> tuple[str | None, str | None]:
+    """A first guess at case and control, which the bar shows and the user can change."""
+    groups = sorted(group_names(study), key=lambda group: bool(_TUBE.search(group)))
+    if len(groups) < 2:
+        return None, None
+    control = next((group for group in groups if _CONTROL.search(group)), groups[1])
+    return next(group for group in groups if group != control), control

@@ -1,0 +1,1 @@
+"""What the user has chosen in the explorer, and what follows from it."""

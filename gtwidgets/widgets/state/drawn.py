@@ -1,0 +1,104 @@
+"""A pre-gate that was drawn on a plot."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from gtwidgets.errors import GatingError
+from gtwidgets.gates import Gate, Named
+from gtwidgets.gates.axes import Arcsinh, Axis, Biex, Hyperlog, Linear, Log, Logicle
+from gtwidgets.gates.shapes import Rectangle
+from gtwidgets.interchange.drawing import drawn_polygon
+from gtwidgets.study.study import Study
+from gtwidgets.widgets.encoding import value_at
+
+_AXES: dict[str, type[Axis]] = {
+    kind.__name__.lower(): kind for kind in (Linear, Log, Arcsinh, Logicle, Hyperlog, Biex)
+}
+Corner = tuple[float | None, float | None]
+
+
+@dataclass(frozen=True)
+class Drawn:
+    """``points`` are in data units: a polygon's vertices, or a rectangle's two corners with None if open."""
+
+    name: str
+    x: str
+    y: str
+    axes: tuple[Axis, ...]
+    points: tuple[Corner, ...]
+
+    @classmethod
+    def at(
+        cls, name: str, x: str, y: str, axes: Sequence[Axis], places: Sequence[Sequence[float]]
+    ) -> "Drawn":
+        """From places between 0 and 1. A side on the plot's edge takes in the cells that are piled there."""
+        if x == y:
+            raise GatingError("Choose two different channels to draw a gate on.")
+        corners = np.clip(places, 0, 1)
+        rectangle = len(corners) == 2
+        if not (np.ptp(corners, axis=0) > 0.005).all():
+            raise GatingError("The gate has no area. Draw it around some cells.")
+        points = [
+            [None if rectangle and p in (0, 1) else value_at(a, p) for a, p in zip(axes, corner, strict=True)]
+            for corner in (np.sort(corners, axis=0) if rectangle else corners).tolist()
+        ]
+        return cls(name, x, y, tuple(axes), tuple((a, b) for a, b in points))
+
+    @property
+    def is_rectangle(self) -> bool:
+        return len(self.points) == 2
+
+    def places(self, axes: Sequence[Axis]) -> list[list[float]]:
+        """The points on a plot."""
+        return [
+            [
+                float(end if value is None else axis.position(value))
+                for axis, value in zip(axes, point, strict=True)
+            ]
+            for end, point in enumerate(self.points)
+        ]
+
+    def gate(self, study: Study) -> Gate:
+        if not self.is_rectangle:
+            return drawn_polygon(study, self.name, (self.x, self.y), self.points, self.axes)  # type: ignore[arg-type]
+        on = (study.panel.find(self.x).dimension, study.panel.find(self.y).dimension)
+        return Named(self.name, Rectangle(on, tuple(zip(*self.points, strict=True))))
+
+    def code(self) -> tuple[list[str], str]:
+        """The imports and the expression that make `gate` from ``gated``."""
+        if self.is_rectangle:
+            imports = ["from gtwidgets.gates import Named", "from gtwidgets.gates.shapes import Rectangle"]
+            on = f"(gated.panel.find({self.x!r}).dimension, gated.panel.find({self.y!r}).dimension)"
+            bounds = tuple(zip(*self.points, strict=True))
+            return imports, f"Named({self.name!r}, Rectangle(\n    on={on},\n    bounds={bounds!r},\n))"
+        kinds = [type(axis).__name__ for axis in self.axes]
+        imports = ["from gtwidgets.interchange.drawing import drawn_polygon"]
+        imports += [f"from gtwidgets.gates.axes import {kind}" for kind in kinds]
+        axes = ", ".join(map("{}{!r}".format, kinds, (tuple(_settings(a).values()) for a in self.axes)))
+        return imports, (
+            f"drawn_polygon(\n    gated, {self.name!r}, on={(self.x, self.y)!r},\n"
+            f"    vertices={self.points!r},\n    axes=({axes}),\n)"
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        axes = [{"kind": type(axis).__name__.lower(), **_settings(axis)} for axis in self.axes]
+        return {"name": self.name, "x": self.x, "y": self.y, "axes": axes, "points": self.points}
+
+    @classmethod
+    def from_json(cls, content: dict[str, Any]) -> "Drawn":
+        first, second = (_AXES[settings.pop("kind")](**settings) for settings in content["axes"])
+        if len(content["points"]) < 2:
+            raise ValueError("a drawn gate has no corners")
+        open_sides = len(content["points"]) == 2
+        points = [
+            [None if v is None and open_sides else float(v) for v in point] for point in content["points"]
+        ]
+        name, x, y = (str(content[key]) for key in ("name", "x", "y"))
+        return cls(name, x, y, (first, second), tuple((a, b) for a, b in points))
+
+
+def _settings(axis: Any) -> dict[str, float]:
+    return {name: float(value) for name, value in asdict(axis).items()}

@@ -1,0 +1,18 @@
+"""One tab of the explorer."""
+
+from collections.abc import Iterator
+
+from gtwidgets.widgets.base import Panel
+from gtwidgets.widgets.state.session import Session
+
+Panels = Iterator[tuple[str, Panel]]
+
+
+class Page:
+    """It keeps what is only a way of looking, which undo and saving ignore. ``do_x`` serves the request x."""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+
+    def panels(self) -> Panels:
+        raise NotImplementedError

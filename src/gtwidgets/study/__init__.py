@@ -1,1 +1,0 @@
-"""Studies: samples, events, thresholds, compensation and pre-gates."""

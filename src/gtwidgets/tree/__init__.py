@@ -1,1 +1,0 @@
-"""GatingTree: counting, growth, tests, overlap and the forest."""

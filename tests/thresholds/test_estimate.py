@@ -1,0 +1,219 @@
+import warnings
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import gtwidgets as gt
+from gtwidgets.samples.sample import Sample
+from gtwidgets.samples.source import ArraySource, Channel
+from gtwidgets.thresholds.estimate import estimate_cut
+
+pytestmark = pytest.mark.filterwarnings("ignore:There is no clear cut", "error::RuntimeWarning")
+HIPC_LABELS = {  # positive and negative populations; the activated ones were not gated on CCR7 or CD45RA
+    "CD4": ([6, 7, 8, 9, 10], [1, 2, 3, 4, 5]),
+    "CD8": ([1, 2, 3, 4, 5], [6, 7, 8, 9, 10]),
+    "CCR7": ([2, 3, 7, 8], [1, 4, 6, 9]),
+    "CD45RA": ([1, 2, 6, 7], [3, 4, 8, 9]),
+}
+
+
+def study_of(*rows, **sheet):
+    tubes = [Sample(f"s{n}", ArraySource(np.array([row]), (Channel("X"),))) for n, row in enumerate(rows)]
+    return gt.Study(tubes, pd.DataFrame(sheet) if sheet else None)
+
+
+def stained(rng, share, cells=20_000, bright=8000, noise=100):
+    positive = rng.random(cells) < share
+    return rng.normal(0, noise, cells) + positive * bright * rng.lognormal(0, 0.4, cells), positive
+
+
+def cut_of(values):
+    return estimate_cut({"s": np.sort(values)}, False)
+
+
+@pytest.fixture(scope="module")
+def hipc(shared):
+    folder = shared / "data/hipc_labelled"
+    cells = pd.read_csv(folder / "W2_1_values.csv", index_col=0)
+    return cells.assign(sample="a"), pd.read_csv(folder / "W2_1_clust.csv")["x"].to_numpy()
+
+
+def agreement(cells, labels):
+    cuts = gt.estimate_thresholds(gt.Study.from_frame(cells), markers=HIPC_LABELS)
+    return np.mean(
+        [
+            ((cells[marker] > cuts[marker]) == np.isin(labels, up))[np.isin(labels, up + down)].mean()
+            for marker, (up, down) in HIPC_LABELS.items()
+        ]
+    )
+
+
+def test_cuts_agree_with_published_manual_gates(hipc):
+    assert agreement(*hipc) >= 0.98
+
+
+@pytest.mark.parametrize("scale", [lambda x: x, lambda x: 150 * np.sinh((x - 700) / 480)])
+def test_cuts_hold_when_populations_change_size(hipc, scale):
+    (cells, labels), rng, scores = hipc, np.random.default_rng(1), []
+    cells = scale(cells.drop(columns="sample")).assign(sample="a")
+    for _ in range(6):
+        weights = rng.lognormal(0, 0.8, 11)[labels]
+        rows = rng.choice(len(labels), 15_000, p=weights / weights.sum())
+        scores.append(agreement(cells.iloc[rows], labels[rows]))
+    assert np.mean(scores) >= 0.975
+
+
+@pytest.mark.parametrize("share", [0.002, 0.02, 0.5, 0.95])
+@pytest.mark.parametrize("scale", [lambda x: x, lambda x: np.arcsinh(x / 150), lambda x: x.clip(0)])
+def test_rare_and_common_positives_raw_or_transformed(share, scale):
+    values, positive = stained(np.random.default_rng(0), share)
+    called = scale(values) > cut_of(scale(values)).threshold
+    assert np.sum(called != positive) <= 0.05 * min(positive.sum(), (~positive).sum())
+
+
+@pytest.mark.parametrize("blur", [0, 1])
+@pytest.mark.parametrize("scale", [lambda x: x, lambda x: np.arcsinh(x / 5)])
+def test_ion_counts_are_not_cut_beside_their_zeros(blur, scale):
+    rng = np.random.default_rng(0)
+    positive = rng.random(20_000) < 0.1
+    counts = rng.poisson(np.where(positive, 80, 0.6) * rng.lognormal(0, 0.5, 20_000))
+    values = scale(counts - blur * rng.random(20_000))
+    estimate = cut_of(values)
+    assert np.mean((values > estimate.threshold) == positive) > 0.998
+    assert not estimate.doubt
+
+
+def test_one_population_is_doubted_and_left_whole():
+    rng = np.random.default_rng(0)
+    for share in (0, 1):
+        values, _ = stained(rng, share)
+        estimate = cut_of(values)
+        assert "only one peak" in estimate.doubt
+        assert np.mean(values > estimate.threshold) == pytest.approx(share, abs=0.015)
+    with pytest.warns(gt.GatingWarning, match="no clear cut for X"):
+        gt.estimate_thresholds(study_of(values))
+
+
+def test_live_cells_that_took_up_some_dye_stay_live():
+    values, _ = stained(np.random.default_rng(0), 1, bright=3000)
+    study = gt.Study.from_frame(pd.DataFrame({"sample": "a", "Viability": values, "CD45": values}))
+    assert study.count("Viability- CD45+").sum() > 0.98 * len(values)
+
+
+def test_outliers_and_missing_values_move_nothing():
+    values, positive = stained(np.random.default_rng(0), 0.3)
+    spoilt = np.r_[values, [np.nan] * 500, np.inf, -np.inf, -6e5, 1e9]
+    cut = gt.estimate_thresholds(study_of(spoilt, [], [np.nan]))["X"]
+    assert np.array_equal(values > cut, positive)
+
+
+@pytest.mark.parametrize("values", [[], [np.nan], [7.0], [7.0] * 500, [0.0] * 50_000 + [9.0], [1.0, 2.0]])
+def test_degenerate_markers_get_a_doubted_number(values):
+    estimate = study_of(values).estimates["X"]
+    assert np.isfinite(estimate.threshold) and estimate.doubt
+
+
+def test_two_values_are_cut_between():
+    assert 0 <= cut_of(np.repeat([0.0, 1.0], [900, 100])).threshold < 1
+    assert 10 <= cut_of(np.repeat([10.0, 5000.0], [100, 900])).threshold < 5000
+
+
+def test_any_values_give_a_number():
+    rng = np.random.default_rng(0)
+    for _ in range(200):
+        values = rng.standard_t(rng.choice([1, 3, 50]), rng.choice([2, 5, 60, 3000])) + rng.choice(
+            [0, 3, 1e4]
+        )
+        values = (values * 10.0 ** rng.integers(-6, 8)).round(rng.choice([0, 12]))
+        values = values.clip(rng.choice([0, -np.inf]), rng.choice([5, np.inf])).astype(
+            rng.choice(["f4", "f8"])
+        )
+        assert np.isfinite(cut_of(values).threshold)
+
+
+def test_samples_weigh_equally():
+    rng = np.random.default_rng(0)
+    dim, bright = (rng.normal(np.repeat([300, top], 1500), 60) for top in (600, 900))
+    cuts = [gt.estimate_thresholds(study_of(np.tile(dim, n), bright))["X"] for n in (1, 30)]
+    assert cuts[0] == pytest.approx(cuts[1], abs=10)
+
+
+@pytest.fixture(scope="module")
+def cohort():
+    return gt.simulate_cohort(samples_per_group=3, thresholds=False)
+
+
+def test_order_groups_and_other_markers_do_not_matter(cohort):
+    cuts = gt.estimate_thresholds(cohort)
+    assert gt.estimate_thresholds(gt.Study(cohort.tubes[::-1])).equals(cuts)
+    assert gt.estimate_thresholds(cohort, markers="cd8").to_dict() == {"CD8": cuts["CD8"]}
+    assert cohort.thresholds.iloc[0].to_dict() == cuts.to_dict()
+    assert all(cut == float(f"{cut:.4g}") for cut in cuts)
+
+
+def test_the_simulated_cohort_is_cut_as_it_was_made(cohort):
+    gate = "FSC-A>35000 FSC-A<100000 Viability-"
+    live, truth = cohort.within(gate), gt.simulate_cohort(samples_per_group=3).within(gate)
+    for marker in truth.searched_markers():
+        difference = live.count(f"{marker}+").sum() - truth.count(f"{marker}+").sum()
+        assert abs(difference) < 0.02 * truth.count("all cells").sum(), marker
+    assert gt.estimate_thresholds(live)["Viability"] == cohort.thresholds["Viability"].iloc[0]
+
+
+def test_a_large_sample_is_barely_read_wherever_it_lies():
+    read = []
+
+    class Counted(ArraySource):
+        def read(self, channels, start=0, stop=None):
+            values = super().read(channels, start, stop)
+            read.append(values.shape[1])
+            return values
+
+    values, _ = stained(np.random.default_rng(0), 0.3, 400_000)
+    tubes = [Sample(f"s{n}", Counted(values[None], (Channel("X"),))) for n in range(20)]
+    held = gt.estimate_thresholds(gt.Study(tubes))
+    assert sum(read) < 300_000
+    assert gt.estimate_thresholds(gt.Study([replace(m, resident=False) for m in tubes])).equals(held)
+
+
+def test_a_batch_that_differs_is_named_and_can_have_its_own_cut():
+    rng = np.random.default_rng(0)
+    rows = [rng.normal(np.repeat([1000, 2000], 2000), 150) + shift for shift in (0, 0, 0, 0, 0, 500)]
+    study = study_of(*rows, batch=list("AAAAAB"), group=list("xyxyxy"))
+    assert "s5" in study.estimates["X"].doubt
+    assert "batch B" in gt.review_thresholds(study.with_thresholds({"X": 1500})).loc["X", "doubt"]
+    cuts = gt.estimate_thresholds(study, by="Batch")
+    assert cuts["X"].to_dict() == pytest.approx({"A": 1500, "B": 2000}, abs=60)
+    review = gt.review_thresholds(study.with_thresholds(cuts)).loc["X"]
+    assert (review.source, review.doubt, round(review.percent_positive)) == ("given by sample", "", 50)
+    with pytest.raises(gt.GatingError, match="fake a difference"):
+        gt.estimate_thresholds(study, by="group")
+
+
+def test_dim_cells_are_positive():
+    values = np.random.default_rng(0).normal(np.repeat([500, 1500, 2500], [2000, 2000, 4000]), 120)
+    assert cut_of(values).threshold == pytest.approx(1000, abs=130)
+
+
+def test_a_second_cut_lies_among_the_positives():
+    values = np.random.default_rng(0).normal(np.repeat([500, 1500, 2500], [6000, 3000, 500]), 120)
+    with warnings.catch_warnings(action="error"):
+        cuts = gt.estimate_thresholds(study_of(values), markers=["Xhi", "X"])
+    assert cuts.to_dict() == pytest.approx({"X": 1000, "Xhi": 2000}, abs=130)
+
+
+def test_live_t_cells_of_raw_files(shared):
+    cells = gt.read_study(shared / "data/ot_activation").within("Hoechst-405-").within("Va2+")
+    ranges = {"Hoechst-405": (600, 4000), "Va2": (1500, 5000), "CD4": (500, 1400), "CD8": (900, 3000)}
+    for marker, (low, high) in (ranges | {"CD44": (1200, 3000), "CD69": (1500, 3500)}).items():
+        assert low < cells.thresholds[marker].iloc[0] < high, marker
+
+
+def test_the_melanoma_batches_need_their_own_cuts(shared):
+    study = gt.read_study(shared / "data/melanoma_pd1")
+    assert "batch" in gt.review_thresholds(study).loc["160Gd_CD14", "doubt"]
+    cuts = gt.estimate_thresholds(study, by="batch")
+    assert cuts.loc["Data23", "160Gd_CD14"] < cuts.loc["Data29", "160Gd_CD14"]
+    assert (cuts.max() / cuts.min() < 6).all()  # the same feature in both, though few markers have a valley
