@@ -11,7 +11,9 @@ import pandas as pd
 from gtwidgets.errors import GatingError, GatingWarning
 from gtwidgets.files import PathLike
 from gtwidgets.reading.assembly import Options
+from gtwidgets.reading.contents import Contents
 from gtwidgets.reading.folder import open_source, read_files, read_folder
+from gtwidgets.reading.h5ad import read_h5ad
 from gtwidgets.reading.spillover import compensated, own_spillover
 from gtwidgets.study.study import Study
 
@@ -66,15 +68,7 @@ def read_study(
     for name, value in {"population": population, "groups": groups, "files": files}.items():
         if value is not None:
             raise GatingError(f"{name}= needs a FlowJo workspace. Give the path of the .wsp file.")
-    if many:
-        return read_files(paths, options)
-    if paths[0].suffix.lower() == ".h5ad":
-        from gtwidgets.reading.h5ad import read_h5ad
-
-        return read_h5ad(paths[0], options)
-    if paths[0].is_dir():
-        return read_folder(paths[0], options)
-    return read_files(paths, options)
+    return Study.from_contents(read_files(paths, options) if many else _read_path(paths[0], options))
 
 
 def read_events(path: PathLike, compensate: bool = False) -> pd.DataFrame:
@@ -98,6 +92,12 @@ def read_events(path: PathLike, compensate: bool = False) -> pd.DataFrame:
     events = pd.DataFrame(values.T, columns=names, copy=False)
     events.attrs["labels"] = {channel.name: channel.label for channel in source.channels}
     return events
+
+
+def _read_path(path: Path, options: Options) -> Contents:
+    if path.suffix.lower() == ".h5ad":
+        return read_h5ad(path, options)
+    return read_folder(path, options) if path.is_dir() else read_files([path], options)
 
 
 def _existing(path: Any) -> Path:

@@ -99,7 +99,7 @@ def predict(
 
 def _write_tables(search: "DecisionSearch", folder: Path) -> None:
     from gtwidgets.files import write_csv
-    from gtwidgets.study.review import threshold_rows
+    from gtwidgets.reading.tables.thresholds import threshold_rows
 
     study, best = search.study, search.best
     percentages = study.sheet.filter(["sample", "group"]).join(best.percentages)

@@ -14,7 +14,7 @@ from gtwidgets.files import write_csv
 from gtwidgets.gatingtree.findings import findings, node_table
 from gtwidgets.gatingtree.tree import GatingTree
 from gtwidgets.outcomes.design import Within
-from gtwidgets.study.review import threshold_rows
+from gtwidgets.reading.tables.thresholds import threshold_rows
 from gtwidgets.study.study import Study
 from gtwidgets.views.style import percent_text
 

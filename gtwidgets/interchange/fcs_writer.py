@@ -9,16 +9,15 @@ import numpy as np
 from gtwidgets.errors import GatingError, listing
 from gtwidgets.files import PathLike, file_stems, staged, write_csv
 from gtwidgets.gates import Dimension, Spillover
-from gtwidgets.reading.fcs.text import HEADER_BYTES, to_number
+from gtwidgets.reading.fcs.text import HEADER_BYTES, TRANSFORMED, to_number
+from gtwidgets.reading.tables.thresholds import threshold_rows
 from gtwidgets.samples.sample import Sample
 from gtwidgets.samples.source import Channel
-from gtwidgets.study.review import threshold_rows
 from gtwidgets.study.study import Study
 from gtwidgets.tasks import run_tasks, spans
 
 Blocks = Callable[[], Iterable[np.ndarray]]
 
-TRANSFORMED = {"GTWIDGETS_VALUES": "transformed", "$COM": "Transformed values, not instrument units"}
 _DELIMITER = "\f"
 _RUN_EVENTS = 1 << 12  # columns are turned into rows in runs that stay in the processor's cache
 _LARGEST_HEADER_OFFSET = 99_999_999

@@ -1,4 +1,4 @@
-"""From sources and a joined sample sheet to a Study: the step that every reader ends with."""
+"""From sources and a joined sample sheet to a study's contents: the step that every reader ends with."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,13 +9,13 @@ import pandas as pd
 
 from gtwidgets.errors import GatingError, listing
 from gtwidgets.gates import Spillover
-from gtwidgets.interchange.fcs_writer import TRANSFORMED
+from gtwidgets.reading.contents import Contents
+from gtwidgets.reading.fcs.text import TRANSFORMED
 from gtwidgets.reading.sheets import read_labels
 from gtwidgets.reading.spillover import fit_spillover, own_spillover, read_spillover
 from gtwidgets.samples.notes import Notes
 from gtwidgets.samples.sample import Sample
 from gtwidgets.samples.source import ArraySource, Source
-from gtwidgets.study.study import Origin, Study
 from gtwidgets.tasks import memory_available
 
 MAX_RESIDENT_BYTES = 1 << 30
@@ -48,14 +48,13 @@ class Options:
         return n_bytes <= min(MAX_RESIDENT_BYTES, memory_available() // 4)
 
 
-def assemble_study(
+def assemble(
     sources: Sequence[Source],
     sheet: pd.DataFrame,
     options: Options,
     *,
     matrices: Sequence[Spillover | None] | None = None,
-    origin: Origin | None = None,
-) -> Study:
+) -> Contents:
     """``sheet`` comes from `join_sheet`, with a row for each source. ``matrices`` replace the files' own."""
     notes = options.notes
     if not sources:
@@ -88,17 +87,7 @@ def assemble_study(
         for name, source, spillover in zip(sheet["sample"], sources, spillovers, strict=True)
     ]
     labels = None if options.markers is None else read_labels(options.markers, sources[0].channels, notes)
-    study = Study(
-        tubes,
-        sheet,
-        labels=labels,
-        thresholds=options.thresholds,
-        transformed=bool(options.transformed),
-        notes=notes,
-        origin=origin,
-    )
-    notes.announce()
-    return study
+    return Contents(tuple(tubes), sheet, labels, options.thresholds, bool(options.transformed), notes)
 
 
 def _spillovers(

@@ -10,7 +10,8 @@ import pandas as pd
 
 from gtwidgets.errors import GatingError, listing
 from gtwidgets.files import PathLike, write_csv
-from gtwidgets.reading.assembly import Options, assemble_study
+from gtwidgets.reading.assembly import Options, assemble
+from gtwidgets.reading.contents import Contents
 from gtwidgets.reading.fcs.source import FcsSource
 from gtwidgets.reading.fcs.text import SIGNATURE
 from gtwidgets.reading.frames import SAMPLE_HEADERS, RowsSource, split_samples
@@ -19,7 +20,6 @@ from gtwidgets.reading.tables.cell_layout import read_layout
 from gtwidgets.reading.tables.small import DELIMITED, WORKBOOKS, Table, header_key
 from gtwidgets.samples.notes import Notes
 from gtwidgets.samples.source import ArraySource, Source, reading
-from gtwidgets.study.study import Study
 from gtwidgets.tasks import progress, run_tasks
 
 _COMPANIONS = ("samples", "thresholds", "markers")
@@ -31,7 +31,7 @@ _RESULTS = ("nodes", "percentages", "compensation", "spillover")
 _NOT_OF_CELLS = {"gate", "marker", "threshold", "channel", "parent", "count"}
 
 
-def read_folder(folder: Path, options: Options) -> Study:
+def read_folder(folder: Path, options: Options) -> Contents:
     """The files of a folder, with the samples, thresholds and markers tables that lie among them."""
     named = [getattr(options, name) for name in (*_COMPANIONS, "compensation")]
     options = with_companions(folder, options)
@@ -44,7 +44,7 @@ def read_folder(folder: Path, options: Options) -> Study:
     return _read(files, names, replace(options, samples=sheet), f"the folder {folder.absolute().name}", False)
 
 
-def read_files(paths: Sequence[Path], options: Options) -> Study:
+def read_files(paths: Sequence[Path], options: Options) -> Contents:
     """The files named. The sample sheet may describe others too."""
     if not paths:
         raise GatingError("The list of files is empty. Check the folder and the pattern that made it.")
@@ -99,7 +99,7 @@ def write_sample_template(folder: PathLike, path: PathLike | None = None) -> Pat
 
 def _read(
     paths: Sequence[Path], names: Sequence[str], options: Options, where: str, spare_rows: bool
-) -> Study:
+) -> Contents:
     with reading(paths[0]):
         sizes = [path.stat().st_size for path in paths if path.exists()]
     keep = options.keeps(sum(sizes))  # a number takes about as many bytes in text as in memory
@@ -124,7 +124,7 @@ def _read(
     _respell(sources)
     if unused := dict.fromkeys(name for source in sources for name in getattr(source, "texts", ())):
         options.notes.add(f"Columns that are not markers are left out: {listing(unused)}.")
-    return assemble_study(sources, sheet, _with_scale(sources, options))
+    return assemble(sources, sheet, _with_scale(sources, options))
 
 
 def _respell(sources: Sequence[Any]) -> None:
@@ -143,7 +143,7 @@ def _is_pooled(source: Any) -> bool:
     return any(len(source.text(name).unique()) > 1 for name in keys)
 
 
-def _read_pooled(table: Any, options: Options) -> Study:
+def _read_pooled(table: Any, options: Options) -> Contents:
     """One table with the cells of several samples."""
     texts = {name: table.text(name).to_pandas() for name in table.texts}
     rows, sheet = split_samples(texts, table.n_events, options, table.path.name)
@@ -155,7 +155,7 @@ def _read_pooled(table: Any, options: Options) -> Study:
     if not sources:  # the samples' rows are interleaved
         values = table.read([channel.name for channel in table.channels])
         sources = [ArraySource(values.take(chosen, axis=1), table.channels) for chosen in rows]
-    return assemble_study(sources, sheet, _with_scale([table], options))
+    return assemble(sources, sheet, _with_scale([table], options))
 
 
 def _with_scale(sources: Sequence[Any], options: Options) -> Options:

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from gtwidgets.errors import GatingError, listing
-from gtwidgets.reading.assembly import Options, assemble_study
+from gtwidgets.reading.assembly import Options, assemble
+from gtwidgets.reading.contents import Contents
 from gtwidgets.reading.sheets import join_sheet
 from gtwidgets.reading.tables.cell_layout import header_channels, is_channel
 from gtwidgets.reading.tables.small import cell_text, header_key, is_number
 from gtwidgets.samples.source import ArraySource, Channel, Source
-from gtwidgets.study.study import Study
 from gtwidgets.tasks import run_tasks
 
 Rows = slice | np.ndarray
@@ -44,7 +44,7 @@ class RowsSource:
         return self.table.read(channels, self.first + start, self.first + stop)
 
 
-def study_from_frame(cells: pd.DataFrame, samples: Any = None, **settings: Any) -> Study:
+def read_frame(cells: pd.DataFrame, samples: Any = None, **settings: Any) -> Contents:
     """See `Study.from_frame`."""
     if not isinstance(cells, pd.DataFrame):
         raise GatingError(f"The cells must be a DataFrame, not a {type(cells).__name__}.")
@@ -76,7 +76,7 @@ def study_from_frame(cells: pd.DataFrame, samples: Any = None, **settings: Any) 
     def gather(chosen: Rows) -> ArraySource:
         return ArraySource(np.stack([array[chosen] for array in arrays], dtype=dtype), channels)
 
-    return assemble_study(run_tasks(gather, rows), found, options)
+    return assemble(run_tasks(gather, rows), found, options)
 
 
 def split_samples(

@@ -1,6 +1,6 @@
 """Studies to and from AnnData, the table of scanpy and pytometry."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,35 +9,42 @@ import numpy as np
 import pandas as pd
 
 from gtwidgets.errors import GatingError, import_extra
-from gtwidgets.reading.assembly import Options, assemble_study
+from gtwidgets.gates import Threshold
+from gtwidgets.reading.assembly import Options, assemble
+from gtwidgets.reading.contents import Contents
 from gtwidgets.reading.frames import split_samples
 from gtwidgets.reading.tables.small import cell_text
+from gtwidgets.reading.tables.thresholds import threshold_rows
+from gtwidgets.samples.panel import Panel
 from gtwidgets.samples.source import ArraySource, distinct_channels
-from gtwidgets.study.review import threshold_rows
-from gtwidgets.study.study import Study
 from gtwidgets.tasks import run_tasks, spans
 
 _KEY = "gtwidgets"
 _RUN_CELLS = 1 << 12
 
 
-def to_anndata(study: Study, markers: Iterable[str] | None) -> Any:
-    """See `Study.to_anndata`."""
+def to_anndata(
+    cells: pd.DataFrame,
+    sheet: pd.DataFrame,
+    panel: Panel,
+    thresholds: Mapping[str, Threshold],
+    transformed: bool,
+) -> Any:
+    """See `Study.to_anndata`. ``cells`` comes from `Study.to_frame`."""
     anndata = import_extra("anndata", "anndata")
-    cells = study.to_frame(markers)
-    found = [study.panel.find(name) for name in cells.columns[1:]]
+    found = [panel.find(name) for name in cells.columns[1:]]
     codes = cells.iloc[:, 0].cat.codes.to_numpy()
     obs = {}
-    for name, column in study.sheet.items():
+    for name, column in sheet.items():
         levels, labels = pd.factorize(column)
         obs[str(name)] = pd.Categorical.from_codes(levels[codes], pd.Index(map(str, labels), dtype=object))
-    labels = {channel.name: channel.label for channel in study.panel.channels}
+    labels = {channel.name: channel.label for channel in panel.channels}
     var = [(marker.channel, labels[marker.channel], marker.kind) for marker in found]
-    ours: dict[str, Any] = {"transformed": study.transformed}
+    ours: dict[str, Any] = {"transformed": transformed}
     saved = {marker.name for marker in found}
-    if given := {n: cut for n, cut in study.given.items() if (study.panel.find(n).base or n) in saved}:
+    if given := {n: cut for n, cut in thresholds.items() if (panel.find(n).base or n) in saved}:
         ours["thresholds"] = {
-            name: list(column) for name, column in threshold_rows(given, study.names).items()
+            name: list(column) for name, column in threshold_rows(given, list(sheet["sample"])).items()
         }
     return anndata.AnnData(
         cells.iloc[:, 1:].to_numpy(),
@@ -49,7 +56,7 @@ def to_anndata(study: Study, markers: Iterable[str] | None) -> Any:
     )
 
 
-def read_h5ad(path: Path, options: Options) -> Study:
+def read_h5ad(path: Path, options: Options) -> Contents:
     """The values in ``X``, with samples and their descriptions from ``obs``."""
     anndata = import_extra("anndata", "anndata")
     try:
@@ -89,4 +96,4 @@ def read_h5ad(path: Path, options: Options) -> Study:
             values[:, start:stop] = part[start:stop].T
         return ArraySource(values, channels)
 
-    return assemble_study(run_tasks(gather, rows), sheet, options)
+    return assemble(run_tasks(gather, rows), sheet, options)

@@ -11,7 +11,7 @@ import pandas as pd
 from gtwidgets.errors import GatingError, GatingWarning, listing
 from gtwidgets.files import PathLike, write_csv
 from gtwidgets.gates import BySample, Threshold, value_for
-from gtwidgets.reading.tables.thresholds import OTHERS
+from gtwidgets.reading.tables.thresholds import OTHERS, threshold_rows
 from gtwidgets.samples.panel import Marker
 from gtwidgets.study.study import Study, check_study
 from gtwidgets.thresholds.cut import MISPLACED_SHARE
@@ -111,17 +111,6 @@ def write_thresholds(study: Study, path: PathLike) -> Path:
     """Save a study's thresholds, given and estimated, as a CSV file that `read_study` reads back exactly."""
     check_study(study)
     return write_csv(threshold_rows(study.cuts(study.markers), study.names), path)
-
-
-def threshold_rows(cuts: dict[str, Threshold], samples: list[str]) -> pd.DataFrame:
-    """The columns marker and threshold, with sample between them if any threshold differs by sample."""
-    rows = [
-        (marker, sample, value_for(cut, sample))
-        for marker, cut in cuts.items()
-        for sample in (samples if isinstance(cut, BySample) else [OTHERS])
-    ]
-    table = pd.DataFrame(rows, columns=["marker", "sample", "threshold"])
-    return table.drop(columns="sample") if (table["sample"] == OTHERS).all() else table
 
 
 def chosen_markers(study: Study, markers: Iterable[str] | None) -> list[Marker]:

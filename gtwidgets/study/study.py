@@ -3,8 +3,6 @@
 import copy
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +10,9 @@ import pandas as pd
 
 from gtwidgets.errors import GatingError, listing, suggestion
 from gtwidgets.gates import And, Box, Condition, Gate, Named, Threshold, value_for
-from gtwidgets.gates.axes import Axis
+from gtwidgets.reading.contents import Contents, Origin
+from gtwidgets.reading.frames import read_frame
+from gtwidgets.reading.h5ad import to_anndata
 from gtwidgets.samples.consistency import check_tubes
 from gtwidgets.samples.gate_text import parse_gate
 from gtwidgets.samples.panel import HIGH, Panel
@@ -23,20 +23,6 @@ from gtwidgets.thresholds.estimate import NEVER_ESTIMATED, Estimate, estimate_cu
 from gtwidgets.thresholds.given import check_second, resolve_thresholds
 
 GateLike = Gate | str
-
-
-@dataclass(frozen=True, slots=True)
-class Origin:
-    """The workspace that a study came from. The study's first pre-gates are the population's path."""
-
-    workspace: Path
-    population: tuple[str, ...]
-    sample_ids: tuple[tuple[str, str], ...]  # (our name, the workspace's sampleID)
-    axes: dict[str, dict[str, Axis]] = field(compare=False)  # by our name for the sample, then by $PnN
-
-    def axis(self, channel: str) -> Axis | None:
-        """The axis that the workspace shows a channel on, in its first sample."""
-        return next(iter(self.axes.values())).get(channel)
 
 
 class Derivation(NamedTuple):
@@ -97,9 +83,25 @@ class Study:
 
         Every other column of numbers is a channel. The values are copied. ``options`` are `read_study`'s.
         """
-        from gtwidgets.reading.frames import study_from_frame
+        return cls.from_contents(read_frame(cells, samples, **options))
 
-        return study_from_frame(cells, samples, **options)
+    @classmethod
+    def from_contents(cls, contents: Contents) -> "Study":
+        """The study that a reader found. Files, tables and workspaces all become a Study here."""
+        study = cls(
+            contents.tubes,
+            contents.sheet,
+            labels=contents.labels,
+            thresholds=contents.thresholds,
+            transformed=contents.transformed,
+            notes=contents.notes,
+            origin=contents.origin,
+        )
+        for gate in contents.pre_gates:
+            study = study.within(gate)
+        study.derivation = None  # these gates are part of the reading
+        contents.notes.announce()
+        return study
 
     @property
     def history(self) -> list[Derivation]:
@@ -313,9 +315,7 @@ class Study:
 
     def to_anndata(self, markers: Iterable[str] | None = None) -> Any:
         """The cells of `to_frame` as AnnData, with the sample sheet in ``obs`` and channels in ``var``."""
-        from gtwidgets.reading.h5ad import to_anndata
-
-        return to_anndata(self, markers)
+        return to_anndata(self.to_frame(markers), self.sheet, self.panel, self.given, self.transformed)
 
     def __repr__(self) -> str:
         samples = self.samples

@@ -21,12 +21,13 @@ from gtwidgets.interchange.flowjo.workspace import (
     levels_of,
     sentences,
 )
-from gtwidgets.reading.assembly import UNUSABLE_MATRIX, Options, assemble_study
+from gtwidgets.reading.assembly import UNUSABLE_MATRIX, Options, assemble
+from gtwidgets.reading.contents import Origin
 from gtwidgets.reading.folder import default_sheet, with_companions
 from gtwidgets.reading.sheets import NameFinder, join_sheet, listed_names, one_spelling, read_sheet
 from gtwidgets.reading.spillover import is_identity, own_spillover, raw_name
 from gtwidgets.samples.source import Source
-from gtwidgets.study.study import Origin, Study
+from gtwidgets.study.study import Study
 
 Groups = str | Sequence[str] | None
 # An instrument's other keywords are technical, or may name a person.
@@ -55,16 +56,14 @@ def read_workspace_study(
         options.notes.add(f"No gate of {workspace.path.name} is applied. Choose one with population=.")
     ids = tuple(zip(sheet["sample"], (entry.id for entry in entries), strict=True))
     axes = {name: sample.axes for name, sample in zip(sheet["sample"], samples, strict=True)}
-    study = assemble_study(
+    contents = assemble(
         sources,
         sheet,
         options if options.markers is not None else replace(options, markers=_stains(samples[0], sources[0])),
         matrices=_matrices(samples, sources, options) if options.wants_own_matrices else None,
-        origin=Origin(workspace.path, tuple(map(str, levels)), ids, axes),
     )
-    for level in levels:
-        study = study.within(level)
-    study.derivation = None  # the population is part of the reading
+    origin = Origin(workspace.path, tuple(map(str, levels)), ids, axes)
+    study = Study.from_contents(replace(contents, origin=origin, pre_gates=tuple(levels)))
     if wanted:
         counted = zip(samples, study.samples["cells"], strict=True)
         if doubt := differences_text(

@@ -11,6 +11,7 @@ from gtwidgets.errors import GatingError
 MAX_TEXT_BYTES = 16_000_000
 SIGNATURE = re.compile(rb"FCS\d\.\d")
 HEADER_BYTES = 58
+TRANSFORMED = {"GTWIDGETS_VALUES": "transformed", "$COM": "Transformed values, not instrument units"}
 _EXPORT_AGAIN = "Export it again as FCS 3.1 from the cytometer's software."
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from gtwidgets.errors import GatingError, GatingWarning, listing
 from gtwidgets.files import PathLike
+from gtwidgets.gates import BySample, Threshold, value_for
 from gtwidgets.reading.tables.small import Table, header_key, read_table
 from gtwidgets.samples.panel import Panel
 
@@ -47,6 +48,17 @@ def table_entries(given: PathLike | pd.DataFrame, panel: Panel, sheet: pd.DataFr
         marker: own[OTHERS] if list(own) == [OTHERS] else pd.Series(own).rename_axis(key)
         for marker, own in cuts.items()
     }
+
+
+def threshold_rows(cuts: dict[str, Threshold], samples: list[str]) -> pd.DataFrame:
+    """The columns marker and threshold, with sample between them if any threshold differs by sample."""
+    rows = [
+        (marker, sample, value_for(cut, sample))
+        for marker, cut in cuts.items()
+        for sample in (samples if isinstance(cut, BySample) else [OTHERS])
+    ]
+    table = pd.DataFrame(rows, columns=["marker", "sample", "threshold"])
+    return table.drop(columns="sample") if (table["sample"] == OTHERS).all() else table
 
 
 def _from_rows(table: Table, panel: Panel, key: str | None) -> list[Entry]:
