@@ -10,8 +10,8 @@ from gtwidgets.errors import GatingError
 from gtwidgets.gates import And, Box, BySample, Condition, Gate, Named, Not, Or, Threshold, value_for
 from gtwidgets.gates.axes import Axis
 from gtwidgets.samples.subsample import Subsample
+from gtwidgets.study.display_axes import display_axis
 from gtwidgets.study.study import Study
-from gtwidgets.views.bins import display_axis
 
 SHIFTS = (-0.05, -0.025, 0.0, 0.025, 0.05)  # as shares of the length of a marker's axis
 _AXIS_CELLS = 30_000

@@ -7,17 +7,15 @@ import numpy as np
 
 from gtwidgets.compiled import kernel
 from gtwidgets.gates import Box, BySample, Gate, Threshold
-from gtwidgets.gates.axes import Axis, Linear
+from gtwidgets.gates.axes import Axis
 from gtwidgets.samples.subsample import Subsample
+from gtwidgets.study.display_axes import display_axis, shows
 from gtwidgets.study.study import Study
-from gtwidgets.views.display import LINEAR_KINDS, fit_axis, shows
 
 BINS = 128
 DISPLAY_CELLS = 120_000
 _MISSING = BINS
-_FITTED_CELLS = 30_000
 _FEW_CELLS, _RARE_CELLS = 1500, 6000
-_SQUEEZED = 0.02
 _ALL = Box()
 
 
@@ -106,20 +104,6 @@ class Bins:
         rows = np.array([wanted.get(group, -1) for group in self.study.column("group")], dtype=np.int64)
         rows[np.diff(self._cells.starts) == 0] = -1
         return rows, 1 / np.bincount(rows + 1)[rows + 1]
-
-
-def display_axis(study: Study, channel: str, values: np.ndarray, include: Iterable[float] = ()) -> Axis:
-    """The axis for some of a channel's values, with ``include`` in sight: the workspace's, if it will do."""
-    linear = study.transformed or study.panel.on_channel(channel).kind in LINEAR_KINDS
-    values, marks = values[:: max(1, len(values) // _FITTED_CELLS)], list(include)
-    own = study.origin.axis(channel) if study.origin else None
-    if own and (linear or not isinstance(own, Linear)) and shows(own, marks):
-        low, high = own.value([0.0, 1.0])
-        places = own.position(values[np.isfinite(values)])
-        squeezed = len(places) > 0 and places.max() < _SQUEEZED  # as when time was rescaled after recording
-        if not squeezed and np.count_nonzero((values < low) | (values > high)) <= 0.05 * len(values):
-            return own
-    return fit_axis(values, marks, linear)
 
 
 def bin_codes(axis: Axis, values: np.ndarray) -> np.ndarray:

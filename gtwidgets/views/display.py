@@ -1,20 +1,15 @@
-"""How a channel is shown: an axis that fits its data, and ticks in the data's own units."""
+"""Ticks and numbers in the data's own units."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from gtwidgets.gates.axes import Arcsinh, Axis, Linear
+from gtwidgets.gates.axes import Axis, Linear
 
-LINEAR_KINDS = ("time", "scatter", "instrument")
 SUPERSCRIPTS = "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"
-_TAIL = 0.0005  # the share of cells on each side that may pile on the edge
-_MARGIN = 0.04
-_MASS_COFACTOR = 5.0
-_MOST_DECADES = 5.0
 _CHARACTER_PIXELS, _GAP_PIXELS = 5.6, 7.0
 _SUPERSCRIPT = str.maketrans("-0123456789", SUPERSCRIPTS)
 
@@ -24,29 +19,6 @@ class Tick(NamedTuple):
 
     position: float
     label: str
-
-
-def fit_axis(values: np.ndarray, include: Iterable[float] = (), linear: bool = False) -> Axis:
-    """An axis that shows nearly all values and every finite one of ``include``.
-
-    It is an arcsinh, unless ``linear`` is asked for or the values span too little to need one.
-    """
-    ordered = np.sort(values[np.isfinite(values)]).astype(np.float64)
-    marks = [float(mark) for mark in include if math.isfinite(mark)]
-    if not len(ordered):
-        ordered = np.array(marks or [0.0])
-    low, high = _quantile(ordered, _TAIL), _quantile(ordered, 1 - _TAIL)
-    if not linear and high > max(0, 20 * low) and high > 2 * (cofactor := _cofactor(ordered, high)):
-        low, high = math.asinh(low / cofactor), math.asinh(high / cofactor)
-        low, high = _ends(low, high, np.arcsinh(ordered / cofactor), np.arcsinh(np.array(marks) / cofactor))
-        return Arcsinh.spanning(cofactor, cofactor * math.sinh(low), cofactor * math.sinh(max(high, 0.1)))
-    return Linear(*_ends(low, high, ordered, np.array(marks)))
-
-
-def shows(axis: Axis, values: Iterable[float]) -> bool:
-    """Whether every finite value lies on an axis."""
-    low, high = axis.value([0.0, 1.0])
-    return all(low <= value <= high for value in values if math.isfinite(value))
 
 
 @lru_cache(maxsize=1024)
@@ -73,33 +45,6 @@ def number_text(value: float) -> str:
 def range_text(values: Sequence[float]) -> str:
     """A value, or the least and the most of several."""
     return " to ".join(dict.fromkeys(map(number_text, (min(values), max(values)))))
-
-
-def _quantile(ordered: np.ndarray, share: float) -> float:
-    return float(ordered[round(share * (len(ordered) - 1))])
-
-
-def _cofactor(ordered: np.ndarray, high: float) -> float:
-    """Wide enough that noise around zero makes one peak."""
-    negative = ordered[: np.searchsorted(ordered, 0.0)]
-    positive = ordered[np.searchsorted(ordered, 0.0, side="right") :]
-    if len(negative) >= max(5, 0.002 * len(ordered)) and _quantile(negative, 0.05) < -1:
-        cofactor = max(-_quantile(negative, 0.5) * 2.5, _MASS_COFACTOR)
-    elif len(positive) < 0.99 * len(ordered):  # ion counts: zeros, perhaps spread down to -1
-        cofactor = _MASS_COFACTOR
-    else:
-        cofactor = _quantile(positive, 0.02)
-    return max(cofactor, high / 10**_MOST_DECADES)
-
-
-def _ends(low: float, high: float, ordered: np.ndarray, marks: np.ndarray) -> tuple[float, float]:
-    """Draw the ends in from far outliers, then out to the marks, and leave a margin."""
-    first, last = _quantile(ordered, 0.02), _quantile(ordered, 0.995)
-    if last > first:
-        low, high = max(low, first - 0.25 * (last - first)), min(high, last + (last - first))
-    low, high = float(marks.min(initial=low)), float(marks.max(initial=high))
-    margin = _MARGIN * (high - low) or 0.5 * abs(high) or 1.0
-    return low - margin, high + margin
 
 
 def _even(low: float, high: float, pixels: float) -> list[tuple[float, str]]:

@@ -10,9 +10,10 @@ from gtwidgets.gates.axes import Axis
 from gtwidgets.gates.shapes import Shape
 from gtwidgets.interchange.hierarchy import Hierarchy, Level, intervals, plan
 from gtwidgets.samples.sample import Sample
+from gtwidgets.study.display_axes import display_axis
 from gtwidgets.study.study import Study
 from gtwidgets.tasks import run_tasks
-from gtwidgets.views.bins import BINS, bin_codes, display_axis
+from gtwidgets.views.bins import BINS, bin_codes
 
 _SHOWN_CELLS = 40_000
 _MOST_VALUES = 20_000_000  # held for all the plots of one hierarchy

@@ -7,8 +7,9 @@ import pytest
 import gtwidgets as gt
 from gtwidgets.gates.axes import Arcsinh, Biex, Linear, Log, Logicle
 from gtwidgets.samples.subsample import Subsample
+from gtwidgets.study.display_axes import fit_axis, shows
 from gtwidgets.views.bins import BINS, Bins, bin_codes, curves
-from gtwidgets.views.display import fit_axis, shows, ticks
+from gtwidgets.views.display import ticks
 
 RNG = np.random.default_rng(0)
 FLOW = np.concatenate([RNG.normal(0, 150, 9000), RNG.lognormal(9, 0.5, 1000)])
