@@ -22,7 +22,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from gtwidgets.errors import GatingError, listing, suggestion
+from gtwidgets.errors import GatingError, listing, remedy, suggestion
 from gtwidgets.files import PathLike, final_place, staged
 from gtwidgets.interchange.signature import is_signed
 from gtwidgets.study.study import GateLike, Study
@@ -209,7 +209,7 @@ def _check_replaceable(old: Path, new: Path, overwrite: bool) -> None:
     if not (_stamp(old) in _written or is_signed(old) or filecmp.cmp(old, new, shallow=False)):
         raise GatingError(
             f"{old} already exists and may hold your own work. "
-            "Choose another name, delete that file, or pass overwrite=True."
+            + remedy("Choose another name, delete that file, or pass {}.", overwrite=True)
         )
 
 

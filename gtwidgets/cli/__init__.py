@@ -50,5 +50,5 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         app(arguments, prog_name="gtwidgets")
     except GatingError as error:
-        print(f"Error: {in_options(str(error))}", file=sys.stderr)
+        print(f"Error: {in_options(error)}", file=sys.stderr)
         raise SystemExit(1) from None

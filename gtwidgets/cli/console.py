@@ -1,6 +1,6 @@
 """What a command tells the terminal while it works."""
 
-import re
+import shlex
 import shutil
 import sys
 import warnings
@@ -8,27 +8,23 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from gtwidgets.errors import GatingWarning
-
-_KEYWORDS = "samples|thresholds|population|groups|files|compensation|within|depth|into"
-_OPTIONS = (
-    (r"\bwithin=None\b", "--within none"),
-    (r"\btransformed=False\b", "--no-transformed"),
-    (r"\btransformed=True\b", "--transformed"),
-    (r"(?<=say which with )markers=", "--marker-names"),
-    (rf"\b({_KEYWORDS}|markers)=(?=[.,;:]?(?:\s|$))", r"--\1"),
-    (rf"\b({_KEYWORDS})=", r"--\1 "),
-    (r"\b(min|max)_(cells|delta|events|entropy|enrichment|percent)\b", r"--\1-\2"),
-    (r", as in study\.with_thresholds\(.*\)", " in a table, with --thresholds"),
-    (r"\boverwrite=True\b", "--overwrite"),
-)
+from gtwidgets.errors import GatingWarning, Interface, Setting, worded
 
 
-def in_options(message: str) -> str:
-    """A message from the library, with the command line's options in place of Python's keywords."""
-    for keyword, option in _OPTIONS:
-        message = re.sub(keyword, option, message)
-    return message
+def _option(setting: Setting) -> str:
+    name = setting.name.replace("_", "-")
+    if setting.value is ... or setting.value is True:
+        return f"--{name}"
+    if setting.value is False:
+        return f"--no-{name}"
+    values = setting.value if isinstance(setting.value, list | tuple) else [setting.value]
+    text = "none" if setting.value is None else ",".join(map(str, values))
+    return f"--{name} {shlex.quote(text)}"
+
+
+def in_options(message: object) -> str:
+    """An error, a warning or a note, whose remedies name the command line's options."""
+    return worded(message, Interface("command", _option))
 
 
 class Steps:
@@ -51,7 +47,7 @@ class Steps:
         self._begun += 1
 
     def note(self, message: object, *_: Any) -> None:
-        if (text := in_options(str(message))) not in self.notes:
+        if (text := in_options(message)) not in self.notes:
             self.notes.append(text)
 
     def _advance(self, label: str, done: int, total: int) -> None:

@@ -90,7 +90,9 @@ class Output:
                 # Nobody asked for the gates to go into the study's own workspace, so a new one will do.
                 if not study.origin or taken.pop("into", None) is not study.origin.workspace:
                     raise
-                note = f"The gates are in a new workspace, as they do not fit into yours. ({error})"
+                note = (
+                    "The gates are in a new workspace, as they do not fit into yours. (" + error.message + ")"
+                )
                 warnings.warn(note, GatingWarning, stacklevel=1)
                 write(**taken)
 

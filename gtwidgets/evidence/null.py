@@ -19,7 +19,7 @@ from gtwidgets.compiled import kernel
 from gtwidgets.counting.lattice import Lattice
 from gtwidgets.counting.subsets import gate_total, gates_up_to, subsets_up_to
 from gtwidgets.counting.thinning import thin
-from gtwidgets.errors import GatingError
+from gtwidgets.errors import GatingError, remedy
 from gtwidgets.outcomes.design import Design
 from gtwidgets.tasks import CORES, memory_available, spans, stream_tasks
 
@@ -71,7 +71,7 @@ def check_family(markers: int, depth: int, samples: int) -> None:
         raise GatingError(
             f"An adjusted p-value must allow for all {gates_up_to(markers, depth):,} gates of {markers} "
             f"markers to depth {depth}, which is too many: the limit is {MAX_FAMILY:,}, memory permitting. "
-            f"Grow the tree with depth={deepest}, or with fewer markers."
+            + remedy("Grow the tree with {}, or with fewer markers.", depth=deepest)
         )
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from gtwidgets.counting.bits import pack
 from gtwidgets.counting.lattice import Lattice
-from gtwidgets.errors import GatingError, GatingWarning, listing, suggestion
+from gtwidgets.errors import GatingError, GatingWarning, listing, setting_name, suggestion
 from gtwidgets.gates import And, Box, Condition, Gate
 from gtwidgets.gatingtree.cost import check_fits
 from gtwidgets.gatingtree.scoring import Settings
@@ -151,5 +151,5 @@ class Comparison(Search):
                 raise GatingError(
                     f"The group {group!r} has {kept} of the two samples that a comparison needs. These "
                     f"have fewer than {self.least_cells:,} cells: {listing(small)}. "
-                    "Widen the pre-gate, or lower min_events."
+                    "Widen the pre-gate, or lower " + setting_name("min_events") + "."
                 )

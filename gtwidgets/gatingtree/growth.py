@@ -7,7 +7,7 @@ import numpy as np
 
 from gtwidgets.counting.lattice import Lattice
 from gtwidgets.counting.subsets import binomials, gate_total, keys_of, states_of
-from gtwidgets.errors import GatingError
+from gtwidgets.errors import GatingError, remedy
 from gtwidgets.gatingtree.scoring import NODE, STATUSES, Contrast, ParentNodes, Settings, keep_steps
 from gtwidgets.tasks import CORES, memory_available, spans, stream_tasks
 
@@ -105,5 +105,5 @@ def _check_fit(needed: int, memory: int, depth: int) -> None:
     if needed > memory:
         raise GatingError(
             f"The nodes of depth {depth} do not fit in the {memory / 1e9:.1f} GB of memory that are free. "
-            f"Use depth={depth - 1}, or fewer markers."
+            + remedy("Use {}, or fewer markers.", depth=depth - 1)
         )

@@ -6,7 +6,7 @@ from numbers import Real
 import numpy as np
 
 from gtwidgets.counting.subsets import gate_total
-from gtwidgets.errors import GatingError, check_whole, listing, suggestion
+from gtwidgets.errors import GatingError, check_whole, listing, remedy, setting_name, suggestion
 from gtwidgets.gates import Condition
 from gtwidgets.gatingtree.scoring import CASE, CONTROL, RULES, Settings
 from gtwidgets.study.study import Study, check_study
@@ -36,7 +36,8 @@ class Search:
         self.named_markers = None if markers is None else self.markers
         if not 0 < len(self.markers) <= MAX_MARKERS:
             raise GatingError(
-                f"There are {len(self.markers)} markers to search. Name 1 to {MAX_MARKERS} with markers=."
+                f"There are {len(self.markers)} markers to search. Name 1 to {MAX_MARKERS} "
+                + remedy("with {}.", markers=...)
             )
         self.depth = min(settings.depth, len(self.markers))
         deepest = max(k for k in range(self.depth + 1) if gate_total(len(self.markers), k) < _MAX_KEY)
@@ -68,6 +69,8 @@ def check_settings(settings: Settings) -> None:
     check_whole("min_cells", settings.min_cells, 0)
     check_whole("min_events", settings.min_events, 0)
     if not isinstance(settings.min_delta, Real) or not settings.min_delta >= 0:
-        raise GatingError(f"min_delta must be a number of at least 0, not {settings.min_delta!r}.")
+        raise GatingError(
+            setting_name("min_delta") + f" must be a number of at least 0, not {settings.min_delta!r}."
+        )
     if settings.rule not in RULES:
         raise GatingError(f"There is no rule {settings.rule!r}. {suggestion(str(settings.rule), RULES)}")

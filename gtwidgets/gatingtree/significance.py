@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from gtwidgets.counting.lattice import Lattice
-from gtwidgets.errors import GatingError, GatingWarning, check_whole, listing, suggestion
+from gtwidgets.errors import GatingError, GatingWarning, check_whole, listing, remedy, suggestion
 from gtwidgets.evidence.effects import Effects, benjamini_yekutieli, mann_whitney
 from gtwidgets.evidence.null import ONE, Null, check_family, permute
 from gtwidgets.gatingtree.node_counts import over_counts
@@ -68,12 +68,17 @@ class Significance:
         if self.smallest_p < ALPHA:
             return caveats
         if ways == 1:
-            cause = "no label can move. To test the groups as they stand, use within=None"
+            cause: str = "no label can move. " + remedy(
+                "To test the groups as they stand, use {}", within=None
+            )
         elif self.design.smallest_p(MAX_PERMUTATIONS) < ALPHA:
             cause = f"there are only {self.permutations} permutations. Ask for more"
         else:
             cause = f"the samples can be relabelled in only {ways} ways. It takes more samples"
-        return [*caveats, f"No gate can reach p < {ALPHA} (at best {self.smallest_p:.2g}), because {cause}."]
+        return [
+            *caveats,
+            f"No gate can reach p < {ALPHA} (at best {self.smallest_p:.2g}), because " + cause + ".",
+        ]
 
     @property
     def notes(self) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from gtwidgets.errors import GatingError
+from gtwidgets.errors import GatingError, setting_name
 from gtwidgets.gatingtree.comparison import Comparison
 from gtwidgets.gatingtree.findings import both_directions, findings
 from gtwidgets.gatingtree.nodes import ROOT, Nodes, objects
@@ -167,7 +167,7 @@ class GatingTree(Nodes):
         limits = {"max_entropy": ceiling, "min_enrichment": min_enrichment, "min_percent": min_percent}
         for name, limit in limits.items():
             if not isinstance(limit, int | float | np.number) or np.isnan(limit):
-                raise GatingError(f"{name} must be a number, not {limit!r}.")
+                raise GatingError(setting_name(name) + f" must be a number, not {limit!r}.")
         records = self.records
         kept = records["entropy"] <= ceiling + TOLERANCE
         kept &= records["enrichment"] >= min_enrichment - TOLERANCE

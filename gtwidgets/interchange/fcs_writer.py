@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from gtwidgets.errors import GatingError, listing
+from gtwidgets.errors import LEAVE_SAMPLES_OUT, GatingError, listing
 from gtwidgets.files import PathLike, file_stems, staged, write_csv
 from gtwidgets.gates import Dimension, Spillover
 from gtwidgets.reading.fcs.text import HEADER_BYTES, TRANSFORMED, to_number
@@ -110,7 +110,7 @@ def write_study(study: Study, folder: PathLike) -> Path:
     if taken := [name for name in names if (target / name).exists()]:
         raise GatingError(f"{target} already holds {listing(taken, 3)}. Choose a new folder, or empty it.")
     if empty := [tube.name for tube in study.tubes if not tube.n_cells]:
-        raise GatingError(f"The pre-gates leave no cells in {listing(empty)}. Leave them out with select().")
+        raise GatingError(f"The pre-gates leave no cells in {listing(empty)}. " + LEAVE_SAMPLES_OUT)
     with staged(target / "samples.csv") as sheet:
         run_tasks(
             lambda pair: write_sample(sheet.with_name(pair[0]), pair[1], study),

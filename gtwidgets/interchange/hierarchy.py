@@ -10,7 +10,7 @@ from itertools import chain, count
 
 import numpy as np
 
-from gtwidgets.errors import GatingError
+from gtwidgets.errors import GatingError, remedy
 from gtwidgets.gates import And, Box, Cells, Condition, Dimension, Gate, Or, value_for
 from gtwidgets.interchange.steps import Route, Step, route_to
 from gtwidgets.samples.sample import Sample
@@ -140,7 +140,11 @@ def plan(gates: Sequence[Gate], study: Study, skip: int = 0) -> Hierarchy:
     if len(gates) > MAX_GATES:
         raise GatingError(
             f"{len(gates):,} gates are too many for one hierarchy; the limit is {MAX_GATES:,}. "
-            "Prune the tree, or take its best rows, as in tree.nodes.head(50)."
+            + remedy(
+                "Prune the tree, or take its best rows, as in tree.nodes.head(50).",
+                command="Lower --top.",
+                explorer="Select fewer.",
+            )
         )
 
     @cache

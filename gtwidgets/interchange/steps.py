@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gtwidgets.errors import GatingError
+from gtwidgets.errors import GatingError, remedy
 from gtwidgets.gates import And, Box, BySample, Condition, Dimension, Gate, Named, Not, Or, PerSample
 from gtwidgets.gates.shapes import Rectangle
 
@@ -106,6 +106,6 @@ def _common_form(gate: PerSample) -> Gate:
     if any(isinstance(form, And | Or | Named) or len(set(form.dimensions())) > 2 for form in forms):
         raise GatingError(
             f"The gate '{gate}' is built differently from sample to sample, so it has no one hierarchy. "
-            "Export such samples apart, with study.select()."
+            "Export such samples apart" + remedy(", with study.select().", command=".", explorer=".")
         )
     return gate

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from gtwidgets.errors import GatingError, listing
+from gtwidgets.errors import GatingError, listing, remedy
 from gtwidgets.study.study import Study
 
 Within = str | Sequence[str] | None
@@ -98,7 +98,7 @@ def design_of(study: Study, names: Sequence[str], in_case: np.ndarray, within: W
         if not _mixed(levels, in_case).any():
             raise GatingError(
                 f"No {_joined(columns)} has samples of both groups, so the groups are confounded with it and "
-                "cannot be compared within it. Name another column, or use within=None."
+                "cannot be compared within it. " + remedy("Name another column, or use {}.", within=None)
             )
     for column in columns:
         if blank := sheet.index[_text(sheet[column]) == ""].tolist():
@@ -117,7 +117,9 @@ def design_of(study: Study, names: Sequence[str], in_case: np.ndarray, within: W
     notes.insert(0, f"Group labels are permuted {taken}.")
     if automatic and not set(columns) & set(donor_columns):
         for column in [c for c in sheet if c not in columns and _pairs_up(sheet, c, in_case)][:1]:
-            notes[0] += f' {column} pairs the samples: if the pairs are real, use within="{column}".'
+            notes[0] += f" {column} pairs the samples: " + remedy(
+                "if the pairs are real, use {}.", within=column
+            )
     confounders = _confounders(sheet.drop(columns=donor_columns), in_case, columns)
     return Design(tuple(columns), unit_of, unit_in_case, level_of, tuple(notes), tuple(confounders))
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from gtwidgets.errors import GatingError, listing
+from gtwidgets.errors import GatingError, listing, remedy
 from gtwidgets.gates import Spillover
 from gtwidgets.reading.contents import Contents
 from gtwidgets.reading.fcs.text import TRANSFORMED
@@ -19,9 +19,8 @@ from gtwidgets.samples.source import ArraySource, Source
 from gtwidgets.tasks import memory_available
 
 MAX_RESIDENT_BYTES = 1 << 30
-UNUSABLE_MATRIX = (
-    "Give the right matrix as compensation='matrix.csv', or analyse the values as they are stored with "
-    "compensation='none'."
+UNUSABLE_MATRIX = remedy("Give the right matrix as {}, ", compensation="matrix.csv") + remedy(
+    "or analyse the values as they are stored with {}.", compensation="none"
 )
 
 
@@ -101,17 +100,19 @@ def _spillovers(
         try:
             own = list(map(own_spillover, sources)) if matrices is None else matrices
         except GatingError as error:
-            raise GatingError(f"{error} {UNUSABLE_MATRIX}") from error
+            raise GatingError(f"{error} " + UNUSABLE_MATRIX) from error
         lacking = [s.path.name for s, matrix in zip(sources, own, strict=True) if matrix is None and s.path]
         if any(own) and lacking:
             options.notes.warn(
                 f"No compensation is applied to {listing(lacking)}, for want of a matrix, but the others "
-                "are compensated. To treat all alike, give one matrix as compensation='matrix.csv'."
+                "are compensated. "
+                + remedy("To treat all alike, give one matrix as {}.", compensation="matrix.csv")
             )
         if any(own) and options.transformed:
             raise GatingError(
                 "The values are said to be transformed, yet the files carry a spillover matrix, which suits "
-                "only raw values. If they were compensated before the transform, add compensation='none'."
+                "only raw values. "
+                + remedy("If they were compensated before the transform, add {}.", compensation="none")
             )
         return own
     if options.transformed:

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from gtwidgets.errors import GatingError, listing
+from gtwidgets.errors import GatingError, listing, remedy
 from gtwidgets.files import PathLike, write_csv
 from gtwidgets.reading.assembly import Options, assemble
 from gtwidgets.reading.contents import Contents
@@ -64,7 +64,8 @@ def with_companions(folder: Path, options: Options) -> Options:
             if len(paths) > 1:
                 raise GatingError(
                     f"{folder} holds both {' and '.join(path.name for path in paths)}. "
-                    f"Remove one, or say which with {name}=."
+                    "Remove one, or say which with "
+                    + remedy(f"{name}=.", command="--marker-names." if name == "markers" else f"--{name}.")
                 )
             found[name] = paths[0] if paths else None
     return replace(options, **found)
@@ -167,11 +168,11 @@ def _with_scale(sources: Sequence[Any], options: Options) -> Options:
         raise GatingError(
             f"{listing(source.path.name for source in on_axis)} seem to hold FlowJo's channel values (whole "
             "numbers from 0 to 1024), and the other files scale values. Export all alike. If they are alike, "
-            "say transformed=False."
+            + remedy("say {}.", transformed=False)
         )
     options.notes.warn(
         "All values are whole numbers from 0 to 1024, so they are taken as FlowJo's channel values, which "
-        "are transformed already. If they are raw, say transformed=False."
+        "are transformed already. " + remedy("If they are raw, say {}.", transformed=False)
     )
     return replace(options, transformed=True)
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gtwidgets.errors import GatingError, import_extra
+from gtwidgets.errors import GatingError, import_extra, remedy
 from gtwidgets.gates import Threshold
 from gtwidgets.reading.assembly import Options, assemble
 from gtwidgets.reading.contents import Contents
@@ -84,7 +84,7 @@ def read_h5ad(path: Path, options: Options) -> Contents:
     if "spill" in data.uns.get("meta", {}) and options.wants_own_matrices:
         options.notes.warn(
             f"{path.name} keeps a spillover matrix, but does not say whether X is compensated. X is used "
-            "as it is. If it is raw, give the matrix as compensation=."
+            "as it is. " + remedy("If it is raw, give the matrix as {}.", compensation=...)
         )
     rows, sheet = split_samples(dict(data.obs.items()), data.n_obs, options, path.name)
 

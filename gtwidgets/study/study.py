@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from gtwidgets.errors import GatingError, listing, suggestion
+from gtwidgets.errors import GatingError, listing, remedy, suggestion
 from gtwidgets.gates import And, Box, Condition, Gate, Named, Threshold, value_for
 from gtwidgets.reading.contents import Contents, Origin
 from gtwidgets.reading.frames import read_frame
@@ -164,7 +164,11 @@ class Study:
                 if marker.base or marker.kind in NEVER_ESTIMATED:
                     raise GatingError(
                         f"{marker.name} has no threshold, and such a one is never estimated. "
-                        f"Give it one, as in study.with_thresholds({{{marker.name!r}: 5000}})."
+                        + remedy(
+                            f"Give it one, as in study.with_thresholds({{{marker.name!r}: 5000}}).",
+                            command="Give it one in a table, with --thresholds.",
+                            explorer="Give it one under Thresholds.",
+                        )
                     )
             cuts = estimate_cuts(self._basis, todo, self.transformed)
             self._estimates.update(zip((marker.name for marker in todo), cuts, strict=True))
@@ -270,7 +274,7 @@ class Study:
         if name == "group":
             raise GatingError(
                 "The samples have no groups. Put a samples.csv with the columns file and group beside the "
-                "files, or pass one as samples=."
+                "files, " + remedy("or pass one as {}.", samples=...)
             )
         raise GatingError(
             f"The sample sheet has no column {name!r}. {suggestion(str(name), self.sheet.columns)}"

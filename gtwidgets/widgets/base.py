@@ -17,6 +17,7 @@ from gtwidgets.gates import Gate
 from gtwidgets.study.study import Study
 from gtwidgets.tasks import reporting
 from gtwidgets.views import style
+from gtwidgets.widgets.wording import in_controls
 
 Panel = dict[str, Any]
 _STATIC = Path(__file__).parent / "static"
@@ -123,7 +124,7 @@ class LiveWidget(anywidget.AnyWidget):
                         self._reply(request["id"], self._perform(request["action"], request["arguments"]))
                     except (Exception, KeyboardInterrupt) as error:
                         message = self._explain(error)
-                notes = [str(note.message) for note in caught or () if note.category is GatingWarning]
+                notes = [in_controls(note.message) for note in caught or () if note.category is GatingWarning]
                 self._redraw(answered=request["id"], error=message, notice=" ".join(notes))
 
     def _reply(self, request: int, reply: Any) -> None:
@@ -138,7 +139,7 @@ class LiveWidget(anywidget.AnyWidget):
 
     def _explain(self, error: BaseException) -> str:
         if isinstance(error, GatingError):
-            return str(error)
+            return in_controls(error)
         if isinstance(error, KeyboardInterrupt):
             return "Interrupted."
         self.log.error("The explorer failed.", exc_info=error)

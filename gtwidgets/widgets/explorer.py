@@ -202,7 +202,7 @@ class Explorer(_Linked):
         try:
             self._session.restore(analysis, context)
         except GatingError as error:
-            raise GatingError(f"{name} does not fit this study. {error}") from error
+            raise GatingError(f"{name} does not fit this study. " + error.message) from error
 
     def _panels(self) -> Panels:
         yield "setup_panel", setup_panel(self._session, self._tab)

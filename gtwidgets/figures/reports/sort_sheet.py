@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gtwidgets.errors import GatingError, check_whole, listing
+from gtwidgets.errors import GatingError, check_whole, listing, remedy, setting_name
 from gtwidgets.figures.cytometry import stage_plot
 from gtwidgets.figures.reports.page import page
 from gtwidgets.gates import Box, Gate, Not
@@ -49,7 +49,11 @@ def write_sort_sheet(
     if len(gates) > MAX_SHEET_GATES:
         raise GatingError(
             f"{len(gates):,} gates are too many for a sort sheet; the limit is {MAX_SHEET_GATES}. "
-            "Choose the ones to sort, as in tree.findings()."
+            + remedy(
+                "Choose the ones to sort, as in tree.findings().",
+                command="Lower --top.",
+                explorer="Select fewer.",
+            )
         )
     if (case is None) != (control is None):
         raise GatingError("Give both case and control for the sort sheet, or neither.")
@@ -59,7 +63,7 @@ def write_sort_sheet(
     if sizes.max() < least:
         raise GatingError(
             f"No sample has {least:,} cells inside the pre-gates, so there is no yield to expect. "
-            "Widen the pre-gate, or lower min_events."
+            "Widen the pre-gate, or lower " + setting_name("min_events") + "."
         )
     units, cautions = _units(study)
     if small := [f"{name} ({n:,})" for name, n in sizes.items() if n < least]:

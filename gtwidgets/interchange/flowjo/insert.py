@@ -13,7 +13,7 @@ from urllib.parse import quote
 import numpy as np
 from lxml import etree
 
-from gtwidgets.errors import GatingError, GatingWarning, listing
+from gtwidgets.errors import GatingError, GatingWarning, listing, remedy
 from gtwidgets.files import file_stems, final_place
 from gtwidgets.gates import And, Dimension, Gate
 from gtwidgets.gates.shapes import Rectangle
@@ -34,7 +34,7 @@ from gtwidgets.samples.sample import Sample
 from gtwidgets.study.study import Study
 from gtwidgets.tasks import run_tasks
 
-_INSTEAD = "Or leave out into=, to get a new workspace."
+_INSTEAD = remedy("Or leave out {}, to get a new workspace.", into=..., explorer="Or export a new workspace.")
 
 
 @dataclass
@@ -106,7 +106,7 @@ def _match(workspace: Workspace, study: Study) -> list[WorkspaceSample]:
         if not from_fcs:
             raise GatingError(
                 f"{workspace.path.name} has no FCS file with the name and the cells of {listing(lacking)}, "
-                f"so the gates cannot be checked there. Read the study from the workspace. {_INSTEAD}"
+                f"so the gates cannot be checked there. Read the study from the workspace. " + _INSTEAD
             )
     return list(workspace.match(study).values())
 
@@ -128,16 +128,17 @@ def _check(hierarchy: Hierarchy, sample: Sample, entry: WorkspaceSample, study: 
     if study.transformed:
         raise GatingError(
             "This study's values were already transformed, so its gates do not fit a workspace's instrument "
-            f"units. Read the study from the workspace itself. {_INSTEAD}"
+            "units. Read the study from the workspace itself. " + _INSTEAD
         )
     for level in hierarchy.levels:
         if why := obstacle(level, sample):
-            raise GatingError(f"{why}. Export it as Gating-ML (.xml). {_INSTEAD}")
+            raise GatingError(f"{why}. Export it as Gating-ML (.xml). " + _INSTEAD)
     dimensions = [dimension for level in hierarchy.levels for dimension in level.dimensions]
     if doubt := scaling_doubt(entry.source, channels_behind(dimensions, sample)):  # type: ignore[arg-type]
         raise GatingError(
             f"FlowJo may scale {entry.file} differently than we do: {doubt}. "
-            "Leave out into=, to get a new workspace with FCS copies that leave no doubt."
+            + remedy("Leave out {}, to get a new workspace", into=..., explorer="Export a new workspace")
+            + " with FCS copies that leave no doubt."
         )
 
 
@@ -224,22 +225,23 @@ def _cause(
         if matrix_of(dimension, sample) != matrix_of(entry.dimension(name), sample):
             return (
                 f"The workspace compensates {dimension} with another matrix than the study, or none. "
-                f"Read the study from the workspace, with its matrix. {_INSTEAD}"
+                f"Read the study from the workspace, with its matrix. " + _INSTEAD
             )
         if not inside(entry.axis(name), cuts.get(dimension, ())):
             return (
                 f"A threshold of {dimension} lies off the workspace's axis, where FlowJo piles cells on the "
-                f"edge. Widen that axis in FlowJo and read the study again. {_INSTEAD}"
+                f"edge. Widen that axis in FlowJo and read the study again. " + _INSTEAD
             )
         if drawn.get(dimension, entry.axis(name)) != entry.axis(name):
             return (
                 f"It was drawn on another axis for {dimension} than the workspace has. "
-                f"Draw a rectangle in its place. {_INSTEAD}"
+                f"Draw a rectangle in its place. " + _INSTEAD
             )
     if base and And(tuple(p.own_gate for p in entry.populations["/".join(base)].levels)) != (
         hierarchy.above.for_sample(sample.name)
     ):
         return (
-            f"{'/'.join(base)} is drawn differently there than in the study. Read the study again. {_INSTEAD}"
+            f"{'/'.join(base)} is drawn differently there than in the study. Read the study again. "
+            + _INSTEAD
         )
     return ""

@@ -9,7 +9,7 @@ from typing import cast
 
 import pandas as pd
 
-from gtwidgets.errors import GatingError, GatingWarning, listing, suggestion
+from gtwidgets.errors import GatingError, GatingWarning, listing, remedy, suggestion
 from gtwidgets.gates import Spillover
 from gtwidgets.interchange.flowjo.sample import WorkspaceSample
 from gtwidgets.interchange.flowjo.workspace import (
@@ -46,14 +46,16 @@ def read_workspace_study(
     sheet = _sheet(workspace, wanted, groups, options)
     entries = [workspace.entries[position] for position in sheet.index]
     if unfound := [workspace.unfound[entry] for entry in entries if entry in workspace.unfound]:
-        raise GatingError(f"{workspace.path.name}: {sentences(unfound)} {WHERE_ARE_FILES}")
+        raise GatingError(f"{workspace.path.name}: {sentences(unfound)} " + WHERE_ARE_FILES)
     if not entries:
         raise GatingError(" ".join([f"No sample of {workspace.path.name} is left to read.", *options.notes]))
     samples = [workspace.located[entry] for entry in entries]
     sources = [cast(Source, sample.source) for sample in samples]
     levels = levels_of(wanted, dict(zip(sheet["sample"], samples, strict=True))) if wanted else []
     if wanted is None and workspace.populations:
-        options.notes.add(f"No gate of {workspace.path.name} is applied. Choose one with population=.")
+        options.notes.add(
+            f"No gate of {workspace.path.name} is applied. " + remedy("Choose one with {}.", population=...)
+        )
     ids = tuple(zip(sheet["sample"], (entry.id for entry in entries), strict=True))
     axes = {name: sample.axes for name, sample in zip(sheet["sample"], samples, strict=True)}
     contents = assemble(
@@ -125,7 +127,8 @@ def _sheet(workspace: Workspace, population: str | None, groups: Groups, options
             sheet["group"] = memberships.idxmax(axis=1).where(memberships.any(axis=1), _NO_GROUP)
         else:
             options.notes.add(
-                f"The groups {listing(memberships)} overlap. Name those to compare with groups=."
+                f"The groups {listing(memberships)} overlap. "
+                + remedy("Name those to compare with {}.", groups=...)
             )
     for name, inside in memberships.items():
         if not _restates(sheet, list(inside)):
@@ -227,13 +230,14 @@ def _matrices(
             _matrix(s) if s.has_matrix else own_spillover(f) for s, f in zip(samples, sources, strict=True)
         ]
     except GatingError as error:
-        raise GatingError(f"{error} {UNUSABLE_MATRIX}") from error
+        raise GatingError(f"{error} " + UNUSABLE_MATRIX) from error
     if from_files := [
         s.file for s, matrix in zip(samples, matrices, strict=True) if matrix and not s.has_matrix
     ]:
         options.notes.warn(
             f"The workspace has no matrix for {listing(from_files)}, so each file's own is applied, though "
-            "not to the workspace's gates. For the values as FlowJo shows them, say compensation='none'."
+            "not to the workspace's gates. "
+            + remedy("For the values as FlowJo shows them, say {}.", compensation="none")
         )
     return matrices
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from gtwidgets.errors import GatingError, GatingWarning, listing
+from gtwidgets.errors import LEAVE_SAMPLES_OUT, GatingError, GatingWarning, listing, remedy
 from gtwidgets.files import PathLike
 from gtwidgets.gates import Gate, Not
 from gtwidgets.gates.shapes import Ellipse
@@ -21,7 +21,7 @@ from gtwidgets.study.study import Study
 
 Places = PathLike | Iterable[PathLike] | None
 ALL_SAMPLES, _CONTROLS = "All Samples", "Compensation"
-WHERE_ARE_FILES = "Put the FCS files beside the workspace, or name their folder with files=."
+WHERE_ARE_FILES = remedy("Put the FCS files beside the workspace, or name their folder with {}.", files=...)
 
 
 def read_workspace(path: PathLike, files: Places = None) -> "Workspace":
@@ -52,7 +52,9 @@ class Workspace:
         given = [files] if isinstance(files, str | os.PathLike) else files
         self._places = None if given is None else [Path(place).expanduser().absolute() for place in given]
         for place in (place for place in self._places or () if not place.exists()):
-            raise GatingError(f"There is no {place}. Give files= the folder that holds the FCS files.")
+            raise GatingError(
+                f"There is no {place}. " + remedy("Give {} the folder that holds the FCS files.", files=...)
+            )
         matrices: dict = {}
         self.entries = [WorkspaceSample(e, None, matrices) for e in self.root.iterfind("SampleList/Sample")]
 
@@ -174,7 +176,9 @@ class Workspace:
         for message in filter(None, [self._skipped_text(), differences_text(differences)]):
             warnings.warn(message, GatingWarning, stacklevel=2)
         if unfound:
-            warnings.warn(f"Not counted: {sentences(unfound)} {WHERE_ARE_FILES}", GatingWarning, stacklevel=2)
+            warnings.warn(
+                f"Not counted: {sentences(unfound)} " + WHERE_ARE_FILES, GatingWarning, stacklevel=2
+            )
         kinds = {"file": str, "population": str, "count": "Int64", "stored_count": "Int64", "note": str}
         columns = {
             name: pd.Series([row[n] for row in rows], dtype=kinds[name]) for n, name in enumerate(kinds)
@@ -214,7 +218,7 @@ class Workspace:
         by_path = {f.path: e.with_source(f) for e, f in reversed(found.items()) if not isinstance(f, str)}
         if strangers := [tube.name for tube in study.tubes if tube.source.path not in by_path]:
             raise GatingError(
-                f"{self.path.name} has no sample for {listing(strangers)}. Leave them out with select()."
+                f"{self.path.name} has no sample for {listing(strangers)}. " + LEAVE_SAMPLES_OUT
             )
         return {tube.name: by_path[tube.source.path] for tube in study.tubes}  # type: ignore[index]
 

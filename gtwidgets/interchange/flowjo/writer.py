@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import quote
 
-from gtwidgets.errors import GatingError, GatingWarning
+from gtwidgets.errors import GatingError, GatingWarning, remedy
 from gtwidgets.files import final_place
 from gtwidgets.gates import Dimension, Gate, Spillover
 from gtwidgets.gates.axes import Axis, Linear
@@ -78,7 +78,12 @@ def _drawable(gates: Sequence[Gate], study: Study) -> tuple[Hierarchy, Sequence[
     hierarchy = plan(gates, study, skip=len(study.pre_gates))
     if still := _first_obstacle(hierarchy, study):
         raise GatingError(
-            f"{still}. Export it as Gating-ML (.xml), or make it a pre-gate with study.within()."
+            f"{still}. Export it as Gating-ML (.xml), "
+            + remedy(
+                "or make it a pre-gate with study.within().",
+                command="or make it a --pre-gate.",
+                explorer="or make it a pre-gate.",
+            )
         )
     warnings.warn(
         f"{why}, so the workspace has no pre-gates, and opens FCS copies that hold only the cells inside "

@@ -31,7 +31,7 @@ class Evidence:
         try:
             tests = [Significance(side, analysis.within, _PERMUTATIONS) for side in sides]
         except GatingError as error:
-            self.caveats = [str(error)]
+            self.caveats = [error.message]
         else:
             gates = 1 + gates_up_to(len(tree.markers), tree.settings.depth)
             sums = gates * len(tree.labels) * min(_PERMUTATIONS, tests[0].design.relabellings)

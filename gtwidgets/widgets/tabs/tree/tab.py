@@ -19,6 +19,7 @@ from gtwidgets.widgets.tabs.tab import Page, Panels
 from gtwidgets.widgets.tabs.tree.lists import forest_routes, matching_rows, overlap_list, sorted_rows
 from gtwidgets.widgets.tabs.tree.panels import delta_panel, histogram_panel, selection_panel
 from gtwidgets.widgets.tabs.tree.shown import ShownNodes
+from gtwidgets.widgets.wording import in_controls
 
 _TABLE_ROWS = 40
 _HITS_DRAWN = 8
@@ -37,7 +38,7 @@ class TreePage(Page):
         try:
             settled.pruned  # noqa: B018
         except GatingError as error:
-            yield "tree_panel", {"problem": str(error)}
+            yield "tree_panel", {"problem": in_controls(error)}
             yield from (
                 (name, {}) for name in ("histogram_panel", "delta_panel", "selection_panel", "list_panel")
             )
@@ -124,8 +125,8 @@ class TreePage(Page):
             "stale": known_evidence(products) is None,
             "unsettled": known_evidence(settled) is None and not self.session.dragging,
             "offered": evidence.offered,
-            "caveats": evidence.caveats,
-            "notes": settled.tree.notes + evidence.notes,
+            "caveats": list(map(in_controls, evidence.caveats)),
+            "notes": list(map(in_controls, settled.tree.notes + evidence.notes)),
         }
         if self.listed == "overlap":
             return content | settled.keep("overlap", evidence, lambda: overlap_list(evidence.sides[0]))

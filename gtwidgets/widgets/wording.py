@@ -1,0 +1,28 @@
+"""Errors and notes in the explorer's words: a remedy names the control that carries it out."""
+
+from gtwidgets.errors import Interface, Setting, worded
+
+# A setting without a control keeps its Python wording, since it can only be changed in a cell.
+_CONTROLS = {
+    "within": "Pair or block samples by",
+    "depth": "Depth",
+    "markers": "Markers",
+    "case": "Case",
+    "control": "Control",
+    "max_entropy": "Entropy at most",
+    "min_enrichment": "Enrichment at least",
+    "min_percent": "Percentage at least",
+}
+
+
+def _control(setting: Setting) -> str | None:
+    if (label := _CONTROLS.get(setting.name)) is None:
+        return None
+    if setting.value is ...:
+        return f"“{label}”"
+    return f"“{label}: {'nothing' if setting.value is None else setting.value}”"
+
+
+def in_controls(message: object) -> str:
+    """An error, a warning or a note, whose remedies name the explorer's controls."""
+    return worded(message, Interface("explorer", _control))
