@@ -37,6 +37,17 @@ def find_cut(density: Density, exclusion: bool) -> tuple[int, str]:
     return _edge(density, exclusion), "there is only one peak, so the cut is at its edge"
 
 
+def valleys(density: Density) -> np.ndarray:
+    """The lowest bin of each clear valley."""
+    height = density.pooled
+    found = []
+    for lowest in np.flatnonzero((_depth(density) >= _CLEAR_DEPTH) & density.allowed):
+        first, last = _run(height < height[lowest] / (1 - _CLEAR_DEPTH), lowest)
+        if height[lowest] <= height[first:last].min():
+            found.append(lowest)
+    return np.array(found, dtype=int)
+
+
 def misfits(density: Density, cuts: Sequence[float]) -> np.ndarray:
     """For each sample, whether its cut runs through a hill while a clear valley of its own lies well away."""
     height, cells = density.by_sample, density.cells[:, None]

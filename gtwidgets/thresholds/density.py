@@ -112,6 +112,8 @@ def _choose_scale(typical: np.ndarray, transformed: bool) -> Scale:
     positive = typical[typical > 0]
     # Mass cytometers record no ions as 0, or as a random number from -1 to 0.
     zeros = 1 - len(positive) / len(typical) if low >= -1.5 and 1.5 < top < _DISPLAY_TOP else 0
+    if not transformed and _subtracted_counts(typical, top):
+        return Scale(5.0, floor=5.0, bright=5.0, zero_heavy=True)
     if top <= _ARCSINH_TOP and low > -0.25:
         return Scale(floor=0.5, bright=2.0, zero_heavy=True) if zeros > 0.05 else Scale()
     if transformed or len(positive) < 2 or (top <= _ARCSINH_TOP and zeros < 0.2):
@@ -124,6 +126,12 @@ def _choose_scale(typical: np.ndarray, transformed: bool) -> Scale:
         raw = Scale(max(float(positive[len(positive) // 50]), top / 2000))
     surely_raw = top > _DISPLAY_TOP or (raw.zero_heavy and (top < 250 or _few_counts(typical)))
     return raw if surely_raw or _tallest(positive) > 1.6 * _tallest(raw.forward(positive)) else Scale()
+
+
+def _subtracted_counts(typical: np.ndarray, top: float) -> bool:
+    """Whether these are ion counts less a background: most values under zero lie above -1, but not all."""
+    far, near, zero = typical.searchsorted([-1.5, -1, 0])
+    return bool(top > 2 * _ARCSINH_TOP and far > 0 and zero - near > max(near, 0.001 * len(typical)))
 
 
 def _noise(typical: np.ndarray, top: float) -> float:

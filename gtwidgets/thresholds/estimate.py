@@ -10,7 +10,7 @@ from gtwidgets.samples.panel import Kind, Marker
 from gtwidgets.samples.sample import Sample
 from gtwidgets.samples.subsample import Subsample
 from gtwidgets.tasks import run_tasks
-from gtwidgets.thresholds.cut import find_cut, misfits
+from gtwidgets.thresholds.cut import find_cut, misfits, valleys
 from gtwidgets.thresholds.density import BINS, FULL_WEIGHT_CELLS, Density, density_of
 
 NEVER_ESTIMATED = ("time", "scatter", "dna", "barcode", "instrument")
@@ -23,10 +23,16 @@ Values = dict[str, np.ndarray]  # one marker's finite values, sorted, for each s
 
 @dataclass(frozen=True, slots=True)
 class Estimate:
-    """A cut in the data's own units. ``doubt`` says why it is not a clear one, or is empty."""
+    """A cut in the data's own units. ``doubt`` says why it is not a clear one, or is empty.
+
+    ``valleys`` are the density's other clear valleys. A cut at or below ``noise`` would only part the noise
+    around zero.
+    """
 
     threshold: float
     doubt: str = ""
+    valleys: tuple[float, ...] = ()
+    noise: float = -np.inf
 
 
 def estimate_cuts(samples: Sequence[Sample], markers: Sequence[Marker], transformed: bool) -> list[Estimate]:
@@ -45,7 +51,10 @@ def estimate_cut(values: Values, transformed: bool, kind: Kind = "stained") -> E
     position, doubt = find_cut(density, exclusion=kind == "exclusion")
     digits = -int(np.floor(np.log10(np.gradient(density.values)[position])))  # as fine as a bin
     threshold = round(float(density.values[position]), digits) + 0.0
-    return Estimate(threshold, doubt or misfit_doubt(density, dict.fromkeys(values, threshold)))
+    doubt = doubt or misfit_doubt(density, dict.fromkeys(values, threshold))
+    others = [float(f"{density.values[at]:.3g}") for at in valleys(density) if abs(at - position) > _NEAR / 2]
+    noise = density.scale.floor / 2.5 if density.scale.zero_heavy else density.scale.floor
+    return Estimate(threshold, doubt, tuple(others), noise)
 
 
 def level_cuts(
