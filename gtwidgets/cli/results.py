@@ -16,7 +16,7 @@ from gtwidgets.gatingtree.tree import GatingTree
 from gtwidgets.outcomes.design import Within
 from gtwidgets.reading.tables.thresholds import threshold_rows
 from gtwidgets.study.study import Study
-from gtwidgets.views.style import percent_text
+from gtwidgets.views.labels import percent_text
 
 TABLES = NODES, PERCENTAGES, THRESHOLDS = "nodes.csv", "percentages.csv", "thresholds.csv"
 MAX_COLUMNS = 16_000  # about what a spreadsheet can open

@@ -13,9 +13,10 @@ from gtwidgets.gates import Gate, Not, value_for
 from gtwidgets.gates.axes import Axis
 from gtwidgets.study.study import Study
 from gtwidgets.views.bins import BINS, Bins, curves, smoothing
-from gtwidgets.views.display import SUPERSCRIPTS, range_text, ticks
+from gtwidgets.views.display import SUPERSCRIPTS, ticks
+from gtwidgets.views.labels import percent_text, range_text
 from gtwidgets.views.strategy import Stage
-from gtwidgets.views.style import DENSITY_COLOURS, GROUP_COLOURS, INK, MUTED, percent_text
+from gtwidgets.views.style import DENSITY_COLOURS, GROUP_COLOURS, INK, MUTED
 
 _HISTOGRAM = (160, 78)
 _PLOT = 150

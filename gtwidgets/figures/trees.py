@@ -8,7 +8,8 @@ import pandas as pd
 from gtwidgets.figures.drawing import text_width
 from gtwidgets.figures.render import Spec, bold_if, category, colours, data, heading, layer, nothing, number
 from gtwidgets.gatingtree.tree import GatingTree
-from gtwidgets.views.style import ENTROPY_COLOURS, FAINT, INK, MUTED, PAPER, SIGN_COLOURS, percent_text
+from gtwidgets.views.labels import percent_text
+from gtwidgets.views.style import ENTROPY_COLOURS, FAINT, INK, MUTED, PAPER, SIGN_COLOURS
 from gtwidgets.views.tree_layout import delta_boxes, tree_layout
 
 _LANE, _LARGEST, _SMALLEST = 25, 440, 30  # pixels between tips, and the areas of nodes
@@ -20,7 +21,7 @@ def tree_spec(tree: GatingTree, most: int, marked: Sequence[int] = ()) -> Spec:
     title = f"Gates higher in {tree.case} than in {tree.control}"
     if not len(tree):
         return nothing(title, "No gate is left at these limits.")
-    layout = tree_layout(tree, most, marked)
+    layout = tree_layout(tree, [*marked, *tree.best_rows(most)])
     nodes, states = tree.describe(layout.rows).drop(columns=["score", "status"]), tree.comparison.states
     ranks = {row: f"#{rank} " for rank, row in enumerate(marked, 1)}
     nodes["label"] = ["All cells"] + [

@@ -10,19 +10,13 @@ import pandas as pd
 from gtwidgets.figures.render import Spec, category, colours, data, layer, number
 from gtwidgets.gates import Gate
 from gtwidgets.gatingtree.scoring import CASE
-from gtwidgets.gatingtree.significance import ALPHA
 from gtwidgets.gatingtree.tree import GatingTree
-from gtwidgets.outcomes.design import DONOR_COLUMNS, Within, columns_named, design_of, donor_codes
+from gtwidgets.outcomes.design import Within, design_of
+from gtwidgets.views.labels import p_text, stars
+from gtwidgets.views.sample_dots import paired_samples
 from gtwidgets.views.style import CASE_COLOUR, CONTROL_COLOUR, INK, PAPER
 
 _HALF_WIDTH, _STEPS = 0.36, 24
-
-
-def p_text(p: float) -> str:
-    """An adjusted p with its stars, never rounded across the limit that earns them."""
-    stars = "*" * sum(p < limit for limit in (ALPHA, 0.01, 0.001))
-    digits = 3 if float(f"{p:.2g}") in (ALPHA, 0.01, 0.001) else 2
-    return f"{np.format_float_positional(p, digits, fractional=False, trim='-')} {stars}".strip()
 
 
 def violin_spec(
@@ -36,7 +30,8 @@ def violin_spec(
     """A panel for each gate, under its text and its adjusted p. Paired samples are joined."""
     samples, side = tree.samples, (tree.labels == CASE).astype(int)
     groups = np.array([str(tree.control), str(tree.case)])
-    pairs, rows = _pairs(tree, within), []
+    design = design_of(tree.study, tree.comparison.names, tree.labels == CASE, within)
+    pairs, rows = paired_samples(design).tolist(), []
     offsets = np.zeros(len(side))  # both ends of a pair move alike, so that lines cross only if values do
     for both, offset in zip(pairs, _scatter(np.arange(len(pairs))), strict=True):
         offsets[both] = 0.14 * offset
@@ -61,7 +56,7 @@ def violin_spec(
     titles = [
         [
             *textwrap.wrap(f"#{n + 1} " * numbered + str(gate), 25, break_on_hyphens=False),
-            *([] if np.isnan(p) else [f"adjusted p = {p_text(p)}"]),
+            *([] if np.isnan(p) else [f"adjusted p = {p_text(p)} {stars(p)}".strip()]),
         ]
         for n, (gate, p) in enumerate(zip(gates, p_values, strict=True))
     ]
@@ -119,19 +114,6 @@ def violin_spec(
 def _label_from(labels: Sequence[object]) -> str:
     """The expression that gives 0, 1, 2... their labels. JSON keeps users' text a literal."""
     return f"{json.dumps(labels)}[datum.value]"
-
-
-def _pairs(tree: GatingTree, within: Within) -> list[list[int]]:
-    """(control, case) samples of one donor, or of a level of the design that holds only the two."""
-    samples, in_case = tree.samples, tree.labels == CASE
-    design = design_of(tree.study, tree.comparison.names, in_case, within)
-    levels = design.level_of[design.unit_of]
-    levels = np.where(np.bincount(levels)[levels] == 2, levels, -1 - np.arange(len(levels)))
-    donors = [donor_codes(samples, [column]) for column in columns_named(samples, DONOR_COLUMNS)]
-    for codes in (*donors, levels):
-        if found := np.argwhere((codes[:, None] == codes) & (in_case[:, None] < in_case)).tolist():
-            return found  # type: ignore[no-any-return]
-    return []
 
 
 def _widths(values: np.ndarray, heights: np.ndarray) -> np.ndarray:

@@ -6,8 +6,8 @@ from typing import Any
 
 from gtwidgets.decision.pool import PRODUCERS
 from gtwidgets.decision.tree import DecisionTree
-from gtwidgets.views.display import number_text
-from gtwidgets.views.style import MUTED, percent_text
+from gtwidgets.views.labels import number_text, percent_text
+from gtwidgets.views.style import MUTED
 from gtwidgets.views.tree_layout import arrange
 
 POSITIVE_COLOUR, NEGATIVE_COLOUR = "#00845f", "#c62828"

@@ -1,7 +1,6 @@
 """Ticks and numbers in the data's own units."""
 
 import math
-from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -35,16 +34,6 @@ def ticks(axis: Axis, pixels: float = 240, vertical: bool = False) -> tuple[Tick
         elif all(abs(place - other) >= 1.5 for other, _, _ in kept):
             kept.append((place, 0, ""))
     return tuple(Tick(place / pixels, label) for place, _, label in sorted(kept))
-
-
-def number_text(value: float) -> str:
-    """A value to four figures, or to the unit, as in 0.01234, 12.35 and 123,457."""
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value + 0.0:.4g}"
-
-
-def range_text(values: Sequence[float]) -> str:
-    """A value, or the least and the most of several."""
-    return " to ".join(dict.fromkeys(map(number_text, (min(values), max(values)))))
 
 
 def _even(low: float, high: float, pixels: float) -> list[tuple[float, str]]:

@@ -1,19 +1,13 @@
 """The colours and type that every figure and view shares. They are safe for colour-blind readers."""
 
-import math
+import itertools
+import re
+from collections.abc import Iterable
 from typing import Any
 
 CASE_COLOUR, CONTROL_COLOUR = "#d55e00", "#0072b2"
-GROUP_COLOURS = (
-    CASE_COLOUR,
-    CONTROL_COLOUR,
-    "#009e73",
-    "#cc79a7",
-    "#e69f00",
-    "#56b4e9",
-    "#000000",
-    "#999999",
-)
+OTHER_COLOURS = ("#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999")
+GROUP_COLOURS = (CASE_COLOUR, CONTROL_COLOUR, *OTHER_COLOURS)
 # From no entropy (the groups separate) to the root's: dark is what matters.
 ENTROPY_COLOURS = ("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725")
 DENSITY_COLOURS = (
@@ -31,6 +25,10 @@ SIGN_COLOURS = ("#5ab4ac", "#e3e6ea")  # positive states, negative states
 OVERLAP_COLOURS = ("#f7fbff", "#9ecae1", "#3182bd", "#08306b")
 INK, MUTED, FAINT, PAPER = "#1f2933", "#66727f", "#d5dae0", "#ffffff"
 FONT = "Helvetica, Arial, 'Liberation Sans', sans-serif"
+_CONTROL_NAME = re.compile(
+    r"(?i)(?<![a-z])(?:controls?|ctrl?|ctl|mock|sham|vehicle|dmso|pbs|placebo|healthy|hc|hd|wt|wild.?type|na[iï]ve"
+    r"|un(?:stim|treated|infected)[a-z]*|ref(?:erence)?|baseline|pre|resting|non.?responders?|nr)(?![a-z])"
+)
 
 THEME: dict[str, Any] = {
     "background": PAPER,
@@ -69,11 +67,20 @@ THEME: dict[str, Any] = {
 }
 
 
-def percent_text(percent: float) -> str:
-    """A percentage to three figures, or two below 1%. A missing one is a dash."""
-    if math.isnan(percent):
-        return "–"
-    if percent in (0, 100):
-        return f"{percent:.0f}%"
-    power = math.floor(math.log10(float(f"{percent:.2g}")))
-    return f"{percent:.{1 if percent >= 9.995 else max(2, 1 - power)}f}%"
+def group_colours(
+    groups: Iterable[str], case: str | None = None, control: str | None = None
+) -> dict[str, str]:
+    """Each group's colour. Only a case is orange and only a control blue.
+
+    Where no comparison says which they are, a group called Mock, Unstim or the like is the control, and the
+    only other group is the case.
+    """
+    names = [str(group) for group in groups]
+    if case is None and control is None:
+        controls = [name for name in names if _CONTROL_NAME.search(name)]
+        control = controls[0] if len(controls) == 1 else None
+        if control is not None and len(names) == 2:
+            (case,) = set(names) - {control}
+    others = itertools.cycle(OTHER_COLOURS)
+    roles = {case: CASE_COLOUR, control: CONTROL_COLOUR}
+    return {name: roles.get(name) or next(others) for name in names}

@@ -1,13 +1,18 @@
 """What the figures and the explorer draw of a tree, as plain arrays."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
+from gtwidgets.gates import Gate
 from gtwidgets.gatingtree.nodes import ROOT
+from gtwidgets.gatingtree.scoring import CASE
 from gtwidgets.gatingtree.tree import GatingTree
 
+Node = TypeVar("Node", bound=Hashable)
+_FIRST_TIPS = 11
 BOX = np.dtype(
     [
         ("edges", np.int64),
@@ -33,12 +38,37 @@ class TreeLayout:
     hidden: int
 
 
-def tree_layout(tree: GatingTree, most: int = 40, keep: Iterable[int] = ()) -> TreeLayout:
-    """Lay out the ``most`` best nodes and the rows in ``keep``, each on its best path, best branch first."""
-    wanted = np.concatenate([np.fromiter(keep, dtype=np.int64), tree.best_rows(most)])
+def finding_numbers(tree: GatingTree, findings: Sequence[Gate]) -> dict[int, int]:
+    """The rows of those findings that are nodes, each with its place in the whole list, counted from 1."""
+    rows = (tree.find(gate) for gate in findings)
+    return {row: number for number, row in enumerate(rows, 1) if row}
+
+
+def first_rows(tree: GatingTree, marked: Iterable[int] = ()) -> list[int]:
+    """The nodes that are drawn until more are asked for: the ``marked`` rows, then the best that fit.
+
+    A few full branches read better than many bare ones, so those that share a trunk with a marked node or
+    with one of the two best come first.
+    """
+    chosen, best = list(marked), tree.best_rows(5 * _FIRST_TIPS).tolist()
+    rows = np.array(chosen + best, dtype=np.int64)
+    paths = {
+        row: tuple(path[path >= 0].tolist())
+        for row, path in zip(rows.tolist(), tree.paths(rows), strict=True)
+    }
+    trunks = {paths[row][0] for row in chosen + best[:2]}
+    for row in sorted(best, key=lambda row: paths[row][0] not in trunks):
+        if _tips([paths[other] for other in chosen]) >= _FIRST_TIPS:
+            break
+        chosen.append(row)
+    return list(dict.fromkeys(chosen))
+
+
+def tree_layout(tree: GatingTree, wanted: Iterable[int]) -> TreeLayout:
+    """Lay out some rows, each on its best path. Branches come in the order of their first rows."""
     above = tree.table["parent"]
     children: dict[int, list[int]] = {ROOT: []}
-    for row in wanted.tolist():
+    for row in map(int, wanted):
         below: list[int] = []
         while row not in children:
             children[row], below, row = below, [row], int(above[row])
@@ -51,25 +81,48 @@ def tree_layout(tree: GatingTree, most: int = 40, keep: Iterable[int] = ()) -> T
     return TreeLayout(drawn, np.array(parents), depths, np.array(lanes, dtype=float), ~results, hidden)
 
 
-def arrange(children: dict[int, list[int]], root: int) -> tuple[list[int], list[int], list[float]]:
+def arrange(children: Mapping[Node, Sequence[Node]], root: Node) -> tuple[list[Node], list[int], list[float]]:
     """Any tree's nodes in depth-first order, with their parents' places in that order and their lanes."""
-    rows: list[int] = []
+    nodes: list[Node] = []
     parents: list[int] = []
     lanes: list[float] = []
 
-    def place(row: int, parent: int, lane: int) -> int:
+    def place(node: Node, parent: int, lane: int) -> int:
         """Place a branch from a lane on, and return the next free lane."""
-        own, ends = len(rows), []
-        rows.append(row), parents.append(parent), lanes.append(lane)  # type: ignore[func-returns-value]
-        for child in children[row]:
-            ends.append(len(rows))
+        own, below = len(nodes), []
+        nodes.append(node)
+        parents.append(parent)
+        lanes.append(lane)
+        for child in children[node]:
+            below.append(len(nodes))
             lane = place(child, own, lane)
-        if ends:
-            lanes[own] = (lanes[ends[0]] + lanes[ends[-1]]) / 2
-        return lane + (not ends)
+        if not below:
+            return lane + 1
+        lanes[own] = (lanes[below[0]] + lanes[below[-1]]) / 2
+        return lane
 
     place(root, -1, 0)
-    return rows, parents, lanes
+    return nodes, parents, lanes
+
+
+def route_lanes(routes: Sequence[tuple[str, ...]]) -> dict[tuple[str, ...], float]:
+    """`arrange` for gates that are given as their steps from the root, with all that lead to them."""
+    children: dict[tuple[str, ...], list[tuple[str, ...]]] = {route: [] for route in ((), *routes)}
+    for route in filter(None, routes):
+        children[route[:-1]].append(route)
+    ordered, _, lanes = arrange(children, ())
+    return dict(zip(ordered, lanes, strict=True))
+
+
+def case_percents(tree: GatingTree, states: np.ndarray) -> np.ndarray:
+    """The number beside a node: its mean percentage in the case's samples. ``states`` is as from `paths`."""
+    lattice, in_case = tree.comparison.lattice, tree.labels == CASE
+    return np.asarray(100 * (lattice.count_gates(states) / lattice.cells)[:, in_case].mean(axis=1))
+
+
+def _tips(paths: Sequence[tuple[int, ...]]) -> int:
+    inner = {path[:end] for path in paths for end in range(len(path))}
+    return len(set(paths) - inner)
 
 
 def delta_boxes(tree: GatingTree) -> np.ndarray:

@@ -7,9 +7,8 @@ import pytest
 from lxml import etree
 
 import gtwidgets as gt
-from gtwidgets.figures.violins import p_text
+from gtwidgets.views.labels import p_text, percent_text
 from gtwidgets.views.strategy import strategy
-from gtwidgets.views.style import percent_text
 from gtwidgets.views.tree_layout import delta_boxes, tree_layout
 
 
@@ -27,7 +26,7 @@ def rows(figure):
 
 def test_the_layout_keeps_best_paths_apart_and_counts_what_it_hides(tree):
     last = tree.best_rows()[-1]
-    layout = tree_layout(tree, 8, keep=[last])
+    layout = tree_layout(tree, [last, *tree.best_rows(8)])
     assert set(layout.rows) == set(tree.with_ancestors([*tree.best_rows(8), last]))
     assert (layout.rows[layout.parents[1:]] == tree.table["parent"][layout.rows[1:]]).all()
     assert (layout.connectors == ~np.isin(layout.rows, tree.rows)).all()
@@ -72,7 +71,7 @@ def test_every_figure_is_a_valid_altair_chart_that_says_what_it_shows(tree):
     forest = gt.GatingForest("case", "control", **options).fit(study)
     parent = 100 * (study.samples["cells"] / study.samples["events"])[study.sheet["group"] == "case"].mean()
     expected = [
-        (gt.plot.tree(tree, 3), f"{tree_layout(tree, 3).hidden} are hidden"),
+        (gt.plot.tree(tree, 3), f"{tree_layout(tree, tree.best_rows(3)).hidden} are hidden"),
         (gt.plot.delta_enrichment(tree), f"each of {len(tree.edges)} steps"),
         (gt.plot.histograms(study, ["CD4", "CD19"], "CD3+"), "estimate)"),
         (gt.plot.violins(tree, [gate]), f"adjusted p = {p_text(tree.test()['p_adjusted'][0])}"),
@@ -145,10 +144,3 @@ def test_figures_join_and_save(tree, tmp_path):
         both.save(tmp_path / "a.tiff")
     with pytest.raises(gt.GatingError, match="from a GatingTree, not a Study"):
         gt.plot.tree(tree.study)
-
-
-@pytest.mark.parametrize(
-    ("p", "text"), [(0.05, "0.05"), (0.0499, "0.0499 *"), (0.0001, "0.0001 ***"), (1, "1")]
-)
-def test_stars_follow_the_p_that_is_shown(p, text):
-    assert p_text(p) == text

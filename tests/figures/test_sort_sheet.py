@@ -4,7 +4,7 @@ import pytest
 from lxml import html
 
 import gtwidgets as gt
-from gtwidgets.views.style import percent_text
+from gtwidgets.views.labels import percent_text
 
 
 def sheet(tmp_path, gates, study, **options):

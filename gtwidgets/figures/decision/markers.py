@@ -14,8 +14,8 @@ from gtwidgets.gates.axes import Linear
 from gtwidgets.study.study import Study
 from gtwidgets.views.decision_cards import NEGATIVE_COLOUR, POSITIVE_COLOUR, split_text
 from gtwidgets.views.decision_cells import Split
-from gtwidgets.views.display import number_text
-from gtwidgets.views.style import GROUP_COLOURS, INK, MUTED, OVERLAP_COLOURS, PAPER, percent_text
+from gtwidgets.views.labels import number_text, percent_text
+from gtwidgets.views.style import GROUP_COLOURS, INK, MUTED, OVERLAP_COLOURS, PAPER
 
 _PLOT, _ACROSS = 150, 212
 _CELL, _LABEL = (44, 22), 420

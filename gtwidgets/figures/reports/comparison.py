@@ -11,13 +11,14 @@ from gtwidgets.figures.cytometry import histograms
 from gtwidgets.figures.render import svg_later
 from gtwidgets.figures.reports.page import page, threshold_rows
 from gtwidgets.figures.trees import delta_spec, tree_spec
-from gtwidgets.figures.violins import p_text, violin_spec
+from gtwidgets.figures.violins import violin_spec
 from gtwidgets.gates import Box
 from gtwidgets.gatingtree.scoring import CASE
 from gtwidgets.gatingtree.sensitivity import cuts_of
 from gtwidgets.gatingtree.significance import ALPHA
 from gtwidgets.gatingtree.tree import GatingTree
 from gtwidgets.outcomes.design import Within
+from gtwidgets.views.labels import p_text, stars
 
 _NODES_DRAWN = 12
 _COLUMNS = 5
@@ -90,7 +91,10 @@ class Report:
 
     def _side(self, word: str, tree: GatingTree, found: pd.DataFrame, significant: int) -> Side:
         gates, in_case = found["gate"].tolist(), self._tree.labels == CASE
-        percentages, texts = tree.percentages(gates).to_numpy(), [p_text(p) for p in found["p_adjusted"]]
+        percentages, texts = (
+            tree.percentages(gates).to_numpy(),
+            [f"{p_text(p)} {stars(p)}".strip() for p in found["p_adjusted"]],
+        )
         table = found.assign(
             in_case=percentages[in_case].mean(axis=0), in_control=percentages[~in_case].mean(axis=0), p=texts
         )

@@ -10,7 +10,7 @@ from gtwidgets.gates import value_for
 from gtwidgets.interchange.signature import MARKUP_ENDING
 from gtwidgets.study.study import Study
 from gtwidgets.views import style
-from gtwidgets.views.display import number_text, range_text
+from gtwidgets.views.labels import number_text, percent_text, range_text
 
 
 def page(template: str, **values: Any) -> bytes:
@@ -41,6 +41,6 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(percent=style.percent_text, number=number_text, whole="{:,.0f}".format)
+    environment.filters.update(percent=percent_text, number=number_text, whole="{:,.0f}".format)
     environment.globals.update(style=style, version=version("gtwidgets"))
     return environment

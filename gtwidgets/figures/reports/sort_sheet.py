@@ -19,7 +19,7 @@ from gtwidgets.gatingtree.sensitivity import SHIFTS, cuts_of, variants
 from gtwidgets.interchange.hierarchy import intervals
 from gtwidgets.samples.panel import is_mass, without_metal
 from gtwidgets.study.study import Study
-from gtwidgets.views.display import number_text
+from gtwidgets.views.labels import number_text
 from gtwidgets.views.strategy import Stage, strategy
 
 MAX_SHEET_GATES = 100

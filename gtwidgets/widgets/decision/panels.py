@@ -12,7 +12,7 @@ from gtwidgets.figures.decision import trees as decision_trees
 from gtwidgets.views.bins import Bins
 from gtwidgets.views.decision_cards import NEGATIVE_COLOUR, POSITIVE_COLOUR, caption, cards, split_text
 from gtwidgets.views.decision_cells import split_of
-from gtwidgets.views.display import number_text
+from gtwidgets.views.labels import number_text
 from gtwidgets.widgets.base import Panel
 from gtwidgets.widgets.encoding import as_bytes, number, scale_of, shades
 

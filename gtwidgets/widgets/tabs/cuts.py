@@ -8,7 +8,7 @@ import numpy as np
 from gtwidgets.gates import BySample
 from gtwidgets.gates.axes import Axis
 from gtwidgets.study.study import Study
-from gtwidgets.views.display import number_text
+from gtwidgets.views.labels import number_text
 from gtwidgets.widgets.state.threshold_edits import middle
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from gtwidgets.errors import GatingError
 from gtwidgets.gates import Box, BySample, Condition, Gate, Or, PerSample
 from gtwidgets.study.study import Study
-from gtwidgets.views.display import number_text
+from gtwidgets.views.labels import number_text
 from gtwidgets.widgets.base import Panel
 from gtwidgets.widgets.encoding import as_bytes, scale_of, shades, value_at
 from gtwidgets.widgets.state.drawn import Drawn

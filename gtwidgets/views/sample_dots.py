@@ -1,0 +1,31 @@
+"""Where each sample's dot stands beside its group's, and which dots are joined."""
+
+import numpy as np
+
+from gtwidgets.outcomes.design import Design
+
+
+def paired_samples(design: Design) -> np.ndarray:
+    """(pairs, 2) places among the compared samples, the control first. They are what the test pairs."""
+    levels = design.level_of[design.unit_of]
+    in_case = design.in_case[design.unit_of]
+    of_two = np.bincount(design.level_of)[levels] == 2
+    together = (levels[:, None] == levels) & of_two
+    return np.argwhere(together & ~in_case[:, None] & in_case)
+
+
+def dot_offsets(in_case: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """Each sample's sideways offset, from -1 to 1. It ignores values, so a drag moves no dot aside.
+
+    Both ends of a pair move alike, so that lines cross only where values do.
+    """
+    offsets = np.zeros(len(in_case))
+    for side in (in_case, ~in_case):
+        offsets[side] = spread(np.arange(side.sum()))
+    offsets[pairs[:, 1]] = offsets[pairs[:, 0]]
+    return offsets
+
+
+def spread(ranks: np.ndarray) -> np.ndarray:
+    """Offsets from -1 to 1 that keep neighbours in rank apart, by the golden ratio."""
+    return np.asarray((ranks * 0.618 + 0.5) % 1 * 2 - 1)
