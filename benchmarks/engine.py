@@ -54,7 +54,7 @@ def measure(scale):
     study = gt.simulate(samples_per_group=25, cells=5_000 * scale, markers=33)
     size = f"{250_000 * scale:,} cells × 33 markers × 50 samples"
     tree = grow(study, 3)
-    bits = tree.comparison.lattice.bits
+    bits = tree.counted.lattice.bits
     for depth in (2, 3, 4):
         ours = timed(lambda depth=depth: grow(study, depth), repeats=15)
         baseline = timed(lambda depth=depth: numpy_baseline(bits, depth), warm=False)

@@ -38,7 +38,7 @@ def bare_product(gates: int, samples: int):
 
 def numpy_overlap(tree: gt.GatingTree, rows: np.ndarray):
     """AND and popcount of packed words. It is timed on a few nodes against all, and scaled up."""
-    words = np.array([tree.comparison.lattice.bits.gate(path) for path in tree.paths(rows)])
+    words = np.array([tree.counted.lattice.bits.gate(path) for path in tree.paths(rows)])
     timing = timed(
         lambda: [np.bitwise_count(words & row).sum(axis=1) for row in words[:SAMPLED_NODES]], 1, False
     )

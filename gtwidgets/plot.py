@@ -19,9 +19,8 @@ from gtwidgets.figures.sensitivity import sensitivity_spec
 from gtwidgets.figures.trees import delta_spec, tree_spec
 from gtwidgets.figures.violins import violin_spec
 from gtwidgets.gates import Box, Gate
-from gtwidgets.gatingtree.findings import findings
 from gtwidgets.gatingtree.overlap import Overlap
-from gtwidgets.gatingtree.significance import Significance
+from gtwidgets.gatingtree.result import PERMUTATIONS
 from gtwidgets.gatingtree.tree import Gates, GatingTree
 from gtwidgets.outcomes.design import Within
 from gtwidgets.prediction.forest import GatingForest
@@ -92,17 +91,19 @@ def violins(
 
     Nodes carry their adjusted p, from a test ``within`` as in `GatingTree.test`, unless ``test`` is False.
     """
-    _checked(tree, GatingTree)
+    result = _checked(tree, GatingTree).result(within, PERMUTATIONS if test else None)
     if gates is None:
-        gates = findings([tree], 4, within, 9999 if test else None)
+        gates = [finding.gate for finding in result.found(4) if finding.higher_in == tree.case]
     if not (chosen := tree.study.gates(gates)):
         return figure(nothing("Percentages", "There are no gates to show."))
     if len(chosen) > MAX_VIOLINS:
         raise GatingError(
             f"{len(chosen):,} gates are too many to draw; the limit is {MAX_VIOLINS}. Use .head()."
         )
-    p_values = _adjusted(tree, chosen, within) if test else [np.nan] * len(chosen)
-    return figure(violin_spec(tree, chosen, p_values, within, check_whole("columns", columns, 1)))
+    p_values = result.p_adjusted(chosen).tolist()
+    return figure(
+        violin_spec(tree, chosen, p_values, result.outcome.within, check_whole("columns", columns, 1))
+    )
 
 
 def overlap(source: GatingTree | Overlap, clusters: int = 8) -> Figure:
@@ -207,26 +208,14 @@ def _checked(value: Any, kind: type) -> Any:
 def _shown(source: GatingTree | Study) -> tuple[Study, dict[str, np.ndarray]]:
     """A study and its groups. Of a tree, the samples that it compared."""
     if isinstance(source, GatingTree):
-        study = source.study.select(sample=source.comparison.names)
+        study = source.study.select(sample=source.counted.names)
         return study, study.group_masks([source.case, source.control])
     return source, _checked(source, Study).group_masks()
 
 
 def _row(tree: GatingTree, gate: Gate) -> int:
-    if not (row := tree.find(gate)):
+    if (row := int(tree.find([gate])[0])) <= 0:
         raise GatingError(
             f"{gate} is not a node of this tree. If it is higher in {tree.control}, use tree.swapped()."
         )
     return row
-
-
-def _adjusted(tree: GatingTree, gates: list[Gate], within: Within) -> list[float]:
-    """Each gate's adjusted p in the direction in which it grew, or NaN if it is no node."""
-    found = np.full(len(gates), np.nan)
-    for swapped in (False, True):
-        if np.isnan(found).any():
-            side = tree.swapped() if swapped else tree
-            rows = {n: row for n, gate in enumerate(gates) if np.isnan(found[n]) and (row := side.find(gate))}
-            if rows:
-                found[list(rows)] = Significance(side, within).p_adjusted(np.array(list(rows.values())))
-    return found.tolist()  # type: ignore[no-any-return]

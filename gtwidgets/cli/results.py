@@ -11,7 +11,7 @@ from gtwidgets.evidence.null import check_family
 from gtwidgets.figures.render import nothing, svg_later
 from gtwidgets.figures.reports.comparison import Report, thresholded_markers
 from gtwidgets.files import write_csv
-from gtwidgets.gatingtree.findings import findings, node_table
+from gtwidgets.gatingtree.result import Result
 from gtwidgets.gatingtree.tree import GatingTree
 from gtwidgets.outcomes.design import Within
 from gtwidgets.reading.tables.thresholds import threshold_rows
@@ -20,7 +20,6 @@ from gtwidgets.views.labels import percent_text
 
 TABLES = NODES, PERCENTAGES, THRESHOLDS = "nodes.csv", "percentages.csv", "thresholds.csv"
 MAX_COLUMNS = 16_000  # about what a spreadsheet can open
-_FINDINGS = 5
 
 
 def prepare(compared: Study, markers: int, depth: int, within: Within) -> None:
@@ -32,14 +31,12 @@ def prepare(compared: Study, markers: int, depth: int, within: Within) -> None:
 
 
 class Results:
-    """The tested nodes of a tree and of its swap, both pruned."""
+    """A result as files and as text."""
 
-    def __init__(self, pruned: list[GatingTree], within: Within, permutations: int, seed: int) -> None:
-        self._tree = pruned[0]
-        self._nodes = node_table(pruned, within, permutations, seed)
+    def __init__(self, result: Result[GatingTree]) -> None:
+        self._tree, self._nodes, self._found = result.sides[0], result.nodes, result.findings()
         self._nodes.attrs = {key: list(map(in_options, notes)) for key, notes in self._nodes.attrs.items()}
-        self._found = findings(pruned, _FINDINGS, within, permutations, seed)
-        self._report = Report(pruned, self._nodes, self._found, within)
+        self._report = Report(result)
 
     def write(self, output: Output, progress: Steps, top: int, into: Path | None) -> None:
         """Export the findings and the ``top`` best nodes, and write the tables and the report."""
@@ -50,7 +47,7 @@ class Results:
             progress.note("No gate is left after pruning, so none is exported.")
         if len(gates) > MAX_COLUMNS:
             progress.note(f"{PERCENTAGES} holds only the findings and the best {MAX_COLUMNS:,} nodes.")
-        options = {"case": tree.case, "control": tree.control, "min_events": tree.comparison.least_cells}
+        options = {"case": tree.case, "control": tree.control, "min_events": tree.counted.least_cells}
         with output.writing() as folder:
             exported = list(dict.fromkeys([*self._found["gate"], *gates.head(top)]))
             output.export(exported, study, folder, into=into, **options)

@@ -52,7 +52,6 @@ def run(
     """
     from gtwidgets.cli import results
     from gtwidgets.cli.output import Output
-    from gtwidgets.gatingtree.findings import both_directions
     from gtwidgets.gatingtree.tree import grow_tree
 
     inputs = [source, samples, thresholds, marker_names, into]
@@ -77,12 +76,10 @@ def run(
 
         progress.begin("Growing the trees")
         tree = grow_tree(study, case, control, searched, depth, min_cells, min_delta, min_events, rule)
-        pruned = both_directions(
-            tree, max_entropy=max_entropy, min_enrichment=min_enrichment, min_percent=min_percent
-        )
+        pruned = tree.prune(max_entropy, min_enrichment, min_percent)
 
         progress.begin("Testing")
-        found = results.Results(pruned, design, permutations, seed)
+        found = results.Results(pruned.result(design, permutations, seed))
 
         progress.begin("Writing")
         if into is None and study.origin and compensation is None:

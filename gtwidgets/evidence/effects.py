@@ -19,14 +19,6 @@ def mann_whitney(percentages: np.ndarray, in_case: np.ndarray) -> np.ndarray:
     return out
 
 
-def benjamini_yekutieli(p_values: np.ndarray) -> np.ndarray:
-    """Adjust for the false discovery rate among these tests, under any dependence between them."""
-    order, ranks, adjusted = np.argsort(p_values), np.arange(1, len(p_values) + 1), np.empty(len(p_values))
-    raised = p_values[order] * len(ranks) / ranks * (1 / ranks).sum()
-    adjusted[order] = np.minimum.accumulate(np.minimum(raised, 1)[::-1])[::-1]
-    return adjusted
-
-
 class Effects:
     """Case minus control inside the levels of a design, by least squares, with a 95 % interval.
 

@@ -22,7 +22,7 @@ def tree_spec(tree: GatingTree, most: int, marked: Sequence[int] = ()) -> Spec:
     if not len(tree):
         return nothing(title, "No gate is left at these limits.")
     layout = tree_layout(tree, [*marked, *tree.best_rows(most)])
-    nodes, states = tree.describe(layout.rows).drop(columns=["score", "status"]), tree.comparison.states
+    nodes, states = tree.describe(layout.rows).drop(columns=["score", "status"]), tree.counted.states
     ranks = {row: f"#{rank} " for rank, row in enumerate(marked, 1)}
     nodes["label"] = ["All cells"] + [
         f"{ranks.get(row, '')}{states[tree.table['state'][row]]} ({percent_text(percent)})"
@@ -90,7 +90,7 @@ def tree_spec(tree: GatingTree, most: int, marked: Sequence[int] = ()) -> Spec:
 
 def delta_spec(tree: GatingTree) -> Spec:
     """A box for each marker state, the highest median first."""
-    title, states = f"What each marker state adds toward {tree.case}", tree.comparison.states
+    title, states = f"What each marker state adds toward {tree.case}", tree.counted.states
     boxes = pd.DataFrame(delta_boxes(tree)).assign(
         state=[str(state) for state in states],
         side=["Positive" if s.positive else "Negative" for s in states],

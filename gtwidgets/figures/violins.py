@@ -9,9 +9,9 @@ import pandas as pd
 
 from gtwidgets.figures.render import Spec, category, colours, data, layer, number
 from gtwidgets.gates import Gate
-from gtwidgets.gatingtree.scoring import CASE
 from gtwidgets.gatingtree.tree import GatingTree
 from gtwidgets.outcomes.design import Within, design_of
+from gtwidgets.outcomes.groups import CASE
 from gtwidgets.views.labels import p_text, stars
 from gtwidgets.views.sample_dots import paired_samples
 from gtwidgets.views.style import CASE_COLOUR, CONTROL_COLOUR, INK, PAPER
@@ -30,7 +30,7 @@ def violin_spec(
     """A panel for each gate, under its text and its adjusted p. Paired samples are joined."""
     samples, side = tree.samples, (tree.labels == CASE).astype(int)
     groups = np.array([str(tree.control), str(tree.case)])
-    design = design_of(tree.study, tree.comparison.names, tree.labels == CASE, within)
+    design = design_of(tree.study, tree.counted.names, tree.labels == CASE, within)
     pairs, rows = paired_samples(design).tolist(), []
     offsets = np.zeros(len(side))  # both ends of a pair move alike, so that lines cross only if values do
     for both, offset in zip(pairs, _scatter(np.arange(len(pairs))), strict=True):

@@ -52,7 +52,7 @@ def predict_cost(
     study: Study, case: str, control: str, markers: Iterable[str] | None = None, **settings: Any
 ) -> Cost:
     """Predict the time and memory of `grow_tree` with the same arguments, on this computer."""
-    search = Search(study, case, control, markers, Settings(**settings))
+    search = Search.of(study, case, control, markers, Settings(**settings))
     return _Pilot(search).cost(len(search.markers), search.depth)
 
 
@@ -99,7 +99,7 @@ class _Pilot:
         panels = [
             np.sort(rng.choice(markers, size, replace=False)) for _ in range(repeats if size < markers else 1)
         ]
-        labels = search.labels_of(sample.name for sample in samples)
+        labels = search.outcome.labels(search.study, [sample.name for sample in samples])
         settings = replace(search.settings, min_cells=round(search.settings.min_cells * share))
 
         def grow(lattice: Lattice) -> np.ndarray:

@@ -1,24 +1,21 @@
 """Per-sample counts of many nodes, in blocks and without building their Gates."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from gtwidgets.gatingtree.nodes import Nodes
 from gtwidgets.tasks import run_tasks, spans
-
-if TYPE_CHECKING:
-    from gtwidgets.gatingtree.tree import GatingTree
 
 _BLOCK_COUNTS = 400_000
 _WORDS_PER_COUNT = 2  # words of cells that are read in the time that one count is derived from the lattice
 
 
 def over_counts(
-    tree: "GatingTree", rows: np.ndarray, function: Callable[[np.ndarray], np.ndarray] = np.asarray
+    tree: Nodes, rows: np.ndarray, function: Callable[[np.ndarray], np.ndarray] = np.asarray
 ) -> np.ndarray:
     """Apply a function to the (nodes, samples) counts of some rows of ``table``, giving a result a row."""
-    lattice = tree.comparison.lattice
+    lattice = tree.counted.lattice
     rows, places = np.unique(np.asarray(rows, dtype=np.int64), return_inverse=True)
     keys, depths, samples = tree.table["key"][rows], tree.table["depth"][rows], lattice.table.shape[1]
     counted, words = lattice.depth, int(lattice.cells.sum()) // 64 + 16 * samples

@@ -1,43 +1,72 @@
 """Grown nodes as flat arrays, and the ways between rows, paths and Gates."""
 
-import copy
-from typing import Any, Self
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeVar
 
 import numpy as np
+import pandas as pd
 
+from gtwidgets.counting.counts import Counts
 from gtwidgets.counting.subsets import keys_of
 from gtwidgets.gates import Box, Gate
-from gtwidgets.gatingtree.comparison import Comparison
 from gtwidgets.gatingtree.growth import grow_nodes
-from gtwidgets.gatingtree.scoring import composite
+from gtwidgets.gatingtree.limits import Limits
+from gtwidgets.gatingtree.scoring import STATUSES, composite
+from gtwidgets.gatingtree.search import Search
 from gtwidgets.lazy import lazy
 
 ROOT = 0
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class Nodes:
-    """``table`` holds the root and every grown node as flat records, and ``rows`` says which are kept."""
+    """``table`` holds the root and every grown node as flat records, and `rows` says which are kept."""
 
-    def __init__(self, comparison: Comparison, labels: np.ndarray | None = None) -> None:
-        """``labels`` replaces the comparison's own, as in a training fold."""
-        self.comparison = comparison
-        self.labels = comparison.labels if labels is None else labels
-        self.table = grow_nodes(comparison.lattice, self.labels, comparison.settings, comparison.bases)
-        self._rows: np.ndarray | None = None
-        self.limits: dict[str, float] = {}  # what `prune` last applied
+    search: Search
+    counted: Counts
+    labels: np.ndarray  # (samples,) CASE, CONTROL or LEFT_OUT
+    table: np.ndarray
+    kept: np.ndarray | None = None  # None for every node
+    limits: Limits | None = None  # the strictest of all prunings so far
+
+    @classmethod
+    def grow(cls, search: Search, counted: Counts, labels: np.ndarray | None = None) -> Self:
+        """``labels`` replaces the outcome's own, as in a training fold."""
+        if labels is None:
+            labels = search.outcome.labels(search.study, counted.names)
+        return cls(
+            search, counted, labels, grow_nodes(counted.lattice, labels, search.settings, search.bases)
+        )
+
+    def swapped(self) -> Self:
+        """The whole tree toward the control group: what the cases have less of. Nothing is recounted."""
+        outcome = self.search.outcome
+        return self.grow(self.search.changed(case=outcome.control, control=outcome.case), self.counted)
+
+    def limited(self, limits: Limits) -> Self:
+        """The nodes that meet some limits."""
+        limits = limits.and_also(self.limits, self.root_entropy)
+        return replace(self, kept=self.rows[limits.met_by(self.records, self.root_entropy)], limits=limits)
+
+    @property
+    def root_entropy(self) -> float:
+        """The entropy of the group labels, in bits."""
+        return float(self.table["entropy"][ROOT])
 
     @property
     def rows(self) -> np.ndarray:
         """This tree's nodes, as ascending rows of ``table``."""
-        return np.arange(1, len(self.table)) if self._rows is None else self._rows
+        return np.arange(1, len(self.table)) if self.kept is None else self.kept
 
     @property
     def records(self) -> np.ndarray:
         """``table[rows]``."""
-        return self.table[1:] if self._rows is None else self.table.take(self._rows)
+        return self.table[1:] if self.kept is None else self.table.take(self.kept)
 
     def __len__(self) -> int:
-        return len(self.table) - 1 if self._rows is None else len(self._rows)
+        return len(self.table) - 1 if self.kept is None else len(self.kept)
 
     @lazy
     def scores(self) -> np.ndarray:
@@ -68,10 +97,7 @@ class Nodes:
 
     def keeping(self, rows: np.ndarray) -> Self:
         """The tree of some rows of ``table``."""
-        tree = copy.copy(self)
-        tree.__dict__ = {name: vars(self)[name] for name in ("comparison", "labels", "table", "limits")}
-        tree._rows = np.unique(np.asarray(rows, dtype=np.int64))
-        return tree
+        return replace(self, kept=np.unique(np.asarray(rows, dtype=np.int64)))
 
     def paths(self, rows: np.ndarray) -> np.ndarray:
         """(rows, depth) states along each row's best path from the root, padded with -1."""
@@ -86,7 +112,7 @@ class Nodes:
 
     def gates(self, rows: np.ndarray) -> list[Box]:
         """The Gates of some rows of ``table``: text in marker order, `Box.path` along the best path."""
-        paths, states = self.paths(rows), objects(self.comparison.states)
+        paths, states = self.paths(rows), objects(self.counted.states)
         depths, gates = (paths >= 0).sum(axis=1), np.full(len(paths), Box(), dtype=object)
         for depth in range(1, paths.shape[1] + 1):
             level = paths[depths == depth, :depth]
@@ -94,14 +120,38 @@ class Nodes:
             gates[depths == depth] = objects(list(map(Box, texts, orders)))
         return gates.tolist()  # type: ignore[no-any-return]
 
-    def find(self, gate: Gate) -> int | None:
-        """A gate's row of ``table``, whether or not it was pruned; None if it did not grow."""
-        states = self.comparison.states_of(gate)
-        if states is None or len(states) >= len(self._level_starts) - 1:
-            return None
-        wanted = np.array([sorted(states)], dtype=np.int16)
-        row = min(int(self._rows_at(wanted)[0]), len(self.table) - 1)
-        return row if np.array_equal(np.sort(self.paths(np.array([row]))), wanted) else None
+    def describe(self, rows: np.ndarray) -> pd.DataFrame:
+        """The columns of `GatingTree.nodes` for some rows of ``table``. Connectors have no score."""
+        records, scores = self.table.take(rows), np.full(len(self.table), np.nan)
+        scores[self.rows] = self.scores
+        columns = {name: records[name] for name in ("enrichment", "entropy", "cells", "mean_percent")}
+        return pd.DataFrame(
+            {
+                "gate": objects(self.gates(rows)),
+                "depth": records["depth"].astype(np.int64),
+                **columns,
+                "score": scores[rows],
+                "status": np.array(STATUSES, dtype=object)[records["status"]],
+            }
+        )
+
+    def find(self, gates: Sequence[Gate]) -> np.ndarray:
+        """Each gate's row of ``table``, whether or not it was pruned; -1 if it did not grow."""
+        states, known = self.counted.states_of(gates)
+        return np.where(known, self.rows_of(states), -1)
+
+    def rows_of(self, states: np.ndarray) -> np.ndarray:
+        """`find` for (gates, depth) states, each row ascending and padded with -1."""
+        depths, rows = (states >= 0).sum(axis=1), np.full(len(states), -1)
+        for depth in np.unique(depths[depths < len(self._level_starts) - 1]).tolist():
+            wanted = np.flatnonzero(depths == depth)
+            first, last = self._level_starts[depth : depth + 2]
+            grown = self.table["key"][first:last]
+            keys = keys_of(states[wanted, :depth], len(self.search.markers))
+            # searchsorted would first copy the whole level's keys out of their records.
+            places = np.minimum([bisect_left(grown, key) for key in keys], len(grown) - 1)
+            rows[wanted] = np.where(grown[places] == keys, first + places, -1)
+        return rows
 
     def with_ancestors(self, rows: np.ndarray) -> np.ndarray:
         """Some rows with the connectors on their best paths and the root, ascending."""
@@ -114,16 +164,19 @@ class Nodes:
 
     @lazy
     def _level_starts(self) -> np.ndarray:
-        depths = np.ascontiguousarray(self.table["depth"])
-        return np.searchsorted(depths, np.arange(depths[-1] + 2, dtype=depths.dtype))
+        depths = self.table["depth"]
+        return np.array([bisect_left(depths, depth) for depth in range(int(depths[-1]) + 2)])
 
     def _rows_at(self, states: np.ndarray) -> np.ndarray:
         first, last = self._level_starts[states.shape[1] :][:2]
         return first + np.searchsorted(
-            self.table["key"][first:last], keys_of(states, len(self.comparison.markers))
+            self.table["key"][first:last], keys_of(states, len(self.search.markers))
         )
 
 
-def objects(items: list[Any]) -> np.ndarray:
+Tree = TypeVar("Tree", bound=Nodes)
+
+
+def objects(items: Sequence[Any]) -> np.ndarray:
     """A one-dimensional array, whatever the items are."""
     return np.fromiter(items, dtype=object, count=len(items))

@@ -1,6 +1,6 @@
 """Which nodes hold the same cells."""
 
-from typing import TYPE_CHECKING
+from typing import Generic
 
 import numpy as np
 import pandas as pd
@@ -8,11 +8,9 @@ import pandas as pd
 from gtwidgets.compiled import kernel, popcount
 from gtwidgets.counting.bits import Bits
 from gtwidgets.errors import check_whole
+from gtwidgets.gatingtree.nodes import Nodes, Tree
 from gtwidgets.lazy import lazy
 from gtwidgets.tasks import CORES, spans, stream_tasks
-
-if TYPE_CHECKING:
-    from gtwidgets.gatingtree.tree import GatingTree
 
 MAX_OVERLAP_NODES = 10_000
 _BLOCK_WORDS = 64
@@ -20,15 +18,15 @@ _WORTH_SORTING = 200  # fewer gates are counted pair by pair sooner than the cel
 _TASK_WORDS = 1_500_000_000
 
 
-class Overlap:
+class Overlap(Generic[Tree]):
     """The cells that a tree's best nodes share, and the nodes' clusters. See `GatingTree.overlap`.
 
     ``rows`` are the nodes, best score first. Every array here is in their order.
     """
 
-    def __init__(self, tree: "GatingTree", most: int = 2000) -> None:
+    def __init__(self, tree: Tree, most: int = 2000) -> None:
         self.tree, self.rows = tree, tree.best_rows(check_whole("most", most, 1, MAX_OVERLAP_NODES))
-        shared = shared_cells(tree.comparison.lattice.bits, tree.paths(self.rows))
+        shared = shared_cells(tree.counted.lattice.bits, tree.paths(self.rows))
         either = np.add.outer(np.diag(shared), np.diag(shared)) - shared
         self.percent = 100 * (shared / np.maximum(either, 1))
         np.fill_diagonal(self.percent, 100)
@@ -74,7 +72,7 @@ class Overlap:
         numbers, sizes = np.unique(self.clusters(clusters), return_counts=True)
         return self.tree.describe(self.top_rows(clusters)).assign(cluster=numbers, cluster_size=sizes)
 
-    def top_tree(self, clusters: int = 8) -> "GatingTree":
+    def top_tree(self, clusters: int = 8) -> Tree:
         """The small tree of `top_nodes`."""
         return self.tree.keeping(self.top_rows(clusters))
 
@@ -82,9 +80,9 @@ class Overlap:
         return f"Overlap of the best {len(self.rows):,} of {len(self.tree):,} nodes"
 
 
-def cell_scores(tree: "GatingTree") -> pd.DataFrame:
+def cell_scores(tree: Nodes) -> pd.DataFrame:
     """See `GatingTree.cell_scores`."""
-    bits, enrichment = tree.comparison.lattice.bits, tree.records["enrichment"]
+    bits, enrichment = tree.counted.lattice.bits, tree.records["enrichment"]
     order, scores = np.argsort(-enrichment), np.zeros(64 * len(bits.valid))
     unscored = bits.valid.copy()
     for path, score in zip(tree.paths(tree.rows[order]), enrichment[order], strict=True):
@@ -93,9 +91,9 @@ def cell_scores(tree: "GatingTree") -> pd.DataFrame:
             word, bit = np.nonzero(np.unpackbits(new[words, None].view(np.uint8), axis=1, bitorder="little"))
             scores[64 * words[word] + bit] = score
             unscored ^= new
-    sizes = [tube.n_cells for tube in tree.comparison.tubes]
+    sizes = [tube.n_cells for tube in tree.counted.tubes]
     parts = [scores[64 * start :][:size] for start, size in zip(bits.starts, sizes, strict=False)]
-    sample = pd.Categorical.from_codes(np.repeat(np.arange(len(sizes)), sizes), tree.comparison.names)
+    sample = pd.Categorical.from_codes(np.repeat(np.arange(len(sizes)), sizes), tree.counted.names)
     return pd.DataFrame({"sample": sample, "score": np.concatenate(parts)})
 
 

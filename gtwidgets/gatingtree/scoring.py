@@ -7,12 +7,12 @@ import numpy as np
 
 from gtwidgets.compiled import kernel
 from gtwidgets.counting.subsets import unrank
+from gtwidgets.outcomes.groups import CASE, CONTROL
 
 TOLERANCE = 1e-9  # scores this close are equal
 _LOW_MARGIN = 1 + 1e-12  # a sample this close to the mean is Low
 _R_OFFSET = 1e-10
 RULES = ("paper", "r-package")
-CASE, CONTROL, LEFT_OUT = 1, 0, -1
 
 NODE = np.dtype(
     [
@@ -33,7 +33,7 @@ NODE = np.dtype(
 STATUSES = ("exhausted", "peak", "leaf", "inner", "depth")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Settings:
     """How a tree grows. See `grow_tree`."""
 

@@ -1,14 +1,17 @@
 """What a tree is asked to search, checked before any cell is read."""
 
 from collections.abc import Iterable
+from dataclasses import asdict
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
 from gtwidgets.counting.subsets import gate_total
-from gtwidgets.errors import GatingError, check_whole, listing, remedy, setting_name, suggestion
+from gtwidgets.errors import GatingError, check_whole, remedy, setting_name, suggestion
 from gtwidgets.gates import Condition
-from gtwidgets.gatingtree.scoring import CASE, CONTROL, RULES, Settings
+from gtwidgets.gatingtree.scoring import RULES, Settings
+from gtwidgets.outcomes.groups import TwoGroups
 from gtwidgets.study.study import Study, check_study
 
 MAX_DEPTH = 12
@@ -17,21 +20,17 @@ _MAX_KEY = 2**62
 
 
 class Search:
-    """Two groups, some markers and the settings.
+    """An outcome, some markers and the settings.
 
     ``states[2 * i + 1]`` is the positive side of ``markers[i]``, and ``states[2 * i]`` the negative.
     ``bases[i]`` is the marker of which ``markers[i]`` is the second threshold, or -1.
     """
 
     def __init__(
-        self, study: Study, case: str, control: str, markers: Iterable[str] | None, settings: Settings
+        self, study: Study, outcome: TwoGroups, markers: Iterable[str] | None, settings: Settings
     ) -> None:
-        check_study(study)
         check_settings(settings)
-        self.study, self.settings = study, settings
-        self.case, self.control = study.level("group", case), study.level("group", control)
-        if self.case == self.control:
-            raise GatingError(f"Case and control are both {self.case!r}. Choose two different groups.")
+        self.study, self.outcome, self.settings = study, outcome, settings
         self.markers = study.searched_markers(markers)
         self.named_markers = None if markers is None else self.markers
         if not 0 < len(self.markers) <= MAX_MARKERS:
@@ -44,14 +43,7 @@ class Search:
         if deepest < self.depth:
             raise GatingError(f"{len(self.markers)} markers can be searched to depth {deepest} at most.")
 
-        self.groups = dict(zip(study.names, study.column("group").tolist(), strict=True))
-        self.candidates = [m for m in study.tubes if self.groups[m.name] in (self.case, self.control)]
-        for group in (self.case, self.control):
-            if len(names := [name for name in self.groups if self.groups[name] == group]) < 2:
-                raise GatingError(
-                    f"The group {group!r} has only one sample ({listing(names)}). "
-                    "A comparison needs at least two in each group."
-                )
+        self.candidates = outcome.tubes(study)
         self.least_cells = max(1, settings.min_events if settings.rule == "paper" else 0)
 
         found, cuts = [study.panel.find(name) for name in self.markers], study.cuts(self.markers)
@@ -60,8 +52,25 @@ class Search:
         ]
         self.bases = np.array([self.markers.index(m.base) if m.base in cuts else -1 for m in found])
 
-    def labels_of(self, samples: Iterable[str]) -> np.ndarray:
-        return np.array([CASE if self.groups[name] == self.case else CONTROL for name in samples])
+    @classmethod
+    def of(
+        cls, study: Study, case: str, control: str, markers: Iterable[str] | None, settings: Settings
+    ) -> "Search":
+        check_study(study)
+        return cls(study, TwoGroups.of(study, case, control), markers, settings)
+
+    def changed(self, study: Study | None = None, **changes: Any) -> "Search":
+        """The same search of another study, or with other arguments of `grow_tree`."""
+        outcome, settings = asdict(self.outcome), asdict(self.settings)
+        markers = changes.pop("markers", self.named_markers)
+        for name, value in changes.items():
+            if name not in outcome and name not in settings:
+                known = [*outcome, "markers", *settings]
+                raise GatingError(f"A tree has no setting {name!r}. {suggestion(name, known)}")
+            (settings if name in settings else outcome)[name] = value
+        study = study or self.study
+        check_study(study)
+        return Search(study, TwoGroups.of(study, **outcome), markers, Settings(**settings))
 
 
 def check_settings(settings: Settings) -> None:

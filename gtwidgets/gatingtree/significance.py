@@ -1,43 +1,25 @@
 """p-values that allow for the whole search."""
 
-import html
-import warnings
-from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 
 from gtwidgets.counting.lattice import Lattice
-from gtwidgets.errors import GatingError, GatingWarning, check_whole, listing, remedy, suggestion
-from gtwidgets.evidence.effects import Effects, benjamini_yekutieli, mann_whitney
-from gtwidgets.evidence.null import ONE, Null, check_family, permute
+from gtwidgets.errors import check_whole, listing, remedy
+from gtwidgets.evidence.effects import Effects, mann_whitney
+from gtwidgets.evidence.finding import ALPHA
+from gtwidgets.evidence.null import ONE, Null, permute
 from gtwidgets.gatingtree.node_counts import over_counts
-from gtwidgets.gatingtree.scoring import CASE, TOLERANCE
+from gtwidgets.gatingtree.nodes import Nodes
+from gtwidgets.gatingtree.scoring import TOLERANCE
 from gtwidgets.lazy import lazy
-from gtwidgets.outcomes.design import Within, design_of
 
-if TYPE_CHECKING:
-    from gtwidgets.gatingtree.tree import GatingTree
-
-ALPHA = 0.05  # a gate is significant when its adjusted p is below this
 MAX_PERMUTATIONS = 1_000_000
-ADJUSTMENTS = ("max-t", "benjamini-yekutieli")
 _BORDERLINE = (0.01, 0.1)
 _NEARLY_ALL = 0.9  # if thinning keeps this share of the cells, its draw matters little
 _NULLS_KEPT = 3
 _nulls: WeakKeyDictionary[Lattice, dict[object, Null]] = WeakKeyDictionary()
-
-
-class NotedFrame(pd.DataFrame):
-    """A table that is shown with the sentences in ``attrs["notes"]``."""
-
-    def __repr__(self) -> str:
-        return "\n".join([super().__repr__(), *self.attrs.get("notes", ())])
-
-    def _repr_html_(self) -> str | None:
-        table, notes = super()._repr_html_(), self.attrs.get("notes", ())
-        return table and table + "".join(f"<p>{html.escape(note)}</p>" for note in notes)
 
 
 class Significance:
@@ -47,14 +29,11 @@ class Significance:
     for, and are then shared with the tree's prunings and its swap.
     """
 
-    def __init__(
-        self, tree: "GatingTree", within: Within = "auto", permutations: int = 9999, seed: int = 0
-    ) -> None:
+    def __init__(self, tree: Nodes, permutations: int, seed: int) -> None:
         self.tree = tree
         self.permutations = check_whole("permutations", permutations, 1, MAX_PERMUTATIONS)
         self.seed = check_whole("seed", seed, 0)
-        self.design = design_of(tree.study, tree.comparison.names, tree.labels == CASE, within)
-        check_family(len(tree.markers), tree.comparison.depth, len(tree.labels))
+        self.design = tree.search.outcome.design(tree.search.study, tree.counted.names)
 
     @property
     def smallest_p(self) -> float:
@@ -83,7 +62,7 @@ class Significance:
     @property
     def notes(self) -> list[str]:
         """The design that was taken, what was done, and the `final_caveats`."""
-        null, cells = self._null, self.tree.comparison.lattice.cells
+        null, cells = self._null, self.tree.counted.lattice.cells
         exact = len(null.maxima) == self.design.relabellings
         ways = f"all {len(null.maxima):,}" if exact else f"{self.permutations:,} random"
         notes = [
@@ -107,7 +86,7 @@ class Significance:
     @property
     def final_caveats(self) -> list[str]:
         """The `caveats`, and one that only the permutations can show."""
-        null, cells = self._null, self.tree.comparison.lattice.cells.sum()
+        null, cells = self._null, self.tree.counted.lattice.cells.sum()
         best = null.p_values(np.array(null.strongest))
         if null.kept.sum() > _NEARLY_ALL * cells or not _BORDERLINE[0] < best < _BORDERLINE[1]:
             return self.caveats
@@ -128,7 +107,7 @@ class Significance:
     def alone(self, rows: np.ndarray) -> pd.DataFrame:
         """The Mann-Whitney p_value, and the effect in percentage points with its 95 % interval."""
         design, effects = self.design, Effects(self.design)
-        cells = design.pooled(self.tree.comparison.lattice.cells)
+        cells = design.pooled(self.tree.counted.lattice.cells)
 
         def measure(counts: np.ndarray) -> np.ndarray:
             percentages = np.ascontiguousarray(100 * (design.pooled(counts) / cells))
@@ -137,34 +116,11 @@ class Significance:
         names = ["p_value", "effect", "effect_low", "effect_high"]
         return pd.DataFrame(over_counts(self.tree, rows, measure), columns=names)
 
-    def table(self, adjust: str = "max-t") -> pd.DataFrame:
-        """What `GatingTree.test` returns."""
-        if (adjust := str(adjust).casefold()) not in ADJUSTMENTS:
-            raise GatingError(f"There is no adjustment {adjust!r}. {suggestion(adjust, ADJUSTMENTS)}")
-        rows = self.tree.best_rows()
-        alone = self.alone(rows)
-        if adjust == "max-t":
-            adjusted, notes, caveats = self.p_adjusted(rows), self.notes, self.final_caveats
-        else:
-            adjusted = benjamini_yekutieli(alone["p_value"].to_numpy())
-            notes = caveats = [
-                "Benjamini-Yekutieli ignores that these gates were chosen with the same labels, and so finds "
-                "differences in noise. Use it only to reproduce the paper.",
-                *self.design.confounders,
-            ]
-        for caveat in caveats:
-            warnings.warn(caveat, GatingWarning, stacklevel=3)
-        nodes = self.tree.nodes
-        alone.insert(1, "p_adjusted", adjusted)
-        table = NotedFrame(pd.concat([nodes[["gate"]], alone, nodes.drop(columns="gate")], axis=1))
-        table.attrs = {"within": list(self.design.within), "notes": [*notes, *self.tree.notes]}
-        return table
-
     @lazy
     def _null(self) -> Null:
-        design, lattice = self.design, self.tree.comparison.lattice
+        design, lattice = self.design, self.tree.counted.lattice
         arrays = (design.unit_of, design.level_of, design.in_case == design.in_case[0])
-        settings = (self.tree.comparison.depth, self.tree.settings.min_cells, self.permutations, self.seed)
+        settings = (self.tree.search.depth, self.tree.search.settings.min_cells, self.permutations, self.seed)
         key, known = (*(array.tobytes() for array in arrays), settings), _nulls.get(lattice, {})
         if key not in known:
             known = dict(list(known.items())[1 - _NULLS_KEPT :]) | {key: permute(lattice, design, *settings)}

@@ -1,21 +1,24 @@
 """The GatingTree: gates that climb toward the case group."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from gtwidgets.errors import GatingError, setting_name
-from gtwidgets.gatingtree.comparison import Comparison
-from gtwidgets.gatingtree.findings import both_directions, findings
-from gtwidgets.gatingtree.nodes import ROOT, Nodes, objects
+from gtwidgets.gatingtree.limits import Limits
+from gtwidgets.gatingtree.nodes import Nodes, objects
+from gtwidgets.gatingtree.noted import announced
 from gtwidgets.gatingtree.overlap import Overlap, cell_scores
-from gtwidgets.gatingtree.scoring import STATUSES, TOLERANCE, Contrast, Settings
+from gtwidgets.gatingtree.preparation import count_search, notes_on
+from gtwidgets.gatingtree.result import FINDINGS, PERMUTATIONS, Result
+from gtwidgets.gatingtree.scoring import Contrast, Settings
+from gtwidgets.gatingtree.search import Search
 from gtwidgets.gatingtree.sensitivity import SHIFTS, variants
-from gtwidgets.gatingtree.significance import Significance
 from gtwidgets.lazy import lazy
 from gtwidgets.outcomes.design import Within
+from gtwidgets.outcomes.groups import TwoGroups
 from gtwidgets.study.study import GateLike, Study
 
 Gates: TypeAlias = GateLike | Iterable[GateLike] | pd.DataFrame
@@ -26,11 +29,11 @@ def grow_tree(
     case: str,
     control: str,
     markers: Iterable[str] | None = None,
-    depth: int = 3,
-    min_cells: int = 25,
-    min_delta: float = 0.0,
-    min_events: int = 100,
-    rule: str = "paper",
+    depth: int = Settings.depth,
+    min_cells: int = Settings.min_cells,
+    min_delta: float = Settings.min_delta,
+    min_events: int = Settings.min_events,
+    rule: str = Settings.rule,
     executor: Any = None,
 ) -> "GatingTree":
     """Find the gates that hold more of the case samples' cells than of the controls'.
@@ -62,7 +65,8 @@ def grow_tree(
     m7+ m8+ m9+
     """
     settings = Settings(depth, min_cells, min_delta, min_events, rule)
-    return GatingTree(Comparison(study, case, control, markers, settings, executor))
+    search = Search.of(study, case, control, markers, settings)
+    return GatingTree.grow(search, count_search(search, executor))
 
 
 class GatingTree(Nodes):
@@ -74,47 +78,51 @@ class GatingTree(Nodes):
     @property
     def study(self) -> Study:
         """The study that the tree was grown on."""
-        return self.comparison.study
+        return self.search.study
+
+    @property
+    def outcome(self) -> TwoGroups:
+        """What is compared, and how its labels may move."""
+        return self.search.outcome
 
     @property
     def case(self) -> str:
         """The group that the tree climbs toward."""
-        return self.comparison.case
+        return self.outcome.case
 
     @property
     def control(self) -> str:
         """The group that it is compared with."""
-        return self.comparison.control
+        return self.outcome.control
 
     @property
     def markers(self) -> list[str]:
         """The markers that were searched."""
-        return self.comparison.markers.copy()
+        return self.search.markers.copy()
 
     @property
     def settings(self) -> Settings:
         """The depth, the limits and the rule."""
-        return self.comparison.settings
+        return self.search.settings
 
     @property
     def samples(self) -> pd.DataFrame:
         """The compared samples, with the cells that were counted."""
-        return self.comparison.samples
+        return self.study.sheet.loc[self.counted.names].assign(cells=self.counted.lattice.cells)
 
     @property
     def left_out(self) -> pd.Series:
         """The study's other samples, each with the reason."""
-        return self.comparison.left_out
+        small = {name: f"{cells:,} cells" for name, cells in self.counted.too_small.items()}
+        others = [name for name in self.study.names if name not in self.counted.names]
+        return pd.Series(
+            {name: small.get(name, "another group") for name in others}, dtype=object, name="reason"
+        )
 
     @property
     def notes(self) -> list[str]:
         """What was left out or assumed, as sentences."""
-        return self.comparison.notes.copy()
-
-    @property
-    def root_entropy(self) -> float:
-        """The entropy of the group labels, in bits."""
-        return float(self.table["entropy"][ROOT])
+        return notes_on(self.search, self.counted)
 
     @property
     def nodes(self) -> pd.DataFrame:
@@ -124,21 +132,6 @@ class GatingTree(Nodes):
     @lazy
     def _nodes(self) -> pd.DataFrame:
         return self.describe(self.best_rows())
-
-    def describe(self, rows: np.ndarray) -> pd.DataFrame:
-        """The columns of `nodes` for some rows of ``table``. Connectors have no score."""
-        records, scores = self.table.take(rows), np.full(len(self.table), np.nan)
-        scores[self.rows] = self.scores
-        columns = {name: records[name] for name in ("enrichment", "entropy", "cells", "mean_percent")}
-        return pd.DataFrame(
-            {
-                "gate": objects(self.gates(rows)),
-                "depth": records["depth"].astype(np.int64),
-                **columns,
-                "score": scores[rows],
-                "status": np.array(STATUSES, dtype=object)[records["status"]],
-            }
-        )
 
     @property
     def edges(self) -> pd.DataFrame:
@@ -150,52 +143,62 @@ class GatingTree(Nodes):
             {
                 "parent": gates[: len(parents)],
                 "child": gates[len(parents) :],
-                "state": objects([str(state) for state in self.comparison.states])[states],
+                "state": objects([str(state) for state in self.counted.states])[states],
                 "delta_enrichment": table["enrichment"][children] - table["enrichment"][parents],
                 "information_gain": table["entropy"][parents] - table["entropy"][children],
             }
         )
 
     def prune(
-        self, max_entropy: float | None = None, min_enrichment: float = 0.1, min_percent: float = 0.1
+        self,
+        max_entropy: float | None = Limits.max_entropy,
+        min_enrichment: float = Limits.min_enrichment,
+        min_percent: float = Limits.min_percent,
     ) -> "GatingTree":
         """Keep the nodes that separate the groups, are enriched and are not too rare.
 
         ``max_entropy`` defaults to 0.9 of the root's. Scores are standardised again over what remains.
         """
-        ceiling = 0.9 * self.root_entropy if max_entropy is None else max_entropy
-        limits = {"max_entropy": ceiling, "min_enrichment": min_enrichment, "min_percent": min_percent}
-        for name, limit in limits.items():
-            if not isinstance(limit, int | float | np.number) or np.isnan(limit):
-                raise GatingError(setting_name(name) + f" must be a number, not {limit!r}.")
-        records = self.records
-        kept = records["entropy"] <= ceiling + TOLERANCE
-        kept &= records["enrichment"] >= min_enrichment - TOLERANCE
-        kept &= records["mean_percent"] >= min_percent - TOLERANCE
-        pruned = self.keeping(self.rows[kept])
-        pruned.limits = {name: float(limit) for name, limit in limits.items()}
-        return pruned
-
-    def swapped(self) -> "GatingTree":
-        """The whole tree toward the control group: what the cases have less of. Nothing is recounted."""
-        return self.regrow(case=self.control, control=self.case)
+        return self.limited(Limits(max_entropy, min_enrichment, min_percent))
 
     def regrow(self, study: Study | None = None, **changes: Any) -> "GatingTree":
         """The whole tree for another study or other `grow_tree` arguments, recounting only what changed."""
-        return GatingTree(self.comparison.changed(study, **changes))
+        search = self.search.changed(study, **changes)
+        return GatingTree.grow(search, count_search(search, earlier=(self.search, self.counted)))
+
+    def with_design(self, within: Within) -> "GatingTree":
+        """The same tree, whose tests and figures by default move labels ``within`` these columns."""
+        return replace(self, search=self.search.changed(within=within))
+
+    def result(
+        self, within: Within = "auto", permutations: int | None = PERMUTATIONS, seed: int = 0
+    ) -> "Result[GatingTree]":
+        """Both directions, tested, with their findings and notes. The arguments are those of `test`."""
+        tree = self if isinstance(within, str) and within == "auto" else self.with_design(within)
+        return Result(tree, permutations, seed)
 
     def test(
-        self, within: Within = "auto", permutations: int = 9999, seed: int = 0, adjust: str = "max-t"
+        self, within: Within = "auto", permutations: int = PERMUTATIONS, seed: int = 0, adjust: str = "max-t"
     ) -> pd.DataFrame:
-        """`nodes` with p_value (Mann-Whitney), p_adjusted (for the whole search) and the effect's interval.
+        """`nodes` with p_value, p_adjusted (for the whole search) and the effect's interval.
 
         Labels are permuted inside each level of the sheet's columns ``within``: by default its donors if they
         are paired, else its batches; with None, freely. ``attrs["notes"]`` says what was taken.
         ``adjust="benjamini-yekutieli"`` gives the paper's adjustment, which finds differences in noise.
         """
-        return Significance(self, within, permutations, seed).table(adjust)
+        return announced(self.result(within, permutations, seed).tested(adjust))
 
-    def overlap(self, most: int = 2000) -> Overlap:
+    def findings(
+        self,
+        most: int = FINDINGS,
+        within: Within = "auto",
+        permutations: int | None = PERMUTATIONS,
+        seed: int = 0,
+    ) -> pd.DataFrame:
+        """Up to ``most`` distinct gates that are higher in each group, strongest first."""
+        return announced(self.result(within, permutations, seed).findings(most))
+
+    def overlap(self, most: int = 2000) -> "Overlap[GatingTree]":
         """The cells that the ``most`` best nodes share, and their clusters."""
         return Overlap(self, most)
 
@@ -206,12 +209,6 @@ class GatingTree(Nodes):
     def cell_scores(self) -> pd.DataFrame:
         """For each compared cell, in file order, the highest enrichment of the nodes that hold it, else 0."""
         return cell_scores(self)
-
-    def findings(
-        self, most: int = 5, within: Within = "auto", permutations: int | None = 9999, seed: int = 0
-    ) -> pd.DataFrame:
-        """Up to ``most`` distinct gates that are higher in each group, pruned and tested, strongest first."""
-        return findings(both_directions(self), most, within, permutations, seed).drop(columns="row")
 
     def without(self, *markers: str | Iterable[str]) -> "GatingTree":
         """The whole tree of a search that leaves some markers out, such as those a live sort cannot use."""
@@ -226,25 +223,25 @@ class GatingTree(Nodes):
     def counts(self, gates: Gates) -> pd.DataFrame:
         """The cells in each gate, as compared samples × gates. Columns are the gates' text."""
         chosen = self.study.gates(gates)
-        counts = self.comparison.count(chosen).T
-        return pd.DataFrame(counts, index=self.comparison.names, columns=[str(gate) for gate in chosen])
+        counts = self.counted.count(chosen).T
+        return pd.DataFrame(counts, index=self.counted.names, columns=[str(gate) for gate in chosen])
 
     def percentages(self, gates: Gates | None = None) -> pd.DataFrame:
         """Each gate's percentage of each compared sample, as samples × gates. By default, of every node."""
         counts = self.counts(self.nodes if gates is None else gates)
-        return 100 * counts / self.comparison.lattice.cells[:, None]
+        return 100 * counts / self.counted.lattice.cells[:, None]
 
     def evaluate(self, gates: Gates) -> pd.DataFrame:
         """The enrichment, entropy, cells and mean percentage of any gates, nodes or not."""
         chosen = self.study.gates(gates)
-        contrast = Contrast.of(self.labels, self.comparison.lattice.cells, self.settings)
-        records = contrast.scores(self.comparison.count(chosen))
+        contrast = Contrast.of(self.labels, self.counted.lattice.cells, self.settings)
+        records = contrast.scores(self.counted.count(chosen))
         columns = {name: records[name] for name in ("enrichment", "entropy", "cells", "mean_percent")}
         return pd.DataFrame({"gate": objects(chosen), **columns})
 
     def __repr__(self) -> str:
         groups = self.samples["group"].value_counts()
-        shown = self if self._rows is not None else self.prune()  # or size alone could put a gate first
+        shown = self if self.kept is not None else self.prune()  # or size alone could put a gate first
         top = shown.describe(shown.best_rows(5)).drop(columns="score")
         title = (
             f"GatingTree of {len(self):,} nodes: {self.case} ({groups[self.case]}) against {self.control} "

@@ -1,15 +1,16 @@
 """From a training fold's labels to a fitted model."""
 
-import copy
+from dataclasses import replace
 
 import numpy as np
 
+from gtwidgets.counting.counts import Counts
 from gtwidgets.counting.lattice import Lattice
 from gtwidgets.counting.thinning import thin
-from gtwidgets.gatingtree.comparison import Comparison
 from gtwidgets.gatingtree.node_counts import over_counts
-from gtwidgets.gatingtree.scoring import CASE, CONTROL, LEFT_OUT, TOLERANCE
+from gtwidgets.gatingtree.scoring import TOLERANCE
 from gtwidgets.gatingtree.tree import GatingTree
+from gtwidgets.outcomes.groups import CASE, CONTROL, LEFT_OUT
 from gtwidgets.prediction.model import RandomForest
 
 _UNEVEN = 1.25  # groups whose median cell counts differ by more than this factor are capped
@@ -20,7 +21,7 @@ class Model:
     """A forest on the best nodes of some pruned trees. It sees only the samples that the trees saw."""
 
     def __init__(self, sides: list[GatingTree], quantile: float, trees: int, seed: int) -> None:
-        labels, cells = sides[0].labels, sides[0].comparison.lattice.cells
+        labels, cells = sides[0].labels, sides[0].counted.lattice.cells
         self.rows = [_best_rows(side, quantile) for side in sides]
         self.fractions = np.concatenate(list(map(over_counts, sides, self.rows))) / cells
         seen, self._odds = labels != LEFT_OUT, (labels == CASE).sum() / (labels == CONTROL).sum()
@@ -52,17 +53,9 @@ def capped_lattice(lattice: Lattice, cap: int | None, seed: int) -> Lattice:
     return thin(lattice, np.minimum(lattice.cells, cap), seeds)
 
 
-def capped(comparison: Comparison, cap: int | None, seed: int) -> Comparison:
-    """The comparison on at most ``cap`` cells of each sample."""
-    if cap is None:
-        return comparison
-    thinned = copy.copy(comparison)
-    thinned.lattice = capped_lattice(comparison.lattice, cap, seed)
-    thinned.notes = [
-        *comparison.notes,
-        f"The groups' cell counts differ, so samples are thinned to {cap:,} cells.",
-    ]
-    return thinned
+def capped(counted: Counts, cap: int | None, seed: int) -> Counts:
+    """The counts of at most ``cap`` cells of each sample."""
+    return replace(counted, lattice=capped_lattice(counted.lattice, cap, seed))
 
 
 def _best_rows(tree: GatingTree, quantile: float) -> np.ndarray:

@@ -10,12 +10,15 @@ import numpy as np
 import pandas as pd
 
 from gtwidgets.counting.bits import pack
+from gtwidgets.counting.counts import Counts
 from gtwidgets.counting.lattice import Lattice
 from gtwidgets.errors import GatingError, GatingWarning, check_whole, listing
-from gtwidgets.gatingtree.comparison import Comparison
-from gtwidgets.gatingtree.scoring import CASE, CONTROL, LEFT_OUT, Settings
+from gtwidgets.gatingtree.preparation import count_search
+from gtwidgets.gatingtree.scoring import Settings
+from gtwidgets.gatingtree.search import Search
 from gtwidgets.gatingtree.tree import GatingTree
 from gtwidgets.outcomes.design import design_of
+from gtwidgets.outcomes.groups import CASE, CONTROL, LEFT_OUT
 from gtwidgets.prediction.cohort import carried_state, like_training, trained_on
 from gtwidgets.prediction.features import Model, capped, capped_lattice, cell_cap
 from gtwidgets.prediction.performance import Performance
@@ -75,13 +78,14 @@ class GatingForest:
 
     def fit(self, study: Study, executor: Any = None) -> Self:
         """Grow and prune the tree, and fit the forest to its best nodes."""
-        comparison = self.compare(study, executor)
-        cap = cell_cap(comparison.lattice.cells, comparison.labels)
-        tree = GatingTree(capped(comparison, cap, self.seed))
+        search, counted = self.compare(study, executor)
+        labels = search.outcome.labels(study, counted.names)
+        cap = cell_cap(counted.lattice.cells, labels)
+        tree = GatingTree.grow(search, capped(counted, cap, self.seed))
         sides = [self._pruned(side) for side in ([tree, tree.swapped()] if self.both_directions else [tree])]
         self.cell_cap_ = cap
         self._fitted = sides, Model(sides, self.quantile, self.trees, self.seed)
-        caveats = list(design_of(study, comparison.names, comparison.labels == CASE, None).confounders)
+        caveats = list(design_of(study, counted.names, labels == CASE, None).confounders)
         if not any(sides):
             caveats.append("No node is left after pruning, so every sample is given the probability 0.5.")
         for caveat in caveats:
@@ -120,16 +124,16 @@ class GatingForest:
         """
         sides, model = self._parts
         check_study(study)
-        comparison = sides[0].comparison
-        study = like_training(study, comparison.study)
+        training, counted = sides[0].study, sides[0].counted
+        study = like_training(study, training)
         paths = [side.paths(rows) for side, rows in zip(sides, model.rows, strict=True)]
         used = np.unique(np.concatenate([path[path >= 0] >> 1 for path in paths]))
         used = used if len(used) else np.array([0])
-        cuts = [carried_state(comparison.states[2 * row + 1], study, comparison.study) for row in used]
+        cuts = [carried_state(counted.states[2 * row + 1], study, training) for row in used]
         lattice = Lattice.of(pack(study.tubes, cuts))
-        large = _large_enough(lattice, study.names, comparison.least_cells)
+        large = _large_enough(lattice, study.names, counted.least_cells)
         lattice = capped_lattice(lattice.select(large), self.cell_cap_, self.seed)
-        _check_shift(lattice, comparison, used)
+        _check_shift(lattice, counted, used)
         states = [np.where(path < 0, -1, 2 * np.searchsorted(used, path >> 1) + (path & 1)) for path in paths]
         fractions = np.concatenate(list(map(lattice.count_gates, states))) / lattice.cells
         return pd.Series(model.predict(fractions), pd.Index(study.names)[large], name="probability")
@@ -144,7 +148,7 @@ class GatingForest:
         tree = self._parts[0][0]
         check_study(study)
         study = study.select(group=[tree.case, tree.control])
-        if seen := trained_on(study, tree.study.select(sample=tree.comparison.names)):
+        if seen := trained_on(study, tree.study.select(sample=tree.counted.names)):
             raise GatingError(
                 f"The forest was fitted to {listing(seen)}, so it would score well on them regardless. "
                 "Judge it on other samples, or with gt.cross_validate."
@@ -160,19 +164,20 @@ class GatingForest:
             pd.DataFrame({"group": groups, "is_case": is_case, "probability": probability}), notes
         )
 
-    def compare(self, study: Study, executor: Any = None) -> Comparison:
+    def compare(self, study: Study, executor: Any = None) -> tuple[Search, Counts]:
         """Check the settings and count the study, which needs no labels."""
         check_quantile(self.quantile)
         check_whole("trees", self.trees, 1, MAX_TREES)
         check_whole("seed", self.seed, 0)
         settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
-        return Comparison(study, self.case, self.control, self.markers, settings, executor)
+        search = Search.of(study, self.case, self.control, self.markers, settings)
+        return search, count_search(search, executor)
 
-    def grow(self, comparison: Comparison, labels: np.ndarray) -> list[GatingTree]:
+    def grow(self, search: Search, counted: Counts, labels: np.ndarray) -> list[GatingTree]:
         """The pruned trees of a training fold, toward the case group and then toward the control."""
         swapped = np.select([labels == CASE, labels == CONTROL], [CONTROL, CASE], LEFT_OUT)
         directions = (labels, swapped)[: 1 + self.both_directions]
-        return [self._pruned(GatingTree(comparison, direction)) for direction in directions]
+        return [self._pruned(GatingTree.grow(search, counted, direction)) for direction in directions]
 
     def _pruned(self, tree: GatingTree) -> GatingTree:
         return tree.prune(self.max_entropy, self.min_enrichment, self.min_percent)
@@ -203,14 +208,14 @@ def _large_enough(lattice: Lattice, names: list[str], least: int) -> np.ndarray:
     return large
 
 
-def _check_shift(lattice: Lattice, training: Comparison, used: np.ndarray) -> None:
+def _check_shift(lattice: Lattice, training: Counts, used: np.ndarray) -> None:
     """Warn where a threshold evidently does not suit the new cohort."""
     now = np.median(100 * (lattice.deepen(1).table[1:] / lattice.cells), axis=1)
     before = 100 * (training.lattice.deepen(1).table[1 + used] / training.lattice.cells)
     low, high = before.min(axis=1), before.max(axis=1)
     if len(shifted := np.flatnonzero(np.maximum(low - now, now - high) > _SHIFT_POINTS)):
         which = listing(
-            f"{training.markers[used[i]]}+ ({now[i]:.0f} %, against {low[i]:.0f} to {high[i]:.0f})"
+            f"{training.states[2 * used[i]].marker}+ ({now[i]:.0f} %, against {low[i]:.0f} to {high[i]:.0f})"
             for i in shifted
         )
         warnings.warn(

@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gtwidgets.counting.counts import Counts
 from gtwidgets.counting.subsets import gate_total
 from gtwidgets.errors import GatingError, GatingWarning, check_whole, suggestion
-from gtwidgets.gatingtree.comparison import Comparison
-from gtwidgets.gatingtree.scoring import CASE, CONTROL, LEFT_OUT
+from gtwidgets.gatingtree.preparation import notes_on
+from gtwidgets.gatingtree.search import Search
 from gtwidgets.gatingtree.significance import MAX_PERMUTATIONS
 from gtwidgets.outcomes.design import DONOR_COLUMNS, Within, batches_of, columns_named, design_of, donor_codes
+from gtwidgets.outcomes.groups import CASE, CONTROL, LEFT_OUT
 from gtwidgets.prediction.features import Model, capped, cell_cap
 from gtwidgets.prediction.forest import GatingForest, check_quantile
 from gtwidgets.prediction.performance import Performance, roc_area
@@ -64,7 +66,7 @@ def cross_validate(
     check_whole("folds", folds, 2)
     check_whole("permutations", permutations, 0, MAX_PERMUTATIONS)
     forest = GatingForest(case, control, depth=depth, seed=seed, **options)
-    return CrossValidation(forest, forest.compare(study, executor), folds, permutations, within)
+    return CrossValidation(forest, *forest.compare(study, executor), folds, permutations, within)
 
 
 class CrossValidation(Performance):
@@ -75,27 +77,33 @@ class CrossValidation(Performance):
     """
 
     def __init__(
-        self, forest: GatingForest, comparison: Comparison, folds: int, permutations: int, within: Within
+        self,
+        forest: GatingForest,
+        search: Search,
+        counted: Counts,
+        folds: int,
+        permutations: int,
+        within: Within,
     ) -> None:
-        self._forest, self._comparison, self._folds = forest, comparison, folds
-        self._capped = lru_cache(_CAPS_KEPT)(lambda cap: capped(comparison, cap, forest.seed))
-        sheet, is_case = comparison.samples, comparison.labels == CASE
+        self._forest, self._search, self._counted, self._folds = forest, search, counted, folds
+        labels = search.outcome.labels(search.study, counted.names)
+        self._capped = lru_cache(_CAPS_KEPT)(lambda cap: capped(counted, cap, forest.seed))
+        sheet, is_case = search.study.sheet.loc[counted.names], labels == CASE
         columns = columns_named(sheet, DONOR_COLUMNS)
         self._donors, self._batches = pd.factorize(donor_codes(sheet, columns))[0], batches_of(sheet)[1]
         self._check_folds(is_case, columns[0] if columns else "sample")
-        design = design_of(comparison.study, comparison.names, is_case, within)
+        design = design_of(search.study, counted.names, is_case, within)
         for caveat in design.confounders:
             warnings.warn(caveat, GatingWarning, stacklevel=3)
 
         fold_of, probability = self._deal(is_case), self._predict(is_case, [forest.quantile])[0]
-        groups = comparison.study.column("group")[comparison.names]
+        groups = search.study.column("group")[counted.names]
         predictions = {"group": groups, "is_case": is_case, "fold": fold_of + 1, "probability": probability}
         notes = [f"Each sample was predicted in one of {folds} folds."]
         if len(set(self._donors)) < len(is_case):
             notes.append(f"The samples of one {columns[0]} stay in one fold.")
         caps = [
-            cell_cap(comparison.lattice.cells, np.where(fold_of == f, LEFT_OUT, comparison.labels))
-            for f in range(folds)
+            cell_cap(counted.lattice.cells, np.where(fold_of == f, LEFT_OUT, labels)) for f in range(folds)
         ]
         if caps := [cap for cap in caps if cap]:
             notes.append(
@@ -116,7 +124,7 @@ class CrossValidation(Performance):
             self.null_aucs = np.array(self._map(self._auc, list(labellings), "Permuting"))
             self.p_value = float(np.mean(self.null_aucs >= self.auc))
             self.notes += [f"p = {self.p_value:.2g}, by {len(labellings):,} relabellings.", *design.notes]
-        self.notes += [*design.confounders, *comparison.notes]
+        self.notes += [*design.confounders, *notes_on(search, counted)]
 
     def sweep(self, quantiles: Iterable[float] = (0, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99)) -> pd.DataFrame:
         """The auc and average_precision at each quantile of the score, on the same folds.
@@ -142,7 +150,9 @@ class CrossValidation(Performance):
         def predict_fold(fold: int) -> None:
             held = fold_of == fold
             labels = np.where(held, LEFT_OUT, np.where(is_case, CASE, CONTROL))
-            sides = forest.grow(self._capped(cell_cap(self._comparison.lattice.cells, labels)), labels)
+            sides = forest.grow(
+                self._search, self._capped(cell_cap(self._counted.lattice.cells, labels)), labels
+            )
             for row, quantile in zip(predicted, quantiles, strict=True):
                 model = Model(sides, quantile, forest.trees, forest.seed)
                 row[held] = model.predict(model.fractions[:, held])
@@ -151,7 +161,7 @@ class CrossValidation(Performance):
         return predicted
 
     def _map(self, function: Any, items: Sequence[Any], label: str) -> list[Any]:
-        if gate_total(len(self._comparison.markers), self._comparison.depth) <= _SMALL_SEARCH:
+        if gate_total(len(self._search.markers), self._search.depth) <= _SMALL_SEARCH:
             return run_tasks(function, items, label)
         return list(progress(map(function, items), label, len(items)))
 
@@ -172,7 +182,7 @@ class CrossValidation(Performance):
         return fold_of[donors]
 
     def _check_folds(self, is_case: np.ndarray, kind: str) -> None:
-        groups = {self._comparison.case: is_case, self._comparison.control: ~is_case}
+        groups = {self._search.outcome.case: is_case, self._search.outcome.control: ~is_case}
         fewest, group = min((len(set(self._donors[tubes])), name) for name, tubes in groups.items())
         if fewest < 3:
             raise GatingError(

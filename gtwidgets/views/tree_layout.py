@@ -40,8 +40,8 @@ class TreeLayout:
 
 def finding_numbers(tree: GatingTree, findings: Sequence[Gate]) -> dict[int, int]:
     """The rows of those findings that are nodes, each with its place in the whole list, counted from 1."""
-    rows = (tree.find(gate) for gate in findings)
-    return {row: number for number, row in enumerate(rows, 1) if row}
+    rows = tree.find(findings).tolist()
+    return {row: number for number, row in enumerate(rows, 1) if row > 0}
 
 
 def first_rows(tree: GatingTree, marked: Iterable[int] = ()) -> list[int]:
@@ -116,7 +116,7 @@ def route_lanes(routes: Sequence[tuple[str, ...]]) -> dict[tuple[str, ...], floa
 
 def case_percents(tree: GatingTree, states: np.ndarray) -> np.ndarray:
     """The number beside a node: its mean percentage in the case's samples. ``states`` is as from `paths`."""
-    lattice, in_case = tree.comparison.lattice, tree.labels == CASE
+    lattice, in_case = tree.counted.lattice, tree.labels == CASE
     return np.asarray(100 * (lattice.count_gates(states) / lattice.cells)[:, in_case].mean(axis=1))
 
 
@@ -126,14 +126,14 @@ def _tips(paths: Sequence[tuple[int, ...]]) -> int:
 
 
 def delta_boxes(tree: GatingTree) -> np.ndarray:
-    """`BOX` records of the ΔE of the steps that add each of ``tree.comparison.states``.
+    """`BOX` records of the ΔE of the steps that add each of ``tree.counted.states``.
 
     Whiskers (``low``, ``high``) reach the last step within 1.5 box lengths. A state with no step has NaN.
     """
     parents, children, states = tree.steps
     enrichment = np.ascontiguousarray(tree.table["enrichment"])
     deltas = enrichment[children] - enrichment[parents]
-    boxes = np.zeros(len(tree.comparison.states), dtype=BOX)
+    boxes = np.zeros(len(tree.counted.states), dtype=BOX)
     boxes["edges"] = np.bincount(states, minlength=len(boxes))
     for name in BOX.names[1:]:  # type: ignore[index]
         boxes[name] = np.nan

@@ -1,7 +1,6 @@
 import pytest
 
 import gtwidgets as gt
-from gtwidgets.gatingtree.findings import both_directions, node_table
 
 
 @pytest.fixture(scope="module")
@@ -15,7 +14,7 @@ def test_one_planted_gate_is_one_significant_finding(depth):
     tree = gt.grow_tree(gt.simulate(), "case", "control", depth=depth)
     found = tree.findings().query("p_adjusted < 0.05")
     assert found["gate"].map(str).tolist() == ["m7+ m8+ m9+"]
-    assert found["variants"][0] + 1 == (tree.prune().test()["p_adjusted"] < 0.05).sum() > 20
+    assert len(found["variants"][0]) + 1 == (tree.prune().test()["p_adjusted"] < 0.05).sum() > 20
 
 
 def test_each_planted_difference_is_found_in_its_direction(tree):
@@ -41,8 +40,7 @@ def test_findings_can_be_had_without_a_test(tree):
 
 
 def test_the_node_table_joins_the_tests_of_both_directions(tree):
-    sides = both_directions(tree)
-    table = node_table(sides)
+    sides, table = tree.result().sides, tree.result().nodes
     assert table["score"].is_monotonic_decreasing and "within each batch" in " ".join(table.attrs["notes"])
     for side in sides:
         own = table[table["higher_in"] == side.case]
@@ -51,7 +49,7 @@ def test_the_node_table_joins_the_tests_of_both_directions(tree):
 
 
 def test_nothing_left_after_pruning_gives_an_empty_table(tree):
-    table = node_table(both_directions(tree, min_enrichment=99))
+    table = tree.prune(min_enrichment=99).result().nodes
     assert table.empty and {"gate", "higher_in", "p_value", "p_adjusted"} <= set(table)
 
 

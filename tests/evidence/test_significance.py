@@ -1,4 +1,5 @@
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -76,7 +77,7 @@ def test_tabled_sums_equal_the_matrix_product(units):
 
 
 def test_thinning_keeps_the_stated_number_of_cells_without_favour():
-    lattice, kept = grown(noisy(2, 2)).comparison.lattice, np.array([100, 400, 399, 1])
+    lattice, kept = grown(noisy(2, 2)).counted.lattice, np.array([100, 400, 399, 1])
     uses = 0
     for seed in range(200):
         thinned = thin(lattice, kept, np.full(4, seed, dtype=np.uint64))
@@ -235,5 +236,5 @@ def test_counts_of_rows_are_the_same_with_and_without_a_deep_lattice():
     rows = np.random.default_rng(0).choice(len(tree.table), 500)
     expected = tree.counts(tree.gates(rows)).to_numpy().T
     assert (over_counts(tree, rows) == expected).all()
-    tree.comparison.lattice = Lattice.of(tree.comparison.lattice.bits)
+    tree = replace(tree, counted=replace(tree.counted, lattice=Lattice.of(tree.counted.lattice.bits)))
     assert (over_counts(tree, rows) == expected).all()

@@ -35,7 +35,7 @@ def test_the_layout_keeps_best_paths_apart_and_counts_what_it_hides(tree):
 
 
 def test_boxes_are_tukeys(tree):
-    boxes = dict(zip(map(str, tree.comparison.states), delta_boxes(tree), strict=True))
+    boxes = dict(zip(map(str, tree.counted.states), delta_boxes(tree), strict=True))
     for state, deltas in tree.edges.groupby("state")["delta_enrichment"]:
         q1, median, q3 = deltas.quantile([0.25, 0.5, 0.75])
         near = deltas[deltas.between(q1 - 1.5 * (q3 - q1), q3 + 1.5 * (q3 - q1))]

@@ -88,7 +88,7 @@ def test_counting_only_the_frontier_gives_the_same_tree(seed, monkeypatch):
     study, cells, cuts, groups, settings = random_study(seed)
     monkeypatch.setattr(growth, "lattice_pays", lambda markers, depth, *_: depth <= seed % 3)
     tree = gt.grow_tree(study, "a", "b", min_events=0, **settings)
-    assert tree.comparison.lattice.depth <= seed % 3
+    assert tree.counted.lattice.depth <= seed % 3
     assert_equals_plain(tree, cells, cuts, groups)
 
 
@@ -137,6 +137,6 @@ def test_deep_counts_of_many_markers_equal_direct_ones(squeezed, monkeypatch):
     cells = pd.DataFrame(positive.astype("float32"), columns=markers).assign(sample=names)
     study = gt.Study.from_frame(cells, pd.DataFrame({"sample": list("wxyz"), "group": list("abab")}))
     tree = gt.grow_tree(study.with_thresholds(dict.fromkeys(markers, 0.5)), "a", "b", depth=1, min_events=0)
-    counted = tree.comparison.lattice.deepen(4)
+    counted = tree.counted.lattice.deepen(4)
     direct = counted.count_gates(subsets.states_of(np.arange(subsets.gate_total(21, 4)), 21, 4))
     np.testing.assert_array_equal(counted.gate_counts(4, 0, len(direct) >> 4), direct)

@@ -48,7 +48,7 @@ def test_growth_stops_if_it_outruns_the_prediction(wide, monkeypatch):
 def test_a_huge_lattice_with_few_survivors_is_searched_on_its_frontier():
     study = gt.simulate(ratio=2, cells=2000, markers=60, samples_per_group=5)
     deep = gt.grow_tree(study, **GROUPS, depth=9, min_delta=0.3)
-    assert deep.comparison.lattice.depth < 5
+    assert deep.counted.lattice.depth < 5
     shallow = gt.grow_tree(study, **GROUPS, depth=3, min_delta=0.3).nodes
     assert set(deep.nodes.query("depth <= 3").gate) == set(shallow.gate)
     assert deep.nodes.depth.max() > 3

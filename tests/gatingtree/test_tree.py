@@ -84,7 +84,7 @@ def test_regrowing_equals_growing_afresh_and_leaves_the_old_tree(study, tree):
 
 
 def test_a_gate_keeps_the_threshold_that_it_grew_with(study, tree):
-    gate = tree.gates([tree.find(study.gate("m7+"))])[0]
+    gate = tree.gates(tree.find([study.gate("m7+")]))[0]
     moved = study.with_thresholds({"m7": 0})
     assert moved.count(gate).equals(study.count("m7+"))
     assert tree.regrow(moved).find(gate) is None

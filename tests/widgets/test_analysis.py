@@ -175,7 +175,7 @@ def test_a_version_1_file_opens():
     assert study.thresholds.loc["q"].to_dict() == {"A": 200.0, "B": 450.0, "C": 600.0, "D": 1096.0}
     assert study.samples["cells"].to_dict() == {"p": 623, "q": 642, "r": 635, "s": 640}
     assert (tree.case, tree.markers, tree.settings.depth) == ("x", ["B", "C", "D"], 2)
-    assert explorer.pruned.limits["min_percent"] == 0.5
+    assert explorer.pruned.limits.min_percent == 0.5
     assert list(map(str, explorer.selected)) == ["B+ C-"]
 
 

@@ -1,23 +1,23 @@
 """The HTML report of a comparison in both directions."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
+from gtwidgets.evidence.finding import ALPHA
 from gtwidgets.figures.cytometry import histograms
 from gtwidgets.figures.render import svg_later
 from gtwidgets.figures.reports.page import page, threshold_rows
 from gtwidgets.figures.trees import delta_spec, tree_spec
 from gtwidgets.figures.violins import violin_spec
 from gtwidgets.gates import Box
-from gtwidgets.gatingtree.scoring import CASE
+from gtwidgets.gatingtree.result import Result
 from gtwidgets.gatingtree.sensitivity import cuts_of
-from gtwidgets.gatingtree.significance import ALPHA
 from gtwidgets.gatingtree.tree import GatingTree
-from gtwidgets.outcomes.design import Within
+from gtwidgets.outcomes.groups import CASE
 from gtwidgets.views.labels import p_text, stars
 
 _NODES_DRAWN = 12
@@ -56,14 +56,13 @@ def thresholded_markers(tree: GatingTree) -> list[str]:
 
 
 class Report:
-    """``nodes`` and ``found`` are the `node_table` and the `findings` of the two ``pruned`` trees.
+    """A result as a page.
 
     Figures are drawn in the background from the moment that it is made, so do other work before `html`.
     """
 
-    def __init__(
-        self, pruned: Sequence[GatingTree], nodes: pd.DataFrame, found: pd.DataFrame, within: Within
-    ) -> None:
+    def __init__(self, result: Result[GatingTree]) -> None:
+        pruned, nodes, found, within = result.sides, result.nodes, result.findings(), result.outcome.within
         self._tree, self._cautions = pruned[0], nodes.attrs["caveats"]
         self._notes, self._within = nodes.attrs["notes"], within
         significant = nodes["higher_in"][nodes["p_adjusted"] < ALPHA]
@@ -77,7 +76,7 @@ class Report:
     def html(self, notes: Iterable[str] = ()) -> bytes:
         """The page, with some more notes."""
         tree, study = self._tree, self._tree.study
-        compared = study.select(sample=tree.comparison.names)
+        compared = study.select(sample=tree.counted.names)
         every = list(dict.fromkeys([*self._notes, *study.notes, *notes]))
         return page(
             "report.html",
@@ -96,9 +95,12 @@ class Report:
             [f"{p_text(p)} {stars(p)}".strip() for p in found["p_adjusted"]],
         )
         table = found.assign(
-            in_case=percentages[in_case].mean(axis=0), in_control=percentages[~in_case].mean(axis=0), p=texts
+            variants=found["variants"].map(len),
+            in_case=percentages[in_case].mean(axis=0),
+            in_control=percentages[~in_case].mean(axis=0),
+            p=texts,
         )
-        specs = {"tree": tree_spec(tree, _NODES_DRAWN, found["row"].tolist()), "delta": delta_spec(tree)}
+        specs = {"tree": tree_spec(tree, _NODES_DRAWN, tree.find(gates).tolist()), "delta": delta_spec(tree)}
         if gates:
             specs["violins"] = violin_spec(
                 self._tree, gates, found["p_adjusted"].tolist(), self._within, _COLUMNS, numbered=True

@@ -14,9 +14,10 @@ from gtwidgets.figures.cytometry import stage_plot
 from gtwidgets.figures.reports.page import page
 from gtwidgets.gates import Box, Gate, Not
 from gtwidgets.gates.shapes import Polygon, Rectangle
-from gtwidgets.gatingtree.scoring import CASE, CONTROL, LEFT_OUT, Contrast, Settings
+from gtwidgets.gatingtree.scoring import Contrast, Settings
 from gtwidgets.gatingtree.sensitivity import SHIFTS, cuts_of, variants
 from gtwidgets.interchange.hierarchy import intervals
+from gtwidgets.outcomes.groups import CASE, CONTROL, LEFT_OUT
 from gtwidgets.samples.panel import is_mass, without_metal
 from gtwidgets.study.study import Study
 from gtwidgets.views.labels import number_text

@@ -1,55 +1,49 @@
 """The slow part of an analysis: adjusted p-values and the distinct findings in both directions."""
 
-from dataclasses import asdict
-from itertools import zip_longest
-
 import numpy as np
 
 from gtwidgets.counting.subsets import gates_up_to
 from gtwidgets.errors import GatingError
-from gtwidgets.gatingtree.findings import distinct_rows
-from gtwidgets.gatingtree.significance import Significance
+from gtwidgets.gates import Box
+from gtwidgets.gatingtree.result import PERMUTATIONS
 from gtwidgets.widgets.state.analysis import Route
 from gtwidgets.widgets.state.products import Products
-from gtwidgets.widgets.state.routes import routes_at, rows_of
+from gtwidgets.widgets.state.routes import route_of
 
-FINDINGS = 5
 _UNASKED_PRODUCTS = 1e11  # gates × samples × relabellings that are worth a short wait
-_PERMUTATIONS = 9999
 
 
 class Evidence:
     """A long test runs only when it is ``asked`` for. Until then findings are ranked by score."""
 
     def __init__(self, products: Products, asked: bool) -> None:
-        analysis, tree = products.analysis, products.tree
-        swapped = products.keep("swapped", tree, tree.swapped)
-        sides = self.sides = [products.pruned, swapped.prune(**asdict(analysis.pruning))]
-        self.tests: list[Significance] = []
-        self.caveats: list[str] = []
-        self.offered = False
+        pruned = products.pruned
         try:
-            tests = [Significance(side, analysis.within, _PERMUTATIONS) for side in sides]
+            result = pruned.result()
         except GatingError as error:
-            self.caveats = [error.message]
+            result, self.caveats, self.offered = pruned.result(None, None), [error.message], False
         else:
-            gates = 1 + gates_up_to(len(tree.markers), tree.settings.depth)
-            sums = gates * len(tree.labels) * min(_PERMUTATIONS, tests[0].design.relabellings)
-            self.offered = not asked and sums > _UNASKED_PRODUCTS
-            self.tests, self.caveats = [] if self.offered else tests, tests[0].caveats
-        self.notes = [note for note in self.tests[0].notes if note not in self.caveats] if self.tests else []
-        self.findings: list[dict[Route, int]] = []  # for each direction, with the number of variants
-        for side, test in zip_longest(sides, self.tests):
-            rows, variants = distinct_rows(side, test, FINDINGS)
-            self.findings.append(dict(zip(routes_at(side, rows), variants.tolist(), strict=True)))
+            gates = 1 + gates_up_to(len(pruned.markers), pruned.settings.depth)
+            sums = gates * len(pruned.labels) * min(PERMUTATIONS, result.design.relabellings)
+            self.caveats, self.offered = result.caveats, not asked and sums > _UNASKED_PRODUCTS
+        self.result = pruned.result(permutations=None) if self.offered else result
+        self.sides = list(self.result.sides)
+        self.notes = [note for note in self.result.notes if note not in (*self.caveats, *pruned.notes)]
+        self.findings: list[dict[Route, int]] = [  # for each direction, with the number of variants
+            {
+                route_of(f.gate, pruned.markers): len(f.variants)
+                for f in self.result.found()
+                if f.higher_in == group
+            }
+            for group in pruned.outcome.groups
+        ]
 
     def p_adjusted(self, states: np.ndarray) -> np.ndarray:
-        """NaN for a gate that is a node in neither direction."""
-        values = np.full(len(states), np.nan)
-        for test in reversed(self.tests):
-            rows = rows_of(test.tree, states)
-            values[rows > 0] = test.p_adjusted(rows[rows > 0])
-        return values
+        """NaN for a gate that was not searched."""
+        conditions = self.result.tree.counted.states
+        return self.result.p_adjusted(
+            [Box(tuple(conditions[n] for n in row if n >= 0)) for row in states.tolist()]
+        )
 
 
 def known_evidence(products: Products) -> Evidence | None:

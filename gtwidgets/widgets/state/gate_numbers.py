@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from gtwidgets.gatingtree.scoring import CASE, Contrast
+from gtwidgets.gatingtree.scoring import Contrast
 from gtwidgets.gatingtree.tree import GatingTree
+from gtwidgets.outcomes.groups import CASE
 from gtwidgets.widgets.encoding import number
 from gtwidgets.widgets.state.analysis import Route
 from gtwidgets.widgets.state.evidence import known_evidence
@@ -17,7 +18,7 @@ from gtwidgets.widgets.state.routes import state_names, states_of
 def gate_numbers(products: Products, routes: Sequence[Route]) -> list[dict[str, Any]]:
     """``percent`` is the mean in each group, and ``p`` is None until the tree has been tested."""
     tree, evidence = products.tree, known_evidence(products)
-    states, lattice, names = states_of(tree, routes), tree.comparison.lattice, state_names(tree)
+    states, lattice, names = states_of(tree, routes), tree.counted.lattice, state_names(tree)
     counts = lattice.count_gates(states)
     scores = Contrast.of(tree.labels, lattice.cells, tree.settings).scores(counts)
     columns = {

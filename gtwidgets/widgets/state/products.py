@@ -9,6 +9,7 @@ import numpy as np
 
 from gtwidgets.errors import GatingError
 from gtwidgets.gates import Box, Gate, Threshold
+from gtwidgets.gatingtree.limits import Limits
 from gtwidgets.gatingtree.scoring import Settings
 from gtwidgets.gatingtree.tree import GatingTree, grow_tree
 from gtwidgets.lazy import lazy
@@ -33,8 +34,11 @@ class Products:
     @classmethod
     def of_tree(cls, tree: GatingTree) -> "Products":
         """Start from a tree that has been grown, and perhaps pruned, already."""
-        markers = tuple(tree.comparison.named_markers or ()) or None
-        settings, pruning = Settings(**literal(asdict(tree.settings))), Pruning(**literal(tree.limits))
+        markers = tuple(tree.search.named_markers or ()) or None
+        settings, pruning = (
+            Settings(**literal(asdict(tree.settings))),
+            Pruning(**literal(asdict(tree.limits or Limits()))),
+        )
         analysis = Analysis(tree.case, tree.control, markers, settings, pruning)
         products, whole = cls(tree.study, analysis), len(tree) == len(tree.table) - 1
         products.keep("tree", products._growth, lambda: tree if whole else tree.regrow())
@@ -72,7 +76,10 @@ class Products:
     @property
     def pruned(self) -> GatingTree:
         tree, limits = self.tree, self.analysis.pruning
-        return self.keep("pruned", (tree, limits), lambda: tree.prune(**asdict(limits)))
+        within = self.analysis.within
+        return self.keep(
+            "pruned", (tree, limits, within), lambda: tree.prune(**asdict(limits)).with_design(within)
+        )
 
     @lazy
     def markers(self) -> list[str]:
@@ -174,14 +181,14 @@ class Preview(Products):
     @lazy
     def tree(self) -> GatingTree:  # type: ignore[override]
         exact, depth = self.settled.tree, self.analysis.settings.depth
-        samples = exact.comparison.names
+        samples = exact.counted.names
         while depth > 2 and math.comb(len(self.markers), depth) * 2**depth * len(samples) > _LIVE_COUNTS:
             depth -= 1
         limits = [f"down to depth {depth}"] * (depth < self.analysis.settings.depth)
         if self.population().large:
             limits.insert(0, "on a subsample")
             sketch = self.population().sketch.select(sample=samples)
-            share = sum(tube.n_cells for tube in sketch.tubes) / exact.comparison.lattice.cells.sum()
+            share = sum(tube.n_cells for tube in sketch.tubes) / exact.counted.lattice.cells.sum()
             few = {"min_cells": int(share * self.analysis.settings.min_cells), "min_events": 0}
             study = sketch.with_thresholds(self.study.cuts(self.markers))
             tree = self._grow("sketch", study, markers=self.markers, depth=depth, **few)

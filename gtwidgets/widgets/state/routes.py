@@ -1,11 +1,9 @@
 """Gates as routes of marker states, which keep their meaning while thresholds move."""
 
-from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from gtwidgets.counting.subsets import keys_of
 from gtwidgets.errors import GatingError
 from gtwidgets.gates import Box, Gate
 from gtwidgets.gatingtree.tree import GatingTree
@@ -36,19 +34,6 @@ def states_of(tree: GatingTree, routes: Sequence[Route]) -> np.ndarray:
     depth = max([1, *map(len, routes)])
     rows = [sorted(numbers[state] for state in route) + [-1] * (depth - len(route)) for route in routes]
     return np.array(rows, dtype=np.int16).reshape(-1, depth)
-
-
-def rows_of(tree: GatingTree, states: np.ndarray) -> np.ndarray:
-    """Each gate's row of the tree's table, or -1 if it did not grow."""
-    depths, rows = (states >= 0).sum(axis=1), np.full(len(states), -1)
-    for depth in np.unique(depths).tolist():
-        wanted = np.flatnonzero(depths == depth)
-        first, last = (bisect_left(tree.table["depth"], end) for end in (depth, depth + 1))
-        if first < last:
-            known, keys = tree.table["key"][first:last], keys_of(states[wanted, :depth], len(tree.markers))
-            places = np.minimum([bisect_left(known, key) for key in keys], len(known) - 1)
-            rows[wanted] = np.where(known[places] == keys, first + places, -1)
-    return rows
 
 
 def branches(routes: Iterable[Route]) -> list[Route]:

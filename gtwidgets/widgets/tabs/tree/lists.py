@@ -28,10 +28,10 @@ def matching_rows(pruned: GatingTree, query: str) -> np.ndarray:
 def sorted_rows(products: Products, rows: np.ndarray, by: str, descending: bool) -> np.ndarray:
     """Ties, and a column that is not known yet, keep the order of the score."""
     tree, evidence = products.tree, known_evidence(products)
-    if by == "p" and evidence and evidence.tests:
-        values = evidence.tests[0].p_adjusted(rows)
+    if by == "p" and evidence and evidence.result.permutations:
+        values = evidence.result.p_adjusted(tree.gates(rows))
     elif by in ("case", "control"):
-        lattice = tree.comparison.lattice
+        lattice = tree.counted.lattice
         values = over_counts(tree, rows) / lattice.cells @ group_shares(tree)[int(by == "control")]
     elif by in ("enrichment", "entropy", "cells", "depth"):
         values = tree.table[by][rows].astype(float)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gtwidgets.gatingtree.scoring import CASE
 from gtwidgets.outcomes.design import DONOR_COLUMNS, columns_named
+from gtwidgets.outcomes.groups import CASE
 from gtwidgets.views.bins import curves
 from gtwidgets.views.tree_layout import delta_boxes
 from gtwidgets.widgets.base import Panel
@@ -22,12 +22,12 @@ def histogram_panel(products: Products, settled: Products) -> Panel:
     under = {name: tuple(s for s in route if s[:-1] not in own) for name, own in channels.items()}
     parents = [under[name] for name, own in channels.items() for _ in own]
     positives = [(*under[name], f"{marker}+") for name, own in channels.items() for marker in own]
-    counts = tree.comparison.lattice.count_gates(states_of(tree, parents + positives))
+    counts = tree.counted.lattice.count_gates(states_of(tree, parents + positives))
     # Weighted as the curves are: by each sample's share of cells in the gate.
-    whole, above = np.split(counts / tree.comparison.lattice.cells @ group_shares(tree).T, 2)
+    whole, above = np.split(counts / tree.counted.lattice.cells @ group_shares(tree).T, 2)
     percent = dict(zip(products.markers, 100 * above / np.where(whole > 0, whole, np.nan), strict=True))
 
-    bins, compared = population.bins, np.isin(study.names, tree.comparison.names)
+    bins, compared = population.bins, np.isin(study.names, tree.counted.names)
     shares = np.zeros((2, len(compared)))
     shares[:, compared] = group_shares(tree)
     each = {rest: population.histograms(products.gate(rest)) for rest in set(under.values())}
@@ -43,7 +43,7 @@ def histogram_panel(products: Products, settled: Products) -> Panel:
         for name, own in channels.items()
     ]
     # Fewer cells need more smoothing. The settled count keeps it the same throughout a drag.
-    cells = settled.tree.comparison.lattice.count_gates(states_of(tree, [route])).sum()
+    cells = settled.tree.counted.lattice.count_gates(states_of(tree, [route])).sum()
     width = float(np.clip(14 * (1.0 + cells) ** -0.2, 1.5, 4).round(1))
     heights = curves(np.stack(rows, axis=1), width).transpose(1, 0, 2)
     return {"gate": str(products.gate(route)), "cards": cards, "curves": as_bytes(heights)}
@@ -71,15 +71,13 @@ def selection_panel(products: Products) -> Panel:
     if not products.selected:
         return {}
     tree, route = products.tree, products.selected[-1]
-    lattice, sheet = tree.comparison.lattice, products.study.sheet
+    lattice, sheet = tree.counted.lattice, products.study.sheet
     counts = lattice.count_gates(states_of(tree, [route]))[0]
     donors = columns_named(sheet, DONOR_COLUMNS)
     return gate_numbers(products, [route])[0] | {
-        "names": tree.comparison.names,
+        "names": tree.counted.names,
         "in_case": (tree.labels == CASE).tolist(),
         "counts": counts.tolist(),
         "percents": (100 * counts / lattice.cells).tolist(),
-        "pairs": sheet[donors[0]].loc[tree.comparison.names].fillna("").astype(str).tolist()
-        if donors
-        else [],
+        "pairs": sheet[donors[0]].loc[tree.counted.names].fillna("").astype(str).tolist() if donors else [],
     }

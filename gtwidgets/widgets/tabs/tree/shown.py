@@ -10,7 +10,7 @@ from gtwidgets.widgets.base import Panel
 from gtwidgets.widgets.state.analysis import Route
 from gtwidgets.widgets.state.gate_numbers import gate_numbers
 from gtwidgets.widgets.state.products import Products
-from gtwidgets.widgets.state.routes import branches, routes_at, rows_of, states_of
+from gtwidgets.widgets.state.routes import branches, routes_at, states_of
 
 MAX_DRAWN = 400
 _FIRST_TIPS = 11
@@ -38,11 +38,11 @@ class ShownNodes:
             raise GatingError(
                 f"{MAX_DRAWN} nodes are drawn already. Fold a branch, or use the search or the table."
             )
-        (row,), rows = rows_of(pruned, states_of(pruned, [route])), pruned.best_rows()
+        (row,), rows = pruned.rows_of(states_of(pruned, [route])), pruned.best_rows()
         above = rows
         for _ in range(pruned.settings.depth):
             above = np.where(pruned.table["depth"][above] > len(route), pruned.table["parent"][above], above)
-        hidden = (above == row) & (rows != row) & ~np.isin(rows, rows_of(pruned, states_of(pruned, drawn)))
+        hidden = (above == row) & (rows != row) & ~np.isin(rows, pruned.rows_of(states_of(pruned, drawn)))
         self.pinned += [route + found[len(route) :] for found in routes_at(pruned, rows[hidden][:_REVEALED])]
 
     def fold(self, route: Route) -> None:
@@ -56,12 +56,12 @@ class ShownNodes:
 
     def drop_lost(self, pruned: GatingTree) -> None:
         """After a threshold has moved, let go of what is no longer in the tree."""
-        rows = rows_of(pruned, states_of(pruned, self.pinned))
+        rows = pruned.rows_of(states_of(pruned, self.pinned))
         self.pinned = [route for route, kept in zip(self.pinned, _among(pruned, rows), strict=True) if kept]
 
     def panel(self, products: Products, extra: list[Route]) -> Panel:
         pruned, routes = products.pruned, branches(self.pinned + self.findings + extra)
-        rows = rows_of(pruned, states_of(pruned, routes))
+        rows = pruned.rows_of(states_of(pruned, routes))
         results = _among(pruned, rows)
         below = products.keep("below", pruned, lambda: _count_below(pruned, pruned.rows))
         hidden = np.where(rows >= 0, below[rows] - _count_below(pruned, rows[results])[rows], 0)

@@ -1,0 +1,47 @@
+"""One finding: a gate whose share of a parent differs between the groups."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from gtwidgets.gates import Box, Condition
+
+ALPHA = 0.05  # a gate is significant when its adjusted p is below this
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Finding:
+    """Enrichment and effect are toward the group ``higher_in``. Without a test, ``p_adjusted`` is NaN."""
+
+    gate: Box  # the whole gate, the parent's conditions first
+    parent: Box
+    higher_in: str
+    p_adjusted: float
+    p_value: float
+    effect: float  # in percentage points of the parent, with its 95 % interval
+    effect_low: float
+    effect_high: float
+    enrichment: float
+    entropy: float
+    cells: int
+    percent: pd.Series  # of the parent, by sample. NaN where the parent is empty
+    means: dict[str, float]  # of ``percent``, by group, the case first
+    variants: tuple[Box, ...] = ()  # other gates that show the same difference, strongest first
+
+    @property
+    def significant(self) -> bool:
+        return self.p_adjusted < ALPHA
+
+    @property
+    def name(self) -> str:
+        """As it would be said: "pS6 high among CD3- CD20+ cells"."""
+        own = " ".join(_words(cut) for cut in self.gate.conditions if cut not in self.parent.conditions)
+        return f"{own} among {self.parent} cells" if self.parent.conditions else own
+
+    def __repr__(self) -> str:
+        means = " v ".join(f"{mean:.2g} % in {group}" for group, mean in self.means.items())
+        return f"{self.name}: {means}"
+
+
+def _words(cut: Condition) -> str:
+    return str(cut) if cut.marker else f"{cut.dimension} {'high' if cut.positive else 'low'}"

@@ -1,0 +1,64 @@
+"""Count what a search asks for, with an account of what was left out or assumed."""
+
+import warnings
+from typing import Any
+
+from gtwidgets.counting.counts import Counts
+from gtwidgets.errors import GatingError, GatingWarning, listing, setting_name
+from gtwidgets.gatingtree.cost import check_fits
+from gtwidgets.gatingtree.search import MAX_MARKERS, Search
+from gtwidgets.outcomes.design import DONOR_COLUMNS, columns_named
+from gtwidgets.study.bias import group_bias
+
+
+def count_search(
+    search: Search, executor: Any = None, earlier: tuple[Search, Counts] | None = None
+) -> Counts:
+    """Whatever ``earlier`` counted is not counted again, and whatever it warned of is not repeated."""
+    check_fits(search)
+    if earlier and _cells_and_markers(search) == _cells_and_markers(earlier[0]):
+        counted = earlier[1].moved(search.states, search.depth)
+    else:
+        counted = Counts.of(search.candidates, search.states, search.least_cells, search.depth, executor)
+    _check_groups(search, counted)
+    for caveat in caveats_on(search, counted):
+        if not earlier or caveat not in caveats_on(*earlier):
+            warnings.warn(caveat, GatingWarning, stacklevel=3)
+    return counted
+
+
+def caveats_on(search: Search, counted: Counts) -> list[str]:
+    """What may change a conclusion: lost samples and cells, and thresholds that follow the groups."""
+    within = columns_named(search.study.sheet, ["batch", *DONOR_COLUMNS])
+    return [*counted.losses, *group_bias(search.study, search.markers, counted.names, within)]
+
+
+def notes_on(search: Search, counted: Counts) -> list[str]:
+    """What every result must say, the caveats first."""
+    study, outcome, notes = search.study, search.outcome, caveats_on(search, counted)
+    compared = {tube.name for tube in search.candidates}
+    if others := [name for name in study.names if name not in compared]:
+        notes.append(f"Left out, as neither {outcome.case} nor {outcome.control}: {listing(others)}.")
+    estimates = study.estimate(name for name in search.markers if name not in study.given)
+    if estimates:
+        which = "all markers" if len(estimates) == len(search.markers) else listing(estimates, MAX_MARKERS)
+        notes.append(f"Thresholds are estimates for {which}. Check them before you rely on a gate.")
+    if doubtful := [name for name, estimate in estimates.items() if estimate.doubt]:
+        notes.append(f"The estimate is doubtful for {listing(doubtful, MAX_MARKERS)}.")
+    return notes
+
+
+def _cells_and_markers(search: Search) -> object:
+    return search.candidates, search.markers, search.least_cells
+
+
+def _check_groups(search: Search, counted: Counts) -> None:
+    group_of = search.study.column("group").to_dict()
+    for group in search.outcome.groups:
+        if (kept := sum(group_of[name] == group for name in counted.names)) < 2:
+            small = [f"{name} ({n:,})" for name, n in counted.too_small.items() if group_of[name] == group]
+            raise GatingError(
+                f"The group {group!r} has {kept} of the two samples that a comparison needs. These "
+                f"have fewer than {counted.least_cells:,} cells: {listing(small)}. "
+                "Widen the pre-gate, or lower " + setting_name("min_events") + "."
+            )
