@@ -151,6 +151,15 @@ class Sample:
             counts += np.array([np.count_nonzero(gate.contains(events)) for gate in gates], dtype=np.int64)
         return counts
 
+    def medians(self, gates: Sequence[Gate], dimensions: Sequence[Dimension]) -> np.ndarray:
+        """(gates, dimensions) medians of the values that are not missing, or NaN if there are none."""
+        medians = np.full((len(gates), len(dimensions)), np.nan)
+        for gate, row in zip(gates, medians, strict=True):
+            for at, values in enumerate(self.within(gate).values(dimensions) if dimensions else ()):
+                if len(known := values[~np.isnan(values)]):
+                    row[at] = np.median(known.astype(np.float64))
+        return medians
+
     @lazy
     def n_cells(self) -> int:
         """The cells inside the pre-gates."""

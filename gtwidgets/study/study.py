@@ -308,6 +308,20 @@ class Study:
         rows = run_tasks(lambda tube: tube.count(chosen), self.tubes, "Counting")
         return pd.DataFrame(np.stack(rows), index=self.names, columns=[str(gate) for gate in chosen])
 
+    def medians(
+        self, gates: GateLike | Iterable[GateLike] | pd.DataFrame, markers: Iterable[str] | None = None
+    ) -> pd.DataFrame:
+        """Each marker's median in each gate, as samples × (gate, marker). NaN where a gate is empty."""
+        chosen = self.gates(gates)
+        named = self.markers if markers is None else [markers] if isinstance(markers, str) else markers
+        found = [self.panel.find(name) for name in named]
+        dimensions = [marker.dimension for marker in found]
+        rows = run_tasks(lambda tube: tube.medians(chosen, dimensions).ravel(), self.tubes, "Measuring")
+        columns = pd.MultiIndex.from_product(
+            [[str(gate) for gate in chosen], [marker.name for marker in found]], names=["gate", "marker"]
+        )
+        return pd.DataFrame(np.stack(rows), index=self.names, columns=columns)
+
     def to_frame(self, markers: Iterable[str] | None = None) -> pd.DataFrame:
         """The cells inside the pre-gates, compensated, with a "sample" column. By default every channel."""
         found = [self.panel.find(name) for name in (self.panel.markers if markers is None else markers)]

@@ -87,7 +87,7 @@ def test_a_gate_keeps_the_threshold_that_it_grew_with(study, tree):
     gate = tree.gates(tree.find([study.gate("m7+")]))[0]
     moved = study.with_thresholds({"m7": 0})
     assert moved.count(gate).equals(study.count("m7+"))
-    assert tree.regrow(moved).find(gate) is None
+    assert tree.regrow(moved).find([gate])[0] == -1
 
 
 def test_cells_with_a_missing_value_are_left_out_and_named(study):

@@ -100,3 +100,13 @@ def test_a_gate_may_differ_by_sample(study):
     assert study.select(group="A").within(gate).samples.cells.tolist() == expected
     with pytest.raises(gt.GatingError, match="no value for 'y'"):
         study.within(gate)
+
+
+@pytest.mark.parametrize("resident", [True, False])
+def test_medians_equal_those_of_the_gated_cells(tmp_path, resident):
+    gt.write_study(gt.simulate(cells=500), tmp_path / "cohort")
+    study = gt.read_study(tmp_path / "cohort", resident=resident)
+    medians = study.medians(["m1+ m2-", "m1>1e9"], ["M1", "m3"])
+    cells = study.within("m1+ m2-").to_frame(["m1", "m3"]).astype({"m1": float, "m3": float})
+    assert np.array_equal(medians["m1+ m2-"], cells.groupby("sample", observed=True).median())
+    assert medians.columns.names == ["gate", "marker"] and medians.iloc[:, 2:].isna().all(axis=None)
