@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,7 @@ def read_study(
     compensation: Any = None,
     transformed: bool | None = None,
     resident: bool | None = None,
+    roles: Mapping[str, Any] | None = None,
 ) -> Study:
     """Read a study. ``study.notes`` says what was assumed or skipped.
 
@@ -57,8 +58,10 @@ def read_study(
         Whether the values are on a display scale already. By default only FlowJo's channel values are.
     resident
         Whether events stay in memory once read. By default they do, up to about 1 GB.
+    roles
+        What the sheet's columns stand for, as in {"donor": "mouse", "batch": "run"}: see `Study.with_roles`.
     """
-    options = Options(samples, thresholds, markers, compensation, transformed, resident)
+    options = Options(samples, thresholds, markers, compensation, transformed, resident, roles=roles)
     many = isinstance(path, Iterable) and not isinstance(path, str | pd.DataFrame)
     paths = [_existing(each) for each in (path if many else [path])]  # type: ignore[union-attr]
     if len(paths) == 1 and paths[0].suffix.lower() == ".wsp":

@@ -42,6 +42,15 @@ Compensation = Annotated[
 Transformed = Annotated[
     bool | None, Option(help="Whether the values are on a display scale already.", show_default=False)
 ]
+Donor = Annotated[
+    str | None, Option(metavar="COLUMN|none", help="The sheet's column of individuals, such as mouse.")
+]
+Pair = Annotated[str | None, Option(metavar="COLUMN|none", help="The column that matches cases to controls.")]
+Batch = Annotated[str | None, Option(metavar="COLUMN|none", help="The column of batches, such as run.")]
+Time = Annotated[
+    str | None, Option(metavar="COLUMN|none", help="The column of a donor's time points or tissues.")
+]
+Ignore = Annotated[list[str] | None, Option(metavar="A,B", help="Columns that say nothing about the design.")]
 Formats = Annotated[
     list[str] | None,
     Option("--format", metavar="SUFFIX", help="More exports: html (sort sheet), fcs, csv, or a plug-in's."),
@@ -54,6 +63,12 @@ Into = Annotated[
 def names(values: Iterable[str] | None) -> list[str]:
     """The names in an option that may be repeated, or given as a list with commas."""
     return [name.strip() for value in values or () for name in value.split(",") if name.strip()]
+
+
+def roles(ignore: list[str] | None = None, **columns: str | None) -> dict[str, Any]:
+    """The roles that were named, as `read_study` takes them."""
+    named = {role: None if name.casefold() == "none" else name for role, name in columns.items() if name}
+    return {**named, "ignore": names(ignore)}
 
 
 def open_study(

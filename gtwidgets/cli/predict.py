@@ -39,6 +39,7 @@ def predict(
     pre_gates: options.PreGates = None,
     compensation: options.Compensation = None,
     transformed: options.Transformed = None,
+    batch: options.Batch = None,
     subsets: Annotated[
         str, Option(metavar="auto|all|stepwise", help="Which subsets of the predictors to try.")
     ] = "auto",
@@ -70,6 +71,7 @@ def predict(
             files=files or None,
             compensation=compensation,
             transformed=transformed,
+            roles=options.roles(batch=batch),
         )
         for choice in select or ():
             column, _, values = choice.partition("=")

@@ -64,7 +64,7 @@ class Results:
     def summary(self) -> str:
         """The findings as text."""
         tree, lines = self._tree, []
-        sizes, cells = tree.samples["group"].value_counts(), tree.samples["cells"].sum()
+        sizes, cells = tree.samples["group"].value_counts(), tree.counted.lattice.cells.sum()
         lines.append(
             f"{tree.case} ({sizes[tree.case]} samples) against {tree.control} ({sizes[tree.control]}): "
             f"{cells:,} cells, {len(tree.markers)} markers, depth {tree.settings.depth}."

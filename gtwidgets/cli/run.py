@@ -25,6 +25,11 @@ def run(
     pre_gates: options.PreGates = None,
     compensation: options.Compensation = None,
     transformed: options.Transformed = None,
+    donor: options.Donor = None,
+    pair: options.Pair = None,
+    batch: options.Batch = None,
+    time: options.Time = None,
+    ignore: options.Ignore = None,
     markers: Annotated[list[str] | None, Option(metavar="A,B", help="Search only these markers.")] = None,
     exclude: Annotated[list[str] | None, Option(metavar="A,B", help="Leave these markers out.")] = None,
     depth: Annotated[int, Option(help="The most marker states in a gate.")] = 3,
@@ -69,6 +74,7 @@ def run(
             files=files or None,
             compensation=compensation,
             transformed=transformed,
+            roles=options.roles(ignore, donor=donor, pair=pair, batch=batch, time=time),
         )
         searched = study.markers_without(names(exclude), names(markers) or None)
         design = {"auto": "auto", "none": None}.get(within.casefold(), names([within]))

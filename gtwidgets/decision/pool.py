@@ -31,7 +31,7 @@ class Pool:
         self.study, self.target, self.predictors = study, target, list(predictors)
         self.markers = [target, *predictors]
         self.dimensions = [study.panel.find(name).dimension for name in self.markers]
-        total = int(study.samples["cells"].sum())
+        total = int(study.n_cells.sum())
         if total * len(self.markers) > MAX_VALUES:
             raise GatingError(
                 f"{total:,} cells × {len(self.markers)} markers is more than the {MAX_VALUES:,} values that "

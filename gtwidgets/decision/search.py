@@ -146,7 +146,7 @@ class DecisionSearch:
     def by(self, column: str = "group") -> dict[str, "DecisionSearch | str"]:
         """The same search in each condition of a sample-sheet column, or the reason why there is none."""
         found: dict[str, DecisionSearch | str] = {}
-        for level in self.study.column(column).dropna().unique():
+        for level in self.study.sheet_text[self.study.column(column).name].dropna().unique():
             part = self.study.select(**{column: level})
             try:
                 found[str(level)] = DecisionSearch(

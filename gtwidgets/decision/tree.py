@@ -137,7 +137,7 @@ class DecisionTree:
     def percentages(self) -> pd.DataFrame:
         """The percentage of each sample's cells in each leaf, as samples × gates."""
         counts = self.study.counts(self.leaves)
-        return counts * percent(1, self.study.samples["cells"].to_numpy()[:, None])
+        return counts * percent(1, self.study.n_cells.to_numpy()[:, None])
 
     @property
     def purity(self) -> float:

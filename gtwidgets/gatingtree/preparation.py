@@ -7,7 +7,6 @@ from gtwidgets.counting.counts import Counts
 from gtwidgets.errors import GatingError, GatingWarning, listing, setting_name
 from gtwidgets.gatingtree.cost import check_fits
 from gtwidgets.gatingtree.search import MAX_MARKERS, Search
-from gtwidgets.outcomes.design import DONOR_COLUMNS, columns_named
 from gtwidgets.study.bias import group_bias
 
 
@@ -29,8 +28,7 @@ def count_search(
 
 def caveats_on(search: Search, counted: Counts) -> list[str]:
     """What may change a conclusion: lost samples and cells, and thresholds that follow the groups."""
-    within = columns_named(search.study.sheet, ["batch", *DONOR_COLUMNS])
-    return [*counted.losses, *group_bias(search.study, search.markers, counted.names, within)]
+    return [*counted.losses, *group_bias(search.study, search.markers, counted.names)]
 
 
 def notes_on(search: Search, counted: Counts) -> list[str]:

@@ -19,6 +19,7 @@ from gtwidgets.gatingtree.sensitivity import SHIFTS, variants
 from gtwidgets.lazy import lazy
 from gtwidgets.outcomes.design import Within
 from gtwidgets.outcomes.groups import TwoGroups
+from gtwidgets.study.sheet import with_counts
 from gtwidgets.study.study import GateLike, Study
 
 Gates: TypeAlias = GateLike | Iterable[GateLike] | pd.DataFrame
@@ -108,7 +109,7 @@ class GatingTree(Nodes):
     @property
     def samples(self) -> pd.DataFrame:
         """The compared samples, with the cells that were counted."""
-        return self.study.sheet.loc[self.counted.names].assign(cells=self.counted.lattice.cells)
+        return with_counts(self.study.sheet.loc[self.counted.names], cells=self.counted.lattice.cells)
 
     @property
     def left_out(self) -> pd.Series:

@@ -117,7 +117,7 @@ def write_study(study: Study, folder: PathLike) -> Path:
             zip(files, study.tubes, strict=True),
             "Writing",
         )
-        columns = study.sheet.drop(columns="file", errors="ignore")
+        columns = study.sheet_text.drop(columns="file", errors="ignore")
         columns.insert(0, "file", files)
         write_csv(columns, sheet)
         if study.given:

@@ -23,7 +23,7 @@ def write_sample_table(gates: Sequence[Gate], study: Study, path: Path) -> None:
     """
     samples, counts = study.samples.drop(columns="file", errors="ignore"), study.counts(gates)
     names = headings(gates)
-    percents = 100 * counts.div(samples["cells"].where(samples["cells"] > 0), axis=0)
+    percents = 100 * counts.div(study.n_cells.where(study.n_cells > 0), axis=0)
     parts = [
         samples,
         percents.set_axis([f"{name} (%)" for name in names], axis=1),

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +14,6 @@ from gtwidgets.study.study import Study
 
 Within = str | Sequence[str] | None
 
-DONOR_COLUMNS = ("donor", "patient", "subject", "pair")
 _CONFOUNDED_SHARE = 0.15  # of the variance of the group label, beyond what chance explains
 
 
@@ -82,8 +80,8 @@ class Design:
 
 def design_of(study: Study, names: Sequence[str], in_case: np.ndarray, within: Within = "auto") -> Design:
     """Read the design of some samples from the sheet. ``within`` is as in `GatingTree.test`."""
-    sheet, notes = study.sheet.loc[list(names)], []
-    donor_columns = columns_named(sheet, DONOR_COLUMNS)
+    sheet, notes = study.sheet_text.loc[list(names)], []
+    donor_columns = study.roles.individuals
     donors = donor_codes(sheet, donor_columns[:1])
     unit_of = pd.factorize(2 * donors + in_case)[0]
     if repeats := np.unique(donors[np.bincount(unit_of)[unit_of] > 1]).tolist():
@@ -91,7 +89,7 @@ def design_of(study: Study, names: Sequence[str], in_case: np.ndarray, within: W
         notes.append(f"Repeats of one {donor_columns[0]} in one group are pooled, and count once: {who}.")
 
     if automatic := isinstance(within, str) and within == "auto":
-        columns, levels = _usual_levels(sheet, donor_columns, in_case, notes)
+        columns, levels = _usual_levels(sheet, study.roles.batch, donor_columns, in_case, notes)
     else:
         columns = _columns_given(study, within)
         levels = _codes(sheet, columns)
@@ -120,14 +118,8 @@ def design_of(study: Study, names: Sequence[str], in_case: np.ndarray, within: W
             notes[0] += f" {column} pairs the samples: " + remedy(
                 "if the pairs are real, use {}.", within=column
             )
-    confounders = _confounders(sheet.drop(columns=donor_columns), in_case, columns)
+    confounders = _confounders(sheet.drop(columns=donor_columns), in_case, columns, study.roles.batch)
     return Design(tuple(columns), unit_of, unit_in_case, level_of, tuple(notes), tuple(confounders))
-
-
-def columns_named(sheet: pd.DataFrame, words: Sequence[str]) -> list[str]:
-    """The columns that hold anything and are called one of some words, as "donor" or "Donor ID" is."""
-    found = [c for word in words for c in sheet if re.fullmatch(rf"{word}[ _.-]?(id)?", str(c), re.I)]
-    return [column for column in found if (_text(sheet[column]) != "").any()]
 
 
 def donor_codes(sheet: pd.DataFrame, columns: Sequence[str]) -> np.ndarray:
@@ -141,18 +133,22 @@ def donor_codes(sheet: pd.DataFrame, columns: Sequence[str]) -> np.ndarray:
     return codes
 
 
-def batches_of(sheet: pd.DataFrame) -> tuple[list[str], np.ndarray]:
+def batches_of(sheet: pd.DataFrame, batch: str | None) -> tuple[list[str], np.ndarray]:
     """The batch column, if there is one, and a number for each sample's batch."""
-    column = columns_named(sheet, ["batch"])[:1]
+    column = [batch] if batch else []
     codes = _codes(sheet, column)
     # One batch says nothing, nor does a column that is only another name for the samples.
     return ([], np.zeros_like(codes)) if codes.max() in (0, len(sheet) - 1) else (column, codes)
 
 
 def _usual_levels(
-    sheet: pd.DataFrame, donor_columns: list[str], in_case: np.ndarray, notes: list[str]
+    sheet: pd.DataFrame,
+    batch_column: str | None,
+    donor_columns: list[str],
+    in_case: np.ndarray,
+    notes: list[str],
 ) -> tuple[list[str], np.ndarray]:
-    batch, batches = batches_of(sheet)
+    batch, batches = batches_of(sheet, batch_column)
     for column in donor_columns:
         donors = donor_codes(sheet, [column])
         if (paired := _mixed(donors, in_case)).any():
@@ -171,8 +167,10 @@ def _columns_given(study: Study, within: Within) -> list[str]:
     return list(dict.fromkeys(study.column(str(name)).name for name in names))
 
 
-def _confounders(sheet: pd.DataFrame, in_case: np.ndarray, within: Sequence[str]) -> list[str]:
-    found, batches = [], columns_named(sheet, ["batch"])
+def _confounders(
+    sheet: pd.DataFrame, in_case: np.ndarray, within: Sequence[str], batch: str | None
+) -> list[str]:
+    found, batches = [], [batch]
     for column in sheet:
         text = _text(sheet[column])
         text, label = text[text != ""], in_case[text != ""].astype(float)

@@ -34,6 +34,7 @@ class Options:
     compensation: Any = None
     transformed: bool | None = None
     resident: bool | None = None
+    roles: Any = None
     notes: Notes = field(default_factory=Notes)
 
     @property
@@ -86,7 +87,9 @@ def assemble(
         for name, source, spillover in zip(sheet["sample"], sources, spillovers, strict=True)
     ]
     labels = None if options.markers is None else read_labels(options.markers, sources[0].channels, notes)
-    return Contents(tuple(tubes), sheet, labels, options.thresholds, bool(options.transformed), notes)
+    return Contents(
+        tuple(tubes), sheet, labels, options.thresholds, bool(options.transformed), notes, roles=options.roles
+    )
 
 
 def _spillovers(

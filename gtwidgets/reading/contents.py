@@ -42,3 +42,4 @@ class Contents:
     notes: Notes
     origin: Origin | None = None
     pre_gates: tuple[Gate, ...] = ()
+    roles: Mapping[str, Any] | None = None

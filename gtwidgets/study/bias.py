@@ -12,12 +12,10 @@ from gtwidgets.study.study import Study
 _SURE = 1.96  # standard deviations
 
 
-def group_bias(
-    study: Study, markers: Iterable[str], names: Sequence[str], within: Sequence[str]
-) -> list[str]:
+def group_bias(study: Study, markers: Iterable[str], names: Sequence[str]) -> list[str]:
     """A sentence on the thresholds that follow the two groups of the samples named, or nothing.
 
-    They are checked overall, and inside the levels of each column of ``within``.
+    They are checked overall, and inside each batch, donor and pair.
     The thresholds of the pre-gates count too.
     """
     cuts = {c.marker: c.threshold for c in study.settled if c.marker} | study.cuts(markers)
@@ -26,6 +24,7 @@ def group_bias(
         return []
     sheet = study.sheet.loc[list(names)]
     groups = study.column("group")[list(names)].to_numpy()
+    within = filter(None, [study.roles.batch, *study.roles.individuals])
     levels = [pd.factorize(sheet[column])[0] for column in within]
     biased = [
         marker

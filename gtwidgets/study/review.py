@@ -89,8 +89,7 @@ def review_thresholds(study: Study, markers: Iterable[str] | None = None) -> pd.
     chosen = chosen_markers(study, markers)
     names = [marker.name for marker in chosen]
     cuts, estimates, settled = study.cuts(names), study.estimates, study.settled_markers
-    batched = any(str(column).casefold() == "batch" for column in study.sheet.columns)
-    batches = samples_by_level(study, "batch", complete=False) if batched else {}
+    batches = samples_by_level(study, study.roles.batch, complete=False) if study.roles.batch else {}
     rows = []
     for marker, values in sampled_values(study.tubes, chosen):
         cut, estimate = cuts[marker.name], estimates.get(marker.name)
@@ -132,7 +131,7 @@ def samples_by_level(study: Study, by: str | None, complete: bool = True) -> dic
             "Thresholds that are set by group would fake a difference. Use by='batch', or none."
         )
     levels: dict[str, list[str]] = {}
-    for name, level in column.items():
+    for name, level in study.sheet_text[column.name].items():
         levels.setdefault(OTHERS if pd.isna(level) else str(level), []).append(str(name))
     if (blank := levels.pop(OTHERS, None)) and complete:
         raise GatingError(f"The sample sheet gives no {column.name} for {listing(blank)}. Fill it in.")

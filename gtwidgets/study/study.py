@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from gtwidgets.errors import GatingError, listing, remedy, suggestion
+from gtwidgets.errors import GatingError, listing, remedy
 from gtwidgets.gates import And, Box, Condition, Gate, Named, Threshold, value_for
 from gtwidgets.reading.contents import Contents, Origin
 from gtwidgets.reading.frames import read_frame
@@ -16,8 +16,10 @@ from gtwidgets.reading.h5ad import to_anndata
 from gtwidgets.samples.consistency import check_tubes
 from gtwidgets.samples.gate_text import parse_gate
 from gtwidgets.samples.panel import HIGH, Panel
+from gtwidgets.samples.roles import Roles
 from gtwidgets.samples.sample import Sample
 from gtwidgets.samples.source import Channel
+from gtwidgets.study.sheet import Sheet, with_counts
 from gtwidgets.tasks import run_tasks
 from gtwidgets.thresholds.estimate import NEVER_ESTIMATED, Estimate, estimate_cuts
 from gtwidgets.thresholds.given import check_second, resolve_thresholds
@@ -26,7 +28,7 @@ GateLike = Gate | str
 
 
 class Derivation(NamedTuple):
-    """One call that led to a study: `Study.with_thresholds`, `Study.within` or `Study.select`."""
+    """One call that led to a study: `Study.with_thresholds`, `with_roles`, `within` or `select`."""
 
     before: "Study"
     method: str
@@ -46,20 +48,19 @@ class Study:
         *,
         labels: Mapping[str, str] | None = None,
         thresholds: Any = None,
+        roles: Mapping[str, Any] | None = None,
         transformed: bool = False,
         notes: Iterable[str] = (),
         origin: Origin | None = None,
     ) -> None:
-        """``sheet`` has a row of text for each tube, in order; ``labels`` maps channels to markers."""
+        """``sheet`` has a row for each tube, in order; ``labels`` maps channels to markers."""
         check_tubes(tubes, labels or {})
         names = [tube.name for tube in tubes]
         first = tubes[0]
         stored = {channel.name: channel for channel in first.source.channels}
         self.tubes = tuple(tubes)
         self.panel = Panel([stored.get(name, Channel(name)) for name in first.channels], labels)
-        rows = pd.DataFrame(index=names) if sheet is None else sheet.set_axis(names)
-        self.sheet = rows.drop(columns="sample", errors="ignore")
-        self.sheet.insert(0, "sample", names)
+        self._sheet = Sheet.of(sheet, names, roles)
         self.transformed, self.notes, self.origin = transformed, tuple(notes), origin
         self.pre_gates: tuple[Gate, ...] = ()
         self.derivation: Derivation | None = None
@@ -69,7 +70,7 @@ class Study:
         self._estimates: dict[str, Estimate] = {}
         self._pinned: dict[str, Estimate] = {}
         if thresholds is not None:
-            self.given = resolve_thresholds(thresholds, self.panel, self.sheet)
+            self.given = resolve_thresholds(thresholds, self.panel, self.sheet_text)
             self._check_second_thresholds(self.given)
         stained = [m.name for m in self.panel.markers.values() if m.kind in ("stained", "exclusion")]
         if first.spillover:  # after unmixing, the dyes are the markers and the raw detectors are not
@@ -93,6 +94,7 @@ class Study:
             contents.sheet,
             labels=contents.labels,
             thresholds=contents.thresholds,
+            roles=contents.roles,
             transformed=contents.transformed,
             notes=contents.notes,
             origin=contents.origin,
@@ -128,10 +130,34 @@ class Study:
         return [tube.name for tube in self.tubes]
 
     @property
+    def sheet(self) -> pd.DataFrame:
+        """The sample sheet. Numbers are numbers; groups, donors, batches and ids such as 01 are text."""
+        return self._sheet.typed
+
+    @property
+    def sheet_text(self) -> pd.DataFrame:
+        """The sample sheet as it was written, all text, with None where it is blank."""
+        return self._sheet.text
+
+    @property
+    def roles(self) -> Roles:
+        """Which column of the sheet holds the donor, the batch and so on. See `with_roles`."""
+        return self._sheet.roles
+
+    @property
+    def n_events(self) -> pd.Series:
+        """Each sample's events, before any pre-gate."""
+        return pd.Series([tube.source.n_events for tube in self.tubes], self.names, name="events")
+
+    @property
+    def n_cells(self) -> pd.Series:
+        """Each sample's cells inside the pre-gates."""
+        return pd.Series(run_tasks(lambda m: m.n_cells, self.tubes, "Pre-gating"), self.names, name="cells")
+
+    @property
     def samples(self) -> pd.DataFrame:
-        """The sample sheet, with each sample's ``events`` and its ``cells`` inside the pre-gates."""
-        cells = run_tasks(lambda tube: tube.n_cells, self.tubes, "Pre-gating")
-        return self.sheet.assign(events=[tube.source.n_events for tube in self.tubes], cells=cells)
+        """The sheet with `n_events` and `n_cells`, as ``events`` and ``cells`` unless it has such columns."""
+        return with_counts(self.sheet, events=self.n_events, cells=self.n_cells)
 
     @property
     def channels(self) -> pd.DataFrame:
@@ -207,7 +233,9 @@ class Study:
 
     def with_thresholds(self, thresholds: Any) -> "Study":
         """Set some thresholds and keep the others. Pre-gates keep the numbers that they were made with."""
-        changed = resolve_thresholds(thresholds, self.panel, self.sheet, lambda name: self.cuts([name])[name])
+        changed = resolve_thresholds(
+            thresholds, self.panel, self.sheet_text, lambda name: self.cuts([name])[name]
+        )
         added = changed.keys() - self._markers
         markers = self._in_panel_order([*self._markers, *added]) if added else self._markers
         study = self._with("with_thresholds", changed, given=self.given | changed, _markers=markers)
@@ -256,39 +284,39 @@ class Study:
         """Keep the samples that have a value, or one of several, in each column: ``select(group="SEB")``."""
         keep = np.ones(len(self.tubes), dtype=bool)
         for column, wanted in columns.items():
-            many = isinstance(wanted, Iterable) and not isinstance(wanted, str)
-            spelt = set(self.column(column))
-            values = map(str, wanted if many else [wanted])
-            levels = [value if value in spelt else self.level(column, value) for value in values]
-            keep &= self.column(column).isin(levels).to_numpy()
+            keep &= self._sheet.matches(column, wanted)
         if not keep.any():
             raise GatingError(f"No sample has {listing(f'{k}={v!r}' for k, v in columns.items())} together.")
         tubes = tuple(tube for tube, kept in zip(self.tubes, keep, strict=True) if kept)
-        return self._with("select", [m.name for m in tubes], tubes=tubes, sheet=self.sheet[keep])
+        return self._with("select", [m.name for m in tubes], tubes=tubes, _sheet=self._sheet.rows(keep))
+
+    def with_roles(self, **roles: Any) -> "Study":
+        """Say what the sheet's columns stand for: ``with_roles(donor="mouse", batch="run")``.
+
+        A role that is not named goes to the column that is called so. None says that no column has it.
+
+        Parameters
+        ----------
+        donor
+            The individual that a sample came from. Its samples are not independent.
+        pair
+            What matches samples of different individuals, such as a case and its control.
+        batch
+            The samples that were stained or run together. Groups are compared inside each.
+        time
+            What tells a donor's samples apart: the time point or the tissue.
+        ignore
+            Columns that only describe the samples, and say nothing about the design.
+        """
+        return self._with("with_roles", roles, _sheet=self._sheet.with_roles(roles), _estimates={})
 
     def column(self, name: str) -> pd.Series:
         """A column of the sample sheet, whatever its letter case."""
-        columns = {str(column).casefold(): column for column in self.sheet.columns}
-        if name in self.sheet or str(name).casefold() in columns:
-            return self.sheet[name if name in self.sheet else columns[str(name).casefold()]]
-        if name == "group":
-            raise GatingError(
-                "The samples have no groups. Put a samples.csv with the columns file and group beside the "
-                "files, " + remedy("or pass one as {}.", samples=...)
-            )
-        raise GatingError(
-            f"The sample sheet has no column {name!r}. {suggestion(str(name), self.sheet.columns)}"
-        )
+        return self._sheet.column(name)
 
     def level(self, column: str, value: object) -> Any:
-        """A value as the sample sheet spells it."""
-        levels, text = self.column(column).dropna().unique(), str(value).strip()
-        matches = [level for level in levels if str(level) == text] or [
-            level for level in levels if str(level).casefold() == text.casefold()
-        ]
-        if len(matches) != 1:
-            raise GatingError(f"No sample has the {column} {value!r}. {suggestion(text, map(str, levels))}")
-        return matches[0]
+        """A value as the sample sheet holds it."""
+        return self._sheet.level(column, value)
 
     def group_masks(self, groups: Iterable[str] | None = None) -> dict[str, np.ndarray]:
         """Which samples are in each group, or in each of some. With no groups, all are in one named ""."""
@@ -333,14 +361,15 @@ class Study:
 
     def to_anndata(self, markers: Iterable[str] | None = None) -> Any:
         """The cells of `to_frame` as AnnData, with the sample sheet in ``obs`` and channels in ``var``."""
-        return to_anndata(self.to_frame(markers), self.sheet, self.panel, self.given, self.transformed)
+        return to_anndata(self.to_frame(markers), self.sheet_text, self.panel, self.given, self.transformed)
 
     def __repr__(self) -> str:
-        samples = self.samples
+        samples = self.sheet
         groups = Counter(samples["group"]) if "group" in samples else {}
         lines = [
-            f"Study of {len(samples)} sample{'s' * (len(samples) != 1)} and {samples['cells'].sum():,} cells",
+            f"Study of {len(samples)} sample{'s' * (len(samples) != 1)} and {self.n_cells.sum():,} cells",
             *([f"Groups: {listing(f'{name} ({n})' for name, n in groups.items())}"] if groups else []),
+            *([f"Roles: {self.roles}"] if str(self.roles) else []),
             *([f"Pre-gates: {' / '.join(map(str, self.pre_gates))}"] if self.pre_gates else []),
             f"Markers: {listing(self._markers, 60)}",
         ]

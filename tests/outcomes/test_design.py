@@ -5,13 +5,15 @@ import pandas as pd
 import pytest
 
 from gtwidgets.outcomes.design import design_of
+from gtwidgets.study.sheet import Sheet
 
 
 def design(groups, within="auto", **columns):
     """Each column is a string with a letter a sample, where _ is blank, or a list."""
     values = {name: [None if v == "_" else v for v in column] for name, column in columns.items()}
     sheet = pd.DataFrame({"group": list(groups), **values}, index=[f"s{n}" for n in range(len(groups))])
-    study = SimpleNamespace(sheet=sheet, column=sheet.__getitem__)
+    sheet_with_roles = Sheet.of(sheet, sheet.index)
+    study = SimpleNamespace(sheet_text=sheet, column=sheet.__getitem__, roles=sheet_with_roles.roles)
     return design_of(study, sheet.index, (sheet["group"] == "x").to_numpy(), within)
 
 
@@ -25,7 +27,7 @@ def design(groups, within="auto", **columns):
         ({"donor": "abcdefgh", "batch": "aabbaabb"}, ("batch",), 36, "within each batch"),
         ({"donor": "________", "batch": "aaaaaaaa"}, (), 70, "among all samples"),
         ({"batch": "abcdefgh"}, (), 70, "among all samples"),
-        ({"cage": "abcdabcd"}, (), 70, 'use within="cage"'),
+        ({"cage": "abcdabcd"}, (), 70, "use within='cage'"),
         ({"donor": "abcdaefg"}, ("donor",), 2 * 20, "unpaired"),
         ({"donor": "ab__ab__"}, ("donor",), 4 * 6, "no donor"),
         ({"batch": "aa__aa__"}, ("batch",), 36, "no batch, and are compared with each other: s2, s3, s6, s7"),
@@ -71,7 +73,7 @@ def test_samples_are_thinned_to_their_counterparts():
     [
         ({"batch": "aaaaaabbbbbb"}, "batch is completely confounded"),
         ({"day": "aaabbbcccddd"}, "day is completely confounded"),
-        ({"mouse": "aabbccddeeff"}, "rename it donor"),
+        ({"cage": "aabbccddeeff"}, "rename it donor"),
         ({"batch": "aaaaababbbbb"}, "p-values allow for"),
         ({"sex": "fffffmfmmmmm"}, "test within sex"),
         ({"age": ["61", "55", "70", "68", "49", "66", "31", "52", "40", "28", "45", "37"]}, "age is partly"),

@@ -59,7 +59,7 @@ def test_a_workbook_may_have_titles_numbers_merged_cells_and_other_worksheets(fo
     book.save(folder / "samples.xlsx")
     (folder / "~$samples.xlsx").write_bytes(b"\0")
     study = gt.read_study(folder)
-    assert described(study) == EXPECTED and set(study.sheet["dose"]) == {"0.5"}
+    assert described(study) == EXPECTED and set(study.sheet["dose"]) == {0.5}
     (folder / "samples.csv").write_text(CLEAN)
     with pytest.raises(gt.GatingError, match="both samples.csv and samples.xlsx"):
         gt.read_study(folder)

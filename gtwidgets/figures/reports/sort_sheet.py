@@ -60,7 +60,7 @@ def write_sort_sheet(
         raise GatingError("Give both case and control for the sort sheet, or neither.")
     if case is not None:
         study, case = study.select(group=[case, control]), str(study.level("group", case))
-    sizes, least = study.samples["cells"], max(1, check_whole("min_events", min_events, 0))
+    sizes, least = study.n_cells, max(1, check_whole("min_events", min_events, 0))
     if sizes.max() < least:
         raise GatingError(
             f"No sample has {least:,} cells inside the pre-gates, so there is no yield to expect. "
@@ -81,7 +81,7 @@ class _Sheet:
         self._study, self._wanted, self._strategy = study, wanted, strategy(gates, study, dot_plots=True)
         groups = study.group_masks()
         self._groups = {name: groups[name] for name in sorted(groups, key=lambda name: name != first)}
-        self._cells = study.samples["cells"].to_numpy()
+        self._cells = study.n_cells.to_numpy()
         self._moved = variants(gates, study)
         self._counts = study.counts(self._moved["moved"]).to_numpy().T
         self._levels = {level: self._level(stage) for level, stage in self._strategy.stages.items()}

@@ -67,7 +67,7 @@ def read_workspace_study(
     origin = Origin(workspace.path, tuple(map(str, levels)), ids, axes)
     study = Study.from_contents(replace(contents, origin=origin, pre_gates=tuple(levels)))
     if wanted:
-        counted = zip(samples, study.samples["cells"], strict=True)
+        counted = zip(samples, study.n_cells, strict=True)
         if doubt := differences_text(
             [d for s, n in counted for d in difference(s, s.populations[wanted], n)]
         ):

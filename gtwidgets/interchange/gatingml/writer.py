@@ -92,8 +92,8 @@ def _carries_its_matrix(sample: Sample) -> bool:
 
 def _batch_names(groups: Sequence[Sequence[Sample]], study: Study) -> list[str]:
     """The values of a column of the sample sheet that tells the groups apart, or else numbers."""
-    for column in sorted(study.sheet.columns, key=lambda name: str(name).casefold() != "batch"):
-        values = [{str(study.sheet.at[sample.name, column]) for sample in group} for group in groups]
+    for column in sorted(study.sheet.columns, key=lambda name: name != study.roles.batch):
+        values = [{str(study.sheet_text.at[sample.name, column]) for sample in group} for group in groups]
         if len(set().union(*values)) == sum(map(len, values)) == len(groups):
             return [found.pop() for found in values]
     return [str(n) for n in range(1, len(groups) + 1)]

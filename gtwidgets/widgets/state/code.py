@@ -46,6 +46,8 @@ def study_code(study: Study) -> list[str]:
     for before, method, argument in study.history:
         if method == "with_thresholds":
             lines.append(_thresholds_code(argument))
+        elif method == "with_roles":
+            lines.append(f"gated = gated.with_roles({_keywords(argument)})")
         elif method == "select":
             lines.append(f"gated = gated.select(sample={argument!r})")
         elif text := _gate_text(argument, before):

@@ -101,7 +101,7 @@ class Products:
 
     def thresholds_with(self, given: Any) -> dict[str, Threshold]:
         """The analysis's thresholds and some more, in any form that `Study.with_thresholds` takes."""
-        study, sheet = self.study, self.original.sheet
+        study, sheet = self.study, self.original.sheet_text
         return self.analysis.thresholds | resolve_thresholds(
             given, study.panel, sheet, lambda m: study.cuts([m])[m]
         )

@@ -6,8 +6,8 @@ from gtwidgets.widgets.tabs.tab import Page, Panels
 class SamplesPage(Page):
     def panels(self) -> Panels:
         products = self.session.settled
-        cells, sheet = products.study.samples["cells"], products.original.sheet
-        texts = sheet.astype(object).fillna("").astype(str).to_numpy().tolist()
+        cells, sheet = products.study.n_cells, products.original.sheet_text
+        texts = sheet.where(sheet.notna(), "").to_numpy().tolist()
         rows = [
             {"texts": row, "events": tube.source.n_events, "cells": int(cells.get(tube.name, -1))}
             for row, tube in zip(texts, products.original.tubes, strict=True)

@@ -89,7 +89,7 @@ class ThresholdsPage(Page):
         study, everyone = products.levels[level], products.original
         handle, moving = study.names, everyone.names
         if by:
-            column = everyone.column(by).astype(str)
+            column = everyone.sheet_text[everyone.column(by).name].astype(str)
             handle, moving = [sample], column.index[column == column[sample]].tolist()
         axis = products.population(level).bins.axes[self._channel(marker)]
         return moved(study.cuts([marker])[marker], axis, target, handle, moving, everyone)

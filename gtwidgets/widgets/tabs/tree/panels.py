@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from gtwidgets.outcomes.design import DONOR_COLUMNS, columns_named
 from gtwidgets.outcomes.groups import CASE
 from gtwidgets.views.bins import curves
 from gtwidgets.views.tree_layout import delta_boxes
@@ -73,7 +72,7 @@ def selection_panel(products: Products) -> Panel:
     tree, route = products.tree, products.selected[-1]
     lattice, sheet = tree.counted.lattice, products.study.sheet
     counts = lattice.count_gates(states_of(tree, [route]))[0]
-    donors = columns_named(sheet, DONOR_COLUMNS)
+    donors = products.study.roles.individuals
     return gate_numbers(products, [route])[0] | {
         "names": tree.counted.names,
         "in_case": (tree.labels == CASE).tolist(),

@@ -1,0 +1,92 @@
+"""What the columns of a sample sheet stand for: who gave a sample, and when and where it was run."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from gtwidgets.errors import GatingError, remedy, suggestion
+
+PEOPLE = ("donor", "patient", "subject", "participant", "individual", "volunteer", "person", "pid", "ptid")
+ANIMALS = ("mouse", "mice", "animal", "rat", "macaque", "monkey", "pig", "ferret", "hamster", "rabbit", "dog")
+BATCHES = ("batch", "run", "plate", "experiment", "exp", "expt")
+TIMES = ("timepoint", "visit", "day", "week", "month", "hour", "dpi", "time")
+TISSUES = ("tissue", "organ", "compartment")
+_CALLED = {"donor": PEOPLE + ANIMALS, "pair": ("pair",), "batch": BATCHES, "time": TIMES + TISSUES}
+_NUMBERING = "id|no|nr|num|number|name|code"
+
+
+@dataclass(frozen=True, slots=True)
+class Roles:
+    """The column that has each role, or None. `Study.with_roles` describes them."""
+
+    donor: str | None = None
+    pair: str | None = None
+    batch: str | None = None
+    time: str | None = None
+    ignore: tuple[str, ...] = ()
+
+    @property
+    def individuals(self) -> list[str]:
+        """The columns that tie samples to each other, so that they are not independent."""
+        return [column for column in (self.donor, self.pair) if column]
+
+    def __str__(self) -> str:
+        columns = {role: getattr(self, role) for role in _CALLED}
+        return ", ".join(r if c == r else f"{r} ({c})" for r, c in columns.items() if c)
+
+
+def settle_roles(text: pd.DataFrame, named: Mapping[str, Any]) -> Roles:
+    """The roles that the user named, and for the others the column that is called so."""
+    for role in named:
+        if role not in (*_CALLED, "ignore"):
+            raise GatingError(f"There is no role {role!r}. {suggestion(str(role), [*_CALLED, 'ignore'])}")
+    ignored = named.get("ignore") or ()
+    ignore = [find_column(text, name) for name in ([ignored] if isinstance(ignored, str) else ignored)]
+    columns = {role: find_column(text, named[role]) for role in _CALLED if named.get(role) is not None}
+    taken = [*columns.values(), *ignore]
+    for column in taken:
+        if column == "group" or taken.count(column) > 1:
+            raise GatingError(f"The column {column} cannot have two roles. Name another for one of them.")
+
+    free = [column for column in text if column not in taken and text[column].notna().any()]
+    for role, words in _CALLED.items():
+        found = columns_called(free, words)[:1]
+        if role not in named and found:
+            columns[role] = found[0]
+        elif role not in columns:
+            ignore += found
+    return Roles(**columns, ignore=tuple(ignore))
+
+
+def columns_called(columns: Iterable[str], words: Iterable[str]) -> list[str]:
+    """The columns that are called one of some words, as "Mouse" or "mouse_id" is, in the words' order."""
+    letters = {column: "".join(header_words(column)) for column in columns}
+    return [
+        column
+        for word in words
+        for column in letters
+        if re.fullmatch(rf"{word}(?:{_NUMBERING})?", letters[column])
+    ]
+
+
+def header_words(header: str) -> list[str]:
+    """The words of a header: "runDate", "Run date" and "run_date" all have run and date."""
+    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header).casefold())
+
+
+def find_column(sheet: pd.DataFrame, name: object) -> str:
+    """A column's header, whatever the letter case of ``name``."""
+    headers = {column.casefold(): column for column in sheet.columns}
+    if isinstance(name, str) and name in sheet:
+        return name
+    if str(name).casefold() in headers:
+        return str(headers[str(name).casefold()])
+    if name == "group":
+        raise GatingError(
+            "The samples have no groups. Put a samples.csv with the columns file and group beside the "
+            "files, " + remedy("or pass one as {}.", samples=...)
+        )
+    raise GatingError(f"The sample sheet has no column {name!r}. {suggestion(str(name), sheet.columns)}")

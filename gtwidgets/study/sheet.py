@@ -1,0 +1,113 @@
+"""A study's sample sheet: as it was written, with its types, and with its columns' roles."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gtwidgets.errors import GatingError, suggestion
+from gtwidgets.reading.tables.small import cell_text, decimal_marks, is_number, parse_number
+from gtwidgets.samples.roles import Roles, find_column, header_words, settle_roles
+
+_MISSING = ("na", "n/a", "#n/a", "nan", "null", "-", ".")
+_NAMES = ("sample", "file", "group")
+_NAMING_WORDS = {"id", "barcode", "code", "well"}
+_ID_LIKE = re.compile(r"0\d.*|\d{16,}")  # a number would lose its zeros, or its last digits
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """Two tables, indexed by sample. ``text`` has None where blank; in ``typed``, numbers are numbers."""
+
+    text: pd.DataFrame
+    typed: pd.DataFrame
+    roles: Roles
+    named_roles: Mapping[str, Any]
+
+    @classmethod
+    def of(cls, table: pd.DataFrame | None, samples: Sequence[str], roles: object = None) -> "Sheet":
+        """``table`` has a row for each sample, in order."""
+        if not isinstance(roles, Mapping | None):
+            raise GatingError(f"Give roles as a mapping such as {{'donor': 'mouse'}}, not {roles!r}.")
+        columns: dict[str, Any] = {"sample": list(samples)}
+        for header, cells in () if table is None else table.items():
+            columns.setdefault(str(header), [cell_text(cell) or None for cell in cells])
+        if "group" in columns:
+            columns["group"] = _without_point_zero(columns["group"])
+        return cls._settled(pd.DataFrame(columns, index=list(samples), dtype=object), roles or {})
+
+    @classmethod
+    def _settled(cls, text: pd.DataFrame, named_roles: Mapping[str, Any]) -> "Sheet":
+        roles = settle_roles(text, named_roles)
+        names = {*_NAMES, *roles.individuals, roles.batch}
+        typed = {header: cells if header in names else _typed(cells) for header, cells in text.items()}
+        return cls(text, pd.DataFrame(typed), roles, dict(named_roles))
+
+    def with_roles(self, named_roles: Mapping[str, Any]) -> "Sheet":
+        return self._settled(self.text, {**self.named_roles, **named_roles})
+
+    def rows(self, keep: np.ndarray) -> "Sheet":
+        """Some of the samples, with the types and roles of them all."""
+        return Sheet(self.text[keep], self.typed[keep], self.roles, self.named_roles)
+
+    def column(self, name: str) -> pd.Series:
+        return self.typed[find_column(self.typed, name)]
+
+    def matches(self, column: str, wanted: object) -> np.ndarray:
+        """Which samples have a value, or one of several."""
+        cells = self.column(column)
+        held = set(cells.dropna())
+        values = wanted if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]
+        levels = [v if isinstance(v, str) and v in held else self.level(column, v) for v in values]
+        return np.asarray(cells.isin(levels))
+
+    def level(self, column: str, value: object) -> Any:
+        """A value as the column holds it. It may be given in another letter case, or as 1 for "1.0"."""
+        header, wanted = find_column(self.text, column), cell_text(value)
+        level_of = dict(zip(self.text[header], self.typed[header], strict=True))
+        level_of = {text: level for text, level in level_of.items() if pd.notna(level)}
+        for spell in (str, str.casefold, _as_number):
+            matches = {level for text, level in level_of.items() if spell(text) == spell(wanted)}
+            if len(matches) == 1:
+                return matches.pop()
+        raise GatingError(f"No sample has the {column} {value!r}. {suggestion(wanted, level_of)}")
+
+
+def with_counts(sheet: pd.DataFrame, **counts: Any) -> pd.DataFrame:
+    """Add columns of ours. Where the user has one of that name, it stays, and ours begins with n_."""
+    return sheet.assign(**{f"n_{name}" if name in sheet else name: n for name, n in counts.items()})
+
+
+def _typed(cells: pd.Series) -> pd.Series:
+    """A column as numbers, if all that it holds are numbers and none looks like a name."""
+    texts = {text for text in cells if text and text.casefold() not in _MISSING}
+    if not texts or _NAMING_WORDS.intersection(header_words(str(cells.name))):
+        return cells
+    if not all(is_number(text) and not _ID_LIKE.fullmatch(text) for text in texts):
+        return cells
+    marks = decimal_marks(texts)
+    if len(marks) > 1 or (not marks and any("," in text for text in texts)):
+        return cells  # 1,500 could be either of two numbers
+    try:
+        numbers = {text: parse_number(text, "", min(marks, default=".")) for text in texts}
+    except GatingError:
+        return cells
+    values = cells.map(numbers).astype(float)
+    whole = values.notna().all() and (values == values.round()).all() and values.abs().max() < 2**53
+    return values.astype(np.int64) if whole else values
+
+
+def _without_point_zero(groups: list[str | None]) -> list[str | None]:
+    """Where a column has both 1 and 1.0, they are one group."""
+    whole = {f"{group}.0": group for group in groups if group and group.isdecimal()}
+    return [whole.get(group or "", group) for group in groups]
+
+
+def _as_number(text: str) -> float | str:
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        return text
