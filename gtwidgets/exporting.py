@@ -5,10 +5,8 @@ point. The entry's name is the file suffix, and the first line of the function's
 """
 
 import copy
-import filecmp
 import inspect
 import io
-import os
 import sys
 import tempfile
 import zipfile
@@ -22,9 +20,11 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from gtwidgets.errors import GatingError, listing, remedy, suggestion
-from gtwidgets.files import PathLike, final_place, staged
-from gtwidgets.interchange.signature import is_signed
+from gtwidgets.errors import GatingError, listing, suggestion
+from gtwidgets.files import PathLike
+from gtwidgets.files.replacing import Delivery
+from gtwidgets.files.scratch import files_in, scratch_folder
+from gtwidgets.interchange.copies import opened_by_others
 from gtwidgets.study.study import GateLike, Study
 
 ENTRY_POINT = "gtwidgets.exporters"
@@ -32,8 +32,6 @@ _TRANSFORMED_TOP = 20
 _FEWEST_TO_JUDGE = 100
 _FIRST = ("wsp", "xml", "html", "csv")
 Gates: TypeAlias = GateLike | Iterable[GateLike] | pd.DataFrame
-
-_written: set[tuple[Path, int, int]] = set()  # so that running a notebook cell again may replace its file
 
 
 @dataclass(frozen=True)
@@ -146,23 +144,15 @@ def export(
         raise GatingError(
             f"Cannot export {target.name}: {error}. Its format's options: {listing(kind.options) or 'none'}."
         ) from error
-    inputs = [options.get("into"), study.origin and study.origin.workspace]
-    sources = [source for source in inputs + [m.source.path for m in study.tubes] if source]
-    _check_not_input(target, sources)
-    with staged(target) as scratch:
+    inputs = [*study.inputs, *filter(None, [options.get("into")])]
+    delivery = Delivery(target, inputs, "replace" if overwrite else "refuse", opened_by_others(target))
+    with delivery.staging() as scratch:
         kind.write(chosen, study, scratch, **options)
-        made = [file for file in scratch.parent.rglob("*") if file.is_file()]
-        made.sort(key=lambda file: (file != scratch, file.suffix != scratch.suffix, file))
+        made = [file.relative_to(scratch.parent) for file in files_in(scratch.parent)]
         if not made:
             raise GatingError(f"The exporter {kind.entry.value} wrote no file. Tell those who make it.")
-        written = [target.parent / file.relative_to(scratch.parent) for file in made]
-        for new, old in zip(made, written, strict=True):
-            _check_not_input(old, sources)
-            _check_replaceable(old, new, overwrite)
-    if target not in written and target.is_file() and is_signed(target):
-        target.unlink()  # one file for each batch has taken its place, and it would pass for the new gates
-    _written.update(map(_stamp, written))
-    return written
+    written = (target.parent / file for file in made)
+    return sorted(written, key=lambda file: (file != target, file.suffix != target.suffix, file))
 
 
 def download(
@@ -171,7 +161,7 @@ def download(
     """An export as one (file name, content) for a browser to save. Several files come as a zip archive."""
     if "portable" in format_for(name).options:
         options["portable"] = True
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as private, scratch_folder(Path(private)) as folder:
         files = export(gates, study, Path(folder, Path(name).name), into, **options)
         if len(files) == 1:
             return files[0].name, files[0].read_bytes()
@@ -193,26 +183,3 @@ def _seems_transformed(study: Study) -> bool:
         (np.abs(events[d]) > _TRANSFORMED_TOP).any() for d in stained
     )
     return small and any((events[dimension] % 1 > 0).any() for dimension in stained)
-
-
-def _check_not_input(path: Path, sources: list[Path]) -> None:
-    exists = os.path.exists  # Path.exists raises for a name that is too long, or a folder that is closed
-    if exists(path) and any(exists(source) and path.samefile(source) for source in sources):
-        raise GatingError(f"{path} is one of this export's inputs, and is never replaced. Use another name.")
-
-
-def _check_replaceable(old: Path, new: Path, overwrite: bool) -> None:
-    if old.is_dir():
-        raise GatingError(f"{old} is a folder. Choose another name.")
-    if overwrite or not old.exists() or not old.stat().st_size:
-        return
-    if not (_stamp(old) in _written or is_signed(old) or filecmp.cmp(old, new, shallow=False)):
-        raise GatingError(
-            f"{old} already exists and may hold your own work. "
-            + remedy("Choose another name, delete that file, or pass {}.", overwrite=True)
-        )
-
-
-def _stamp(path: Path) -> tuple[Path, int, int]:
-    status = path.stat()
-    return final_place(path), status.st_size, status.st_mtime_ns

@@ -1,6 +1,7 @@
 """The command line. Commands import what they need when they run, so that --help is quick."""
 
 import io
+import signal
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -47,8 +48,20 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. What the user can put right ends it with one message and the status 1."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a Windows pipe cannot take Greek marker names
+    stops = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    handled = [stop for stop in stops if signal.getsignal(stop) == signal.SIG_DFL]  # nohup's choice stands
+    for stop in handled:
+        signal.signal(stop, _leave)
     try:
         app(arguments, prog_name="gtwidgets")
     except GatingError as error:
         print(f"Error: {in_options(error)}", file=sys.stderr)
         raise SystemExit(1) from None
+    finally:
+        for stop in handled:
+            signal.signal(stop, signal.SIG_DFL)
+
+
+def _leave(stop: int, frame: object) -> None:
+    """End by an exception, so that a run that a scheduler terminates removes its scratch folder."""
+    raise SystemExit(128 + stop)

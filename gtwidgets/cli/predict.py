@@ -92,7 +92,7 @@ def predict(
             progress.note("No gate is exported.")
         if into is None and study.origin and compensation is None:
             into = study.origin.workspace
-        with output.writing() as folder:
+        with output.writing(study) as folder:
             output.export(search.best.gates if search.good else [], study, folder, into=into)
             _write_tables(search, folder)
             (folder / REPORT).write_bytes(decision_report(search, conditions, progress.notes))

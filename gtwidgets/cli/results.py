@@ -48,7 +48,7 @@ class Results:
         if len(gates) > MAX_COLUMNS:
             progress.note(f"{PERCENTAGES} holds only the findings and the best {MAX_COLUMNS:,} nodes.")
         options = {"case": tree.case, "control": tree.control, "min_events": tree.counted.least_cells}
-        with output.writing() as folder:
+        with output.writing(study) as folder:
             exported = list(dict.fromkeys([*self._found["gate"], *gates.head(top)]))
             output.export(exported, study, folder, into=into, **options)
             write_csv(self._nodes, folder / NODES)

@@ -22,7 +22,7 @@ class Figure(alt.TopLevelMixin):
         spec = super().to_dict(*args, **options)
         return themed(spec) if "$schema" in spec else spec  # only the outermost chart may have a theme
 
-    def save(self, fp: PathLike, format: Any = None, **options: Any) -> None:  # type: ignore[override]
+    def save(self, fp: PathLike, format: Any = None, *, overwrite: bool = False, **options: Any) -> None:  # type: ignore[override]
         """Write .svg, .pdf, .png (at 300 pixels an inch unless ``ppi`` is given), .html or .json."""
         kind: Any = format or Path(fp).suffix.lower().lstrip(".")
         if kind not in _FORMATS:
@@ -30,7 +30,7 @@ class Figure(alt.TopLevelMixin):
                 f"Cannot save a figure as {str(fp)!r}. End its name in one of: {listing(_FORMATS)}."
             )
         defaults: dict[str, Any] = {"png": {"ppi": 300}, "html": {"inline": True}}.get(kind, {})  # type: ignore[assignment]
-        with staged(fp) as scratch:
+        with staged(fp, overwrite=overwrite) as scratch:
             super().save(scratch, kind, **defaults | options)
 
     def _repr_mimebundle_(self, *args: Any, **options: Any) -> dict[str, Any]:

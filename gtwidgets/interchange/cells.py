@@ -7,6 +7,7 @@ import numpy as np
 
 from gtwidgets.errors import GatingError, listing
 from gtwidgets.files import file_stems, final_place
+from gtwidgets.files.receipts import is_ours
 from gtwidgets.gates import Gate
 from gtwidgets.interchange.fcs_writer import write_sample
 from gtwidgets.interchange.signature import FCS_KEYWORD
@@ -38,7 +39,7 @@ def write_cells(gates: Sequence[Gate], study: Study, path: Path) -> None:
         row, column = place
         file = path if counts.size == 1 else path.with_suffix("") / folders[column] / f"{stems[row]}.fcs"
         if not counts[place]:
-            if (earlier := final_place(file)).exists():
+            if (earlier := final_place(file)).exists() and not is_ours(earlier):
                 raise GatingError(
                     f"{gates[column]} has no cells in {study.names[row]}, so the earlier {earlier} would "
                     "pass for part of this export. Delete it, or choose another name."

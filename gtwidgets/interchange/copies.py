@@ -2,12 +2,14 @@
 
 import filecmp
 import re
-from collections.abc import Collection, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import cache, partial
 from pathlib import Path
+from urllib.parse import unquote
 
 import numpy as np
 
+from gtwidgets.errors import GatingError
 from gtwidgets.files import file_stems, final_place
 from gtwidgets.gates import Dimension, Spillover
 from gtwidgets.interchange.bounds import Bounds, Cut, unwrap
@@ -45,6 +47,18 @@ def scaling_doubt(source: Source, channels: Collection[str] | None = None) -> st
     return "the file holds several data sets" if to_number(keywords.get("$NEXTDATA", "0")) else ""
 
 
+def check_linked(sources: Iterable[Source | None]) -> None:
+    """A workspace is recounted on the events in memory, so its files must still be those that were read."""
+    for source in sources:
+        if isinstance(source, FcsSource):
+            if not source.path.is_file():
+                raise GatingError(
+                    f"{source.path} has gone since the study was read, so FlowJo could not open it. "
+                    "Put it back, or read the study from where the files are now."
+                )
+            source.check_unchanged()
+
+
 def write_copies(samples: Sequence[Sample], study: Study, path: Path, bounds: Bounds) -> dict[str, Sample]:
     """Write copies beside an export, and return them, opened, by sample name.
 
@@ -69,6 +83,21 @@ def write_copies(samples: Sequence[Sample], study: Study, path: Path, bounds: Bo
         folder.mkdir()
         files = {s.name: files[s.name].replace(folder / files[s.name].name) for s in samples}
     return {s.name: Sample(s.name, FcsSource(files[s.name]), storable_matrix(s)) for s in samples}
+
+
+def opened_by_others(workspace: Path) -> Callable[[Path], bool]:
+    """Tells whether another workspace in the same folder, such as the user's backup, opens an FCS file."""
+
+    folder = workspace.parent
+
+    @cache
+    def links() -> set[str]:
+        """From the folder. FlowJo saves full paths, which may be those of another computer."""
+        others = (path for path in folder.glob("*.wsp") if path != workspace and path.is_file())
+        uris = (unquote(uri) for path in others for uri in re.findall(rb'uri="([^"]*)"', path.read_bytes()))
+        return {uri.removeprefix("file:").rpartition(f"/{folder.resolve().name}/")[2] for uri in uris}
+
+    return lambda path: path.suffix == ".fcs" and path.relative_to(folder).as_posix() in links()
 
 
 def instrument_keywords(source: Source) -> dict[str, str]:

@@ -1,8 +1,10 @@
 """From sources and a joined sample sheet to a study's contents: the step that every reader ends with."""
 
+import os
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -40,6 +42,14 @@ class Options:
     @property
     def wants_own_matrices(self) -> bool:
         return self.compensation is None or self.compensation is True
+
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        """The tables that were given as files."""
+        given = (self.samples, self.thresholds, self.markers, self.compensation)
+        return tuple(
+            Path(path).expanduser().absolute() for path in given if isinstance(path, str | os.PathLike)
+        )
 
     def keeps(self, n_bytes: int) -> bool:
         """Whether events of this size are to be held in memory."""
@@ -88,7 +98,14 @@ def assemble(
     ]
     labels = None if options.markers is None else read_labels(options.markers, sources[0].channels, notes)
     return Contents(
-        tuple(tubes), sheet, labels, options.thresholds, bool(options.transformed), notes, roles=options.roles
+        tuple(tubes),
+        sheet,
+        labels,
+        options.thresholds,
+        bool(options.transformed),
+        notes,
+        roles=options.roles,
+        tables=options.paths,
     )
 
 

@@ -43,3 +43,4 @@ class Contents:
     origin: Origin | None = None
     pre_gates: tuple[Gate, ...] = ()
     roles: Mapping[str, Any] | None = None
+    tables: tuple[Path, ...] = ()  # the files of the sheet, thresholds, marker names and matrix

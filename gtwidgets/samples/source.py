@@ -82,6 +82,11 @@ class FileSource:
     def __repr__(self) -> str:
         return f"{type(self).__name__}({str(self.path)!r})"
 
+    def check_unchanged(self) -> None:
+        """Raise if the file has gone or changed, though its events may still be in memory."""
+        with self._open():
+            pass
+
     @contextmanager
     def _open(self) -> Iterator[BufferedReader]:
         with reading(self.path), self.path.open("rb") as file:

@@ -106,10 +106,12 @@ def review_thresholds(study: Study, markers: Iterable[str] | None = None) -> pd.
     return pd.DataFrame(rows, index=index, columns=["threshold", "source", "percent_positive", "doubt"])
 
 
-def write_thresholds(study: Study, path: PathLike) -> Path:
+def write_thresholds(study: Study, path: PathLike, *, overwrite: bool = False) -> Path:
     """Save a study's thresholds, given and estimated, as a CSV file that `read_study` reads back exactly."""
     check_study(study)
-    return write_csv(threshold_rows(study.cuts(study.markers), study.names), path)
+    return write_csv(
+        threshold_rows(study.cuts(study.markers), study.names), path, inputs=study.inputs, overwrite=overwrite
+    )
 
 
 def chosen_markers(study: Study, markers: Iterable[str] | None) -> list[Marker]:

@@ -62,6 +62,8 @@ class Study:
         self.panel = Panel([stored.get(name, Channel(name)) for name in first.channels], labels)
         self._sheet = Sheet.of(sheet, names, roles)
         self.transformed, self.notes, self.origin = transformed, tuple(notes), origin
+        files = [origin.workspace if origin else None, *(tube.source.path for tube in tubes)]
+        self.inputs = tuple(filter(None, files))  # what the study was read from, which no writer replaces
         self.pre_gates: tuple[Gate, ...] = ()
         self.derivation: Derivation | None = None
         self.given: dict[str, Threshold] = {}
@@ -99,6 +101,7 @@ class Study:
             notes=contents.notes,
             origin=contents.origin,
         )
+        study.inputs += contents.tables
         for gate in contents.pre_gates:
             study = study.within(gate)
         study.derivation = None  # these gates are part of the reading

@@ -144,7 +144,7 @@ class Explorer(_Linked):
                 raise GatingError(
                     f"{target} exists and is not a saved analysis. Choose another name."
                 ) from error
-        with self._lock, staged(target) as scratch:
+        with self._lock, staged(target, inputs=self.study.inputs, overwrite=True) as scratch:
             scratch.write_bytes(self._do_save().content)
         return target
 

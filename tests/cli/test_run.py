@@ -1,4 +1,5 @@
 import shutil
+import signal
 import subprocess
 import sys
 
@@ -138,7 +139,9 @@ def rename_a_channel(cohort):
 
 def empty_a_sample(cohort):
     study = gt.read_study(cohort)
-    write_sample(first_file(cohort), study.within("m7>1e9").tubes[0], study)
+    emptied = study.within("m7>1e9").tubes[0]
+    write_sample(cohort / "emptied.fcs", emptied, study)
+    (cohort / "emptied.fcs").replace(first_file(cohort))
 
 
 @pytest.mark.parametrize(
@@ -240,3 +243,26 @@ def test_a_workspace_takes_its_groups_and_files_from_options(shared, tmp_path, c
     status, _, error = command(*run)
     assert status == 1 and "name their folder with --files." in error
     assert command(*run, "--files", data)[0] == 0
+
+
+QUICK = [*GROUPS, "--depth", 2, "--permutations", 99]
+
+
+@pytest.mark.parametrize("moved", [False, True])
+def test_overwrite_removes_the_earlier_run_and_keeps_the_users_files(cohort, command, tmp_path, moved):
+    assert command("run", cohort, *QUICK, "--top", 1, "--format", "csv,fcs")[0] == 0
+    out = (tmp_path / "results").rename(tmp_path / "moved") if moved else tmp_path / "results"
+    copies = {"gates.backup.wsp", "gates_day1_keep.wsp"}
+    for name in copies:
+        shutil.copy(out / "gates.wsp", out / name)
+    (out / "thresholds.csv").write_text("corrected by me")
+    code, _, said = command("run", cohort, *QUICK, "--markers", "m7,m8", "--out", out, "--overwrite")
+    assert code == 0 and "kept as thresholds.kept-1.csv" in said
+    assert {path.name for path in out.iterdir()} == RESULTS | copies | {"thresholds.kept-1.csv"}
+    assert (out / "thresholds.kept-1.csv").read_text() == "corrected by me"
+
+
+def test_a_terminated_run_leaves_nothing(cohort, command, tmp_path, monkeypatch):
+    monkeypatch.setattr("gtwidgets.cli.output.export", lambda *_, **__: signal.raise_signal(signal.SIGTERM))
+    assert command("run", cohort, *QUICK)[0] == 128 + signal.SIGTERM
+    assert list(tmp_path.iterdir()) == [cohort]

@@ -18,7 +18,7 @@ from gtwidgets.files import file_stems, final_place
 from gtwidgets.gates import And, Dimension, Gate
 from gtwidgets.gates.shapes import Rectangle
 from gtwidgets.interchange.bounds import Bounds, channels_behind, cuts_in, matrix_of, unwrap
-from gtwidgets.interchange.copies import scaling_doubt
+from gtwidgets.interchange.copies import check_linked, scaling_doubt
 from gtwidgets.interchange.flowjo.axes import drawn_axes, inside
 from gtwidgets.interchange.flowjo.nodes import NodeWriter, obstacle
 from gtwidgets.interchange.flowjo.sample import WorkspaceSample
@@ -50,6 +50,7 @@ def insert_gates(gates: Sequence[Gate], study: Study, path: Path, into: Path) ->
     """Put the gates under the population that the study came from, or else under each sample."""
     workspace = read_workspace(into)
     entries = _match(workspace, study)
+    check_linked(entry.source for entry in entries)
     base = study.origin.population if study.origin else ()
     if not all(_find(entry, base) is not None for entry in entries):
         base = ()

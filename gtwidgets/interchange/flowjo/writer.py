@@ -16,7 +16,13 @@ from gtwidgets.files import final_place
 from gtwidgets.gates import Dimension, Gate, Spillover
 from gtwidgets.gates.axes import Axis, Linear
 from gtwidgets.interchange.bounds import Bounds, cuts_in, matrix_of, time_unit
-from gtwidgets.interchange.copies import TRANSFORMED_NOTE, instrument_keywords, scaling_doubt, write_copies
+from gtwidgets.interchange.copies import (
+    TRANSFORMED_NOTE,
+    check_linked,
+    instrument_keywords,
+    scaling_doubt,
+    write_copies,
+)
 from gtwidgets.interchange.fcs_writer import storable_matrix
 from gtwidgets.interchange.flowjo.axes import axis_tag, drawn_axes, fitted_axes, inside
 from gtwidgets.interchange.flowjo.insert import insert_gates
@@ -58,6 +64,7 @@ def write_workspace(
     copied = [sample for sample in samples if sample.name in bounds.blurred or not _readable(sample)]
     copies = write_copies(copied, study, path, bounds)
     files = [copies.get(sample.name, sample) for sample in samples]
+    check_linked(file.source for file in files)
     write_markup(path, _document(study, files, _links(files, path, portable, copies), bounds))
     entries = read_workspace(path).entries
 

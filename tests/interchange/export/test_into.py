@@ -49,7 +49,8 @@ def test_everything_else_comes_through_unchanged(shared, tmp_path, name):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", gt.GatingWarning)
         study = gt.read_study(source, population=everywhere[0] if everywhere else None)
-    a, b = (Box((Condition(study.panel.find(m).dimension, 1000.0, True),)) for m in study.markers[:2])
+    markers = [*study.markers, *study.panel.markers][:2]
+    a, b = (Box((Condition(study.panel.find(m).dimension, 900.0, True),)) for m in markers)
     (once,) = gt.export([a & b, a | b], study, tmp_path / "once.wsp", into=source)
     (twice,) = gt.export([a & b, a | b], study, tmp_path / "twice.wsp", into=once)
     added = {

@@ -113,8 +113,6 @@ def test_only_exports_are_replaced_unasked(study, tmp_path, name):
         gt.export("CD4+", study, tmp_path / name)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["my own work"]
     gt.export("CD4+", study, tmp_path / name, overwrite=True)
-    if name != "a.csv":
-        gt.exporting._written.clear()
     assert "CD4-" in gt.export("CD4-", study, tmp_path / name)[0].read_text("utf-8")
 
 
@@ -137,6 +135,8 @@ def test_bad_requests(study, tmp_path, gates, name, options, message):
 def test_a_gate_that_has_emptied_does_not_keep_its_earlier_cells(study, tmp_path):
     gt.export("CD4+", study, tmp_path / "cells.fcs")
     moved = study.with_thresholds({"CD4": {"case_01": 900, "control_01": 1e9, "case_02": 900}})
+    assert set(gt.export("CD4+", moved, tmp_path / "cells.fcs")) == set(tmp_path.rglob("*.fcs"))
+    (tmp_path / "cells/CD4+/control_01.fcs").write_text("mine")
     with pytest.raises(gt.GatingError, match="no cells in control_01, so the earlier"):
         gt.export("CD4+", moved, tmp_path / "cells.fcs")
 
