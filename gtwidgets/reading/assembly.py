@@ -38,18 +38,16 @@ class Options:
     resident: bool | None = None
     roles: Any = None
     notes: Notes = field(default_factory=Notes)
+    paths: set[Path] = field(default_factory=set)  # of the tables, kept when a parsed table takes their place
+
+    def __post_init__(self) -> None:
+        for given in (self.samples, self.thresholds, self.markers, self.compensation):
+            if isinstance(given, str | os.PathLike):
+                self.paths.add(Path(given).expanduser().absolute())
 
     @property
     def wants_own_matrices(self) -> bool:
         return self.compensation is None or self.compensation is True
-
-    @property
-    def paths(self) -> tuple[Path, ...]:
-        """The tables that were given as files."""
-        given = (self.samples, self.thresholds, self.markers, self.compensation)
-        return tuple(
-            Path(path).expanduser().absolute() for path in given if isinstance(path, str | os.PathLike)
-        )
 
     def keeps(self, n_bytes: int) -> bool:
         """Whether events of this size are to be held in memory."""
@@ -105,7 +103,7 @@ def assemble(
         bool(options.transformed),
         notes,
         roles=options.roles,
-        tables=options.paths,
+        tables=tuple(options.paths),
     )
 
 
