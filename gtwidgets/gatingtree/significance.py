@@ -34,6 +34,7 @@ class Significance:
         self.permutations = check_whole("permutations", permutations, 1, MAX_PERMUTATIONS)
         self.seed = check_whole("seed", seed, 0)
         self.design = tree.search.outcome.design(tree.search.study, tree.counted.names)
+        self.design.strata.check_single()
 
     @property
     def smallest_p(self) -> float:

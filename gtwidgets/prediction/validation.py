@@ -15,7 +15,7 @@ from gtwidgets.errors import GatingError, GatingWarning, check_whole, suggestion
 from gtwidgets.gatingtree.preparation import notes_on
 from gtwidgets.gatingtree.search import Search
 from gtwidgets.gatingtree.significance import MAX_PERMUTATIONS
-from gtwidgets.outcomes.design import Within, batches_of, design_of, donor_codes
+from gtwidgets.outcomes.design import Within, design_of
 from gtwidgets.outcomes.groups import CASE, CONTROL, LEFT_OUT
 from gtwidgets.prediction.features import Model, capped, cell_cap
 from gtwidgets.prediction.forest import GatingForest, check_quantile
@@ -88,14 +88,10 @@ class CrossValidation(Performance):
         self._forest, self._search, self._counted, self._folds = forest, search, counted, folds
         labels = search.outcome.labels(search.study, counted.names)
         self._capped = lru_cache(_CAPS_KEPT)(lambda cap: capped(counted, cap, forest.seed))
-        sheet, is_case = search.study.sheet.loc[counted.names], labels == CASE
-        columns = search.study.roles.individuals
-        self._donors, self._batches = (
-            pd.factorize(donor_codes(sheet, columns))[0],
-            batches_of(sheet, search.study.roles.batch)[1],
-        )
-        self._check_folds(is_case, columns[0] if columns else "sample")
+        is_case, columns = labels == CASE, search.study.roles.individuals or ["individual"]
         design = design_of(search.study, counted.names, is_case, within)
+        self._donors, self._batches = design.kin_of, design.batch_of
+        self._check_folds(is_case, columns[0] if len(set(self._donors)) < len(is_case) else "sample")
         for caveat in design.confounders:
             warnings.warn(caveat, GatingWarning, stacklevel=3)
 

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 
-from gtwidgets.errors import GatingError, remedy, suggestion
+from gtwidgets.errors import GatingError, Message, Remedy, Setting, remedy, suggestion
 
 PEOPLE = ("donor", "patient", "subject", "participant", "individual", "volunteer", "person", "pid", "ptid")
 ANIMALS = ("mouse", "mice", "animal", "rat", "macaque", "monkey", "pig", "ferret", "hamster", "rabbit", "dog")
@@ -27,6 +27,7 @@ class Roles:
     batch: str | None = None
     time: str | None = None
     ignore: tuple[str, ...] = ()
+    named: frozenset[str] = field(default=frozenset(), repr=False)  # the roles that the user settled
 
     @property
     def individuals(self) -> list[str]:
@@ -58,7 +59,14 @@ def settle_roles(text: pd.DataFrame, named: Mapping[str, Any]) -> Roles:
             columns[role] = found[0]
         elif role not in columns:
             ignore += found
-    return Roles(**columns, ignore=tuple(ignore))
+    return Roles(**columns, ignore=tuple(ignore), named=frozenset(named))
+
+
+def role_remedy(**role: str | None) -> Message:
+    """The end of a sentence, which says how to name one role."""
+    ((name, column),) = role.items()
+    python = f"use study.with_roles({name}={column!r})."
+    return Message(Remedy(python, "use {}.", (Setting(name, column),)))
 
 
 def columns_called(columns: Iterable[str], words: Iterable[str]) -> list[str]:

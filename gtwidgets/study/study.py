@@ -60,7 +60,7 @@ class Study:
         stored = {channel.name: channel for channel in first.source.channels}
         self.tubes = tuple(tubes)
         self.panel = Panel([stored.get(name, Channel(name)) for name in first.channels], labels)
-        self._sheet = Sheet.of(sheet, names, roles)
+        self.description = Sheet.of(sheet, names, roles)
         self.transformed, self.notes, self.origin = transformed, tuple(notes), origin
         files = [origin.workspace if origin else None, *(tube.source.path for tube in tubes)]
         self.inputs = tuple(filter(None, files))  # what the study was read from, which no writer replaces
@@ -135,17 +135,17 @@ class Study:
     @property
     def sheet(self) -> pd.DataFrame:
         """The sample sheet. Numbers are numbers; groups, donors, batches and ids such as 01 are text."""
-        return self._sheet.typed
+        return self.description.typed
 
     @property
     def sheet_text(self) -> pd.DataFrame:
         """The sample sheet as it was written, all text, with None where it is blank."""
-        return self._sheet.text
+        return self.description.text
 
     @property
     def roles(self) -> Roles:
         """Which column of the sheet holds the donor, the batch and so on. See `with_roles`."""
-        return self._sheet.roles
+        return self.description.roles
 
     @property
     def n_events(self) -> pd.Series:
@@ -287,11 +287,13 @@ class Study:
         """Keep the samples that have a value, or one of several, in each column: ``select(group="SEB")``."""
         keep = np.ones(len(self.tubes), dtype=bool)
         for column, wanted in columns.items():
-            keep &= self._sheet.matches(column, wanted)
+            keep &= self.description.matches(column, wanted)
         if not keep.any():
             raise GatingError(f"No sample has {listing(f'{k}={v!r}' for k, v in columns.items())} together.")
         tubes = tuple(tube for tube, kept in zip(self.tubes, keep, strict=True) if kept)
-        return self._with("select", [m.name for m in tubes], tubes=tubes, _sheet=self._sheet.rows(keep))
+        return self._with(
+            "select", [m.name for m in tubes], tubes=tubes, description=self.description.rows(keep)
+        )
 
     def with_roles(self, **roles: Any) -> "Study":
         """Say what the sheet's columns stand for: ``with_roles(donor="mouse", batch="run")``.
@@ -311,15 +313,15 @@ class Study:
         ignore
             Columns that only describe the samples, and say nothing about the design.
         """
-        return self._with("with_roles", roles, _sheet=self._sheet.with_roles(roles), _estimates={})
+        return self._with("with_roles", roles, description=self.description.with_roles(roles), _estimates={})
 
     def column(self, name: str) -> pd.Series:
         """A column of the sample sheet, whatever its letter case."""
-        return self._sheet.column(name)
+        return self.description.column(name)
 
     def level(self, column: str, value: object) -> Any:
         """A value as the sample sheet holds it."""
-        return self._sheet.level(column, value)
+        return self.description.level(column, value)
 
     def group_masks(self, groups: Iterable[str] | None = None) -> dict[str, np.ndarray]:
         """Which samples are in each group, or in each of some. With no groups, all are in one named ""."""

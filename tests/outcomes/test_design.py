@@ -1,20 +1,32 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pandas as pd
 import pytest
 
+import gtwidgets as gt
+from gtwidgets.gates import Spillover
 from gtwidgets.outcomes.design import design_of
-from gtwidgets.study.sheet import Sheet
+from gtwidgets.samples.sample import Sample
+from gtwidgets.samples.source import ArraySource, Channel
+
+CHANNELS = (Channel("A"), Channel("B"))
 
 
-def design(groups, within="auto", **columns):
-    """Each column is a string with a letter a sample, where _ is blank, or a list."""
+def study_of(groups, roles=None, keywords=None, spills=None, files=None, **columns):
+    """Each column or keyword is a list, or a string with a letter a sample, where _ is blank."""
+    tubes = []
+    for n in range(len(groups)):
+        events = np.random.default_rng(ord(files[n]) if files else n).normal(size=(2, 100))
+        own = {key: str(values[n]) for key, values in (keywords or {}).items()}
+        matrix = Spillover(("A", "B"), ("A", "B"), ((1, spills[n]), (0, 1))) if spills else None
+        tubes.append(Sample(f"s{n}", ArraySource(events, CHANNELS, keywords=own), matrix))
     values = {name: [None if v == "_" else v for v in column] for name, column in columns.items()}
-    sheet = pd.DataFrame({"group": list(groups), **values}, index=[f"s{n}" for n in range(len(groups))])
-    sheet_with_roles = Sheet.of(sheet, sheet.index)
-    study = SimpleNamespace(sheet_text=sheet, column=sheet.__getitem__, roles=sheet_with_roles.roles)
-    return design_of(study, sheet.index, (sheet["group"] == "x").to_numpy(), within)
+    sheet = pd.DataFrame({"group": list(groups), **values})
+    return gt.Study(tubes, sheet, roles=roles, thresholds={"A": 0, "B": 0})
+
+
+def design(groups, within="auto", **options):
+    study = study_of(groups, **options)
+    return design_of(study, study.names, (study.sheet["group"] == "x").to_numpy(), within)
 
 
 @pytest.mark.parametrize(
@@ -34,7 +46,7 @@ def design(groups, within="auto", **columns):
         ({"batch": "aaccaabb"}, ("batch",), 6, "cannot show a difference: s2, s3, s6, s7"),
         ({"subject": "aabcdeff"}, (), 20, "count once: a, f"),
         ({"donor": "aabbaabb"}, ("donor",), 4, "count once: a, b"),
-        ({"donor": "aabbccdd", "batch": "abababab"}, ("batch",), 6, "count once"),
+        ({"donor": "aabbccdd", "batch": "abababab"}, (), 6, "count once"),
     ],
 )
 def test_the_default_design_comes_from_the_sheet(columns, within, ways, note):
@@ -73,9 +85,8 @@ def test_samples_are_thinned_to_their_counterparts():
     [
         ({"batch": "aaaaaabbbbbb"}, "batch is completely confounded"),
         ({"day": "aaabbbcccddd"}, "day is completely confounded"),
-        ({"cage": "aabbccddeeff"}, "rename it donor"),
         ({"batch": "aaaaababbbbb"}, "p-values allow for"),
-        ({"sex": "fffffmfmmmmm"}, "test within sex"),
+        ({"sex": "fffffmfmmmmm"}, "use within='sex'"),
         ({"age": ["61", "55", "70", "68", "49", "66", "31", "52", "40", "28", "45", "37"]}, "age is partly"),
         ({"batch": "aaaabbaaabbb", "donor": "aabbccddeeff", "tube": "abcdefghijkl"}, None),
     ],
@@ -83,3 +94,146 @@ def test_samples_are_thinned_to_their_counterparts():
 def test_confounded_columns_are_named(columns, expected):
     found = design("xxxxxxyyyyyy", **columns).confounders
     assert len(found) == 1 and expected in found[0] if expected else not found
+
+
+@pytest.mark.parametrize("header", ["mouse", "animal", "mouse_id", "Mouse #", "cage", "Tier", "xyz"])
+@pytest.mark.parametrize("mice", ["aaabbbcccdddeeefff", "111222333444555666"])
+def test_triplicates_count_once_whatever_their_column_is_called(header, mice):
+    found = design("x" * 9 + "y" * 9, **{header: mice, "replicate": "123" * 6})
+    assert (len(found.in_case), found.relabellings, found.strata.columns) == (6, 20, ())
+    assert "count once" in " ".join(found.notes + found.confounders)
+    assert len(design("x" * 9 + "y" * 9, roles={"ignore": header}, **{header: mice}).in_case) == 18
+
+
+def test_the_coarsest_nest_counts():
+    found = design("x" * 8 + "y" * 8, mouse="aabbccddeeffgghh", litter="aaaabbbbccccdddd")
+    assert len(found.in_case) == 4 and found.kin_of.tolist() == found.unit_of.tolist()
+    assert len(design("xxxxyyyy", who="aabcdefg").in_case) == 7
+
+
+def test_animals_that_are_numbered_anew_in_each_group_are_not_paired():
+    found = design("x" * 8 + "y" * 8, mouse="11223344" * 2)
+    assert found.relabellings == 70 and "two animals" in " ".join(found.notes)
+    assert design("x" * 8 + "y" * 8, mouse="11223344" * 2, roles={"donor": "mouse"}).relabellings == 16
+    assert design("x" * 6 + "y" * 6, mouse="123456" * 2).relabellings == 64
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"stage": "112233445566"},
+        {"sex": "fmfmfmffmmfm", "age": [31, 31, 40, 45, 50, 52, 33, 34, 41, 47, 55, 60]},
+        {"crp": [31, 31, 40, 45, 50, 52, 33, 34, 41, 47, 55, 60]},
+        {"drug": "aabbccnnnnnn"},
+        {"drug": "aabbcc______"},
+        {"patient": "abcdefghijkl", "surgeon": "aabcdefghijk"},
+        {"condition": "xxxxxxyyyyyy"},
+        {"date of birth": [f"19{50 + n}-01-01" for n in range(12)]},
+        {"run": list(range(12))},
+        {"keywords": {"$DATE": [f"{day}-Jan-2024" for day in (1, 1, 3, 5, 7, 9, 2, 4, 5, 8, 10, 11)]}},
+        {"keywords": {"$P1G": ["1"] * 6 + [""] * 6, "$P1V": ["500"] * 6 + ["500.0"] * 6}},
+        {"spills": [0.1] * 6 + [0.1000001] * 6},
+        {"spills": [0.1 + n * 5 % 12 / 100 for n in range(12)]},
+    ],
+)
+def test_ordinary_studies_keep_every_relabelling(options):
+    assert design("xxxxxxyyyyyy", **options).relabellings == 924
+
+
+BY_GROUP = "aaaaaaaabbbbbbbb"
+CONFOUNDED = [
+    *(({header: BY_GROUP}, header) for header in ("batch", "run", "plate", "date", "Run date", "cytometer")),
+    ({"shelf": BY_GROUP, "roles": {"batch": "shelf"}}, "shelf"),
+    ({"batch": "abababababababab", "plate": BY_GROUP}, "plate"),
+    ({"date": [f"2024-03-{day:02}" for day in range(1, 17)]}, "date"),
+    ({"keywords": {"$DATE": [f"{day}-Mar-2024" for day in range(1, 17)]}}, "acquisition date"),
+    ({"keywords": {"$DATE": BY_GROUP}}, "acquisition date"),
+    ({"keywords": {"$CYTSN": BY_GROUP}}, "instrument"),
+    ({"keywords": {"$P2V": [500] * 8 + [520] * 8}}, "voltages"),
+    ({"keywords": {"$P2G": [1] * 8 + [2] * 8}}, "gains"),
+    ({"spills": [0.1] * 8 + [0.2] * 8}, "spillover matrix"),
+    ({"spills": [0.1 + n / 100 for n in range(16)]}, "spillover matrix"),
+]
+
+
+@pytest.mark.parametrize("pairs", [{}, {"patient": "abcdefgh" * 2}])
+@pytest.mark.parametrize("options, cause", CONFOUNDED)
+def test_no_label_moves_between_runs_that_follow_the_groups(options, cause, pairs):
+    found = design("x" * 8 + "y" * 8, **options, **pairs)
+    assert found.relabellings == 1
+    assert len(found.confounders) == 1 and f"{cause} is completely confounded" in found.confounders[0]
+    trusted = design("x" * 8 + "y" * 8, **(options | {"roles": {"batch": None}}), **pairs)
+    assert trusted.relabellings == (256 if pairs else 12870)
+
+
+def test_runs_are_allowed_for_where_they_follow_the_groups_or_cost_little():
+    assert design("x" * 8 + "y" * 8, spills=[0.1] * 7 + [0.2, 0.1] + [0.2] * 7).relabellings == 8 * 8
+    assert design("x" * 8 + "y" * 8, keywords={"$DATE": "ab" * 8}).relabellings == 70 * 70
+    assert design("xxxxyyyy", experiment="aabbaabb").relabellings == 70
+
+
+def test_pairs_that_straddle_batches_stay_pairs_only_if_they_lie_both_ways():
+    groups, patients = "x" * 8 + "y" * 8, "abcdefgh" * 2
+    assert design(groups, patient=patients, batch="aaaabbbb" + "bbbbaaaa").within == ("patient",)
+    found = design(groups, patient=patients, batch="aaaaaaaa" + "aaaabbbb")
+    assert found.relabellings == 16 and "not taken as paired: s4, s5, s6, s7, s12" in " ".join(found.notes)
+
+
+def test_copies_of_a_file_count_once_and_cannot_be_in_two_groups():
+    found = design("xxxxyyyy", files="aabcdefg")
+    assert found.relabellings == 35 and "s0, s1 hold the very same events" in found.confounders[0]
+    with pytest.raises(gt.GatingError, match="s0, s4 hold the very same events"):
+        design("xxxxyyyy", files="abcdaefg")
+
+
+def test_files_that_only_begin_alike_are_no_copies():
+    study = study_of("xxyy", files="aabc")
+    study.tubes[1].source.values[0, -1] += 1
+    assert design_of(study, study.names, np.arange(4) < 2).relabellings == 6
+
+
+@pytest.mark.parametrize(
+    "columns, within, names",
+    [
+        ({"day": [28, 7] * 8}, "auto", ("day 7", "day 28")),
+        ({"day": [28, 7] * 8}, "day", ("day 7", "day 28")),
+        ({"visit": ["post", "pre"] * 8, "day": [28, 0] * 8}, None, ("visit pre", "visit post")),
+        ({"Organ": ["lung", "blood"] * 8}, "auto", ("Organ blood", "Organ lung")),
+        ({"xyz": "ba" * 8}, "auto", ("xyz a", "xyz b")),
+    ],
+)
+def test_a_donors_time_points_and_tissues_are_strata(columns, within, names):
+    found = design("x" * 8 + "y" * 8, within, donor="aabbccddeeffgghh", **columns)
+    assert found.strata.names == names and found.strata.stratum_of.tolist() == [1, 0] * 8
+    assert found.relabellings == 70 and "pooled" not in " ".join(found.notes)
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [{"tube": "12" * 8}, {"run": "12" * 8}, {"day": "12" * 8, "roles": {"time": None}}, {"yield": range(16)}],
+)
+def test_replicates_are_no_strata(columns):
+    assert design("x" * 8 + "y" * 8, donor="aabbccddeeffgghh", **columns).strata.columns == ()
+
+
+def test_time_points_are_never_pooled_in_a_test():
+    tree = gt.grow_tree(study_of("x" * 8 + "y" * 8, donor="aabbccddeeffgghh", day=[7, 28] * 8), "x", "y")
+    with pytest.raises(gt.GatingError, match="differ in day"):
+        tree.test()
+
+
+@pytest.mark.parametrize(
+    "cohort, case, control, within, ways",
+    [
+        ("bcr_xl", "BCRXL", "Reference", ("patient",), 256),
+        ("ot_activation", "peptide", "none", (), 70),
+        ("ics_spectral", "SEB", "Ctrl", ("donor",), 8),
+        ("wnv_brain", "WNV", "Mock", ("batch",), 35 * 10),
+        ("melanoma_pd1", "R", "NR", ("batch",), 252 * 210),
+        ("itn_groups", "Group 1", "Group 5", (), 252),
+    ],
+)
+def test_real_cohorts_need_no_roles(shared, cohort, case, control, within, ways):
+    study = gt.read_study(shared / "data" / cohort).select(group=[case, control])
+    found = design_of(study, study.names, (study.sheet["group"] == case).to_numpy())
+    assert (found.within, found.relabellings, found.confounders) == (within, ways, ())

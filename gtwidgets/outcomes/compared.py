@@ -1,0 +1,67 @@
+"""The samples under comparison, with all that the sheet says of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gtwidgets.errors import listing
+from gtwidgets.outcomes.factors import Factor
+from gtwidgets.samples.roles import Roles, header_words
+from gtwidgets.samples.sample import Sample
+from gtwidgets.study.study import Study
+
+_ABOUT_RUNS = {"batch", "run", "plate", "instrument", "cytometer", "machine", "operator", "lot", "lab"}
+_ABOUT_RUNS |= {"centre", "center", "experiment", "acquisition", "acquired", "staining", "stained"}
+
+
+@dataclass(frozen=True, eq=False)
+class Compared:
+    """``columns`` holds the whole sheet, and ``telling`` names those that may bear on the design."""
+
+    tubes: list[Sample]
+    labels: np.ndarray
+    roles: Roles
+    columns: dict[str, Factor]
+    telling: list[str]
+
+    @classmethod
+    def of(cls, study: Study, names: Sequence[str], labels: np.ndarray) -> "Compared":
+        rows = study.sheet.index.get_indexer(list(names))
+        columns = {}
+        for header, cells in study.sheet.items():
+            if cells.dtype.kind in "if":
+                numbers = cells.to_numpy(float)[rows]
+                texts = ["" if np.isnan(number) else f"{number:.15g}" for number in numbers]
+                columns[header] = Factor.of(header, texts, numbers)
+            else:
+                columns[header] = Factor.of(header, cells.to_numpy()[rows])
+        groups = columns["group"].values if "group" in columns else None
+        passed = ("sample", "file", *study.roles.ignore)
+        telling = [name for name, column in columns.items() if name not in passed and column.values != groups]
+        return cls([study.tubes[row] for row in rows], labels, study.roles, columns, telling)
+
+    @property
+    def run_columns(self) -> list[Factor]:
+        """The batch column, and others that say when, where or by whom samples were run."""
+        others = [name for name in self._without_role if _is_about_runs(name)]
+        return [self.columns[name] for name in (self.roles.batch, *others) if name]
+
+    @property
+    def other_columns(self) -> list[Factor]:
+        """The columns whose headers give them no part in the design."""
+        return [self.columns[name] for name in self._without_role if not _is_about_runs(name)]
+
+    def named(self, chosen: np.ndarray) -> str:
+        """Some of the samples, for a message."""
+        return listing(tube.name for tube, wanted in zip(self.tubes, chosen, strict=True) if wanted)
+
+    @property
+    def _without_role(self) -> list[str]:
+        taken = (*self.roles.individuals, self.roles.batch, self.roles.time)
+        return [name for name in self.telling if name not in taken]
+
+
+def _is_about_runs(header: str) -> bool:
+    words = header_words(header)
+    return words == ["date"] or not _ABOUT_RUNS.isdisjoint(words)

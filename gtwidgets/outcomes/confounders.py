@@ -1,0 +1,67 @@
+"""Say which columns of the sheet, and which of the files' settings, go with the groups."""
+
+import numpy as np
+import pandas as pd
+
+from gtwidgets.errors import remedy
+from gtwidgets.outcomes.factors import CONFOUNDED_SHARE, Factor, beyond_chance, explained, is_mixed, kinds
+from gtwidgets.samples.roles import role_remedy
+
+_MOST_LEVELS = 4  # a column with more distinct numbers is a measurement
+
+
+def batch_caveat(batch: Factor, labels: np.ndarray, allowed_for: bool) -> str | None:
+    """``allowed_for`` says whether the groups are compared inside its batches."""
+    if allowed_for and not is_mixed(batch.codes, labels).any():
+        return _complete(batch) + " If you know that the runs are comparable, " + role_remedy(batch=None)
+    if not _is_kinds(batch) and not allowed_for:
+        return None
+    if not is_mixed(batch.codes, labels).any():
+        return _complete(batch)
+    if not _goes_with(batch.codes, labels):
+        return None
+    if allowed_for:
+        return _partial(batch) + "which p-values allow for, but enrichment and AUC do not."
+    return _partial(batch) + "so a difference may be due to it."
+
+
+def column_caveat(column: Factor, labels: np.ndarray) -> str | None:
+    """The caveat on a column that takes no part in the design. Blank samples are passed over."""
+    codes, labels = column.codes[column.known], labels[column.known]
+    if kinds(codes) < 2 or kinds(labels) < 2:
+        return None
+    doubt = _partial(column) + "so a difference may be due to it."
+    if column.numbers is not None and kinds(codes) > _MOST_LEVELS:
+        return doubt if _rises_with(column.numbers[column.known], labels) else None
+    if not _is_kinds(column):
+        return None
+    if not is_mixed(codes, labels).any():
+        return _complete(column)
+    if _goes_with(codes, labels):
+        return doubt + " " + remedy("To allow for it, use {}.", within=column.name)
+    return None
+
+
+def _is_kinds(factor: Factor) -> bool:
+    """Whether it sorts the samples into kinds, rather than naming them."""
+    return bool(2 * kinds(factor.codes[factor.known]) <= factor.known.sum())
+
+
+def _goes_with(codes: np.ndarray, labels: np.ndarray) -> bool:
+    return beyond_chance(explained(codes, labels), len(codes), kinds(codes)) >= CONFOUNDED_SHARE
+
+
+def _rises_with(numbers: np.ndarray, labels: np.ndarray) -> bool:
+    share = np.corrcoef(pd.Series(numbers).rank(), labels)[0, 1] ** 2
+    return beyond_chance(share, len(numbers), 2) >= CONFOUNDED_SHARE
+
+
+def _complete(factor: Factor) -> str:
+    return (
+        f"The {factor.name} is completely confounded with the groups: no {factor.name} has samples of "
+        "both, so no test can tell which of the two makes a difference."
+    )
+
+
+def _partial(factor: Factor) -> str:
+    return f"The {factor.name} is partly confounded with the groups, "

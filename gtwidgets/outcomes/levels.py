@@ -1,0 +1,110 @@
+"""The sets of samples inside which a label may move: pairs, batches, or the columns that the user names."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gtwidgets.errors import GatingError, remedy
+from gtwidgets.outcomes.batches import needed_batches
+from gtwidgets.outcomes.compared import Compared
+from gtwidgets.outcomes.factors import (
+    CONFOUNDED_SHARE,
+    Factor,
+    beyond_chance,
+    crossed,
+    explained,
+    is_mixed,
+    kinds,
+)
+from gtwidgets.samples.roles import ANIMALS, columns_called, role_remedy
+
+_LEAST_PAIRS = 6  # fewer cannot reach p < 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Levels:
+    """``codes`` has each sample's level. ``within`` defines them, and ``batches`` are allowed for."""
+
+    codes: np.ndarray
+    within: list[Factor]
+    batches: list[Factor]
+    notes: list[str]
+
+
+def named_levels(compared: Compared, columns: list[Factor]) -> Levels:
+    codes = _combined(columns, compared)
+    if not is_mixed(codes, compared.labels).any():
+        raise GatingError(
+            f"No {joined(columns)} has samples of both groups, so the groups are confounded with it and "
+            "cannot be compared within it. " + remedy("Name another column, or use {}.", within=None)
+        )
+    return Levels(codes, columns, columns, [])
+
+
+def usual_levels(compared: Compared, unit_of: np.ndarray, possible_batches: list[Factor]) -> Levels:
+    """Each pair, and for the unpaired samples each batch."""
+    labels = compared.labels
+    pairs, notes = _pairing(compared)
+    paired = is_mixed(pairs.links, labels) if pairs else np.zeros(len(labels), dtype=bool)
+    batches = needed_batches(compared, possible_batches, unit_of, paired)
+    batch_of = _combined(batches, compared)
+    if not pairs:
+        return Levels(batch_of, batches, batches, notes)
+
+    parted = paired & ~is_mixed(crossed(pairs.links, batch_of), labels)
+    if parted.any() and _is_lopsided(batch_of[parted], labels[parted]):
+        paired = paired & ~parted
+        notes.append(
+            f"These differ in {joined(batches)} from the rest of their {pairs.name}, and so are not taken as "
+            f"paired: {compared.named(parted)}."
+        )
+    if not paired.any():
+        return Levels(batch_of, batches, batches, notes)
+    if is_mixed(batch_of[~paired], labels[~paired]).any():
+        where = f" within each {joined(batches)}" if batches else ""
+        notes.append(
+            f"These are unpaired, and are compared with each other{where}: {compared.named(~paired)}."
+        )
+    return Levels(np.where(paired, pairs.links, -1 - batch_of), [pairs], batches, notes)
+
+
+def joined(factors: list[Factor]) -> str:
+    return " and ".join(factor.name for factor in factors)
+
+
+def _pairing(compared: Compared) -> tuple[Factor | None, list[str]]:
+    """The column that pairs samples of different groups, if there is one, and what to say of it."""
+    roles, labels = compared.roles, compared.labels
+    for column in (compared.columns[name] for name in roles.individuals):
+        pairs = kinds(column.links[is_mixed(column.links, labels)])
+        # Animals are often numbered from 1 in each group. Taking true pairs as unpaired costs only power.
+        doubtful = "donor" not in roles.named and columns_called([column.name], ANIMALS)
+        if doubtful and 0 < pairs < _LEAST_PAIRS:
+            return None, [
+                f"A {column.name} of one name in both groups is taken to be two animals. If it is one, "
+                + role_remedy(donor=column.name)
+            ]
+        if pairs:
+            return column, []
+    for column in compared.other_columns:
+        if _pairs_up(column, labels):
+            return None, [
+                f"{column.name} pairs the samples: "
+                + remedy("if the pairs are real, use {}.", within=column.name)
+            ]
+    return None, []
+
+
+def _pairs_up(column: Factor, labels: np.ndarray) -> bool:
+    """Whether each value of a column belongs to one sample of each group."""
+    once_in_a_group = kinds(crossed(column.links, labels)) == len(labels)
+    return once_in_a_group and bool(is_mixed(column.links, labels).all())
+
+
+def _is_lopsided(batch_of: np.ndarray, labels: np.ndarray) -> bool:
+    """Pairs that straddle batches stay sound if as many lie one way round as the other."""
+    return beyond_chance(explained(batch_of, labels), len(labels), kinds(batch_of)) >= CONFOUNDED_SHARE
+
+
+def _combined(factors: list[Factor], compared: Compared) -> np.ndarray:
+    return crossed(np.zeros(len(compared.labels)), *(factor.codes for factor in factors))

@@ -1,0 +1,76 @@
+"""A donor's time points or tissues, which are to be compared one by one and never pooled."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from gtwidgets.errors import GatingError, listing
+from gtwidgets.outcomes.compared import Compared
+from gtwidgets.outcomes.factors import Factor, crossed, firsts, is_mixed, kinds
+from gtwidgets.outcomes.units import Units
+from gtwidgets.samples.roles import header_words, role_remedy
+
+_ABOUT_REPLICATES = {"replicate", "replicates", "rep", "repeat", "technical", "duplicate", "triplicate"}
+_ABOUT_REPLICATES |= {"tube", "well", "aliquot", "vial", "row", "column", "position"}
+_EARLIEST = ("baseline", "pre", "before")
+
+
+@dataclass(frozen=True, eq=False)
+class Strata:
+    """``names`` are in order, as in "day 7" and "day 28". Without repeats there is one, with no name."""
+
+    columns: tuple[str, ...]
+    names: tuple[str, ...]
+    stratum_of: np.ndarray  # (samples,)
+
+    def check_single(self) -> None:
+        """Refuse to pool strata, in which opposite changes would cancel."""
+        if self.columns:
+            column = self.columns[0]
+            raise GatingError(
+                f"A donor's samples differ in {' and '.join(self.columns)} ({listing(self.names)}), and "
+                f"pooling them could hide a change. Compare one at a time, with study.select({column}=...). "
+                "If they are mere replicates, " + role_remedy(ignore=column)
+            )
+
+
+def strata_of(compared: Compared, units: Units, named: list[Factor]) -> Strata:
+    """Strata come from whatever tells one donor's samples apart, unless it marks replicates or runs."""
+    roles, runs = compared.roles, compared.run_columns
+    donors = compared.columns[roles.donor] if roles.donor else next(iter(units.nests), None)
+    stated = [compared.columns[roles.time]] if roles.time else []
+    stated += [column for column in named if column not in runs]
+    guessed = [] if "time" in roles.named else compared.other_columns
+    guessed = [column for column in guessed if _is_scheduled(column, compared)]
+
+    columns: list[Factor] = []
+    together = crossed(donors.links, compared.labels) if donors else np.arange(len(compared.labels))
+    for column in (*stated, *guessed):
+        if is_mixed(together, column.codes).any():
+            columns.append(column)
+            together = crossed(together, column.codes)
+    codes = crossed(np.zeros(len(together)), *(column.codes for column in columns))
+    names = [", ".join(_name(column, sample) for column in columns) for sample in firsts(codes)]
+    order = sorted(range(len(names)), key=lambda code: _natural_order(names[code]))
+    ordered = tuple(names[code] for code in order)
+    return Strata(tuple(column.name for column in columns), ordered, np.argsort(order)[codes])
+
+
+def _is_scheduled(column: Factor, compared: Compared) -> bool:
+    """Whether a column takes a few values that both groups share, as visits do and measurements do not."""
+    if _ABOUT_REPLICATES.intersection(header_words(column.name)):
+        return False
+    few = 3 * kinds(column.links) <= len(column.codes)
+    return few and bool(is_mixed(column.links, compared.labels).mean() >= 0.75)
+
+
+def _name(column: Factor, sample: int) -> str:
+    return f"{column.name} {column.values[sample]}" if column.known[sample] else f"no {column.name}"
+
+
+def _natural_order(name: str) -> tuple[bool, list[str | float]]:
+    """Day 7 comes before day 28, and "pre" before "post"."""
+    parts = re.split(r"((?:(?<= )-)?\d+(?:\.\d+)?)", name.casefold())
+    later = set(header_words(name)).isdisjoint(_EARLIEST)
+    return later, [float(part) if at % 2 else part for at, part in enumerate(parts)]

@@ -1,0 +1,87 @@
+"""Which samples count as one: a donor's repeats, whatever column marks them, and copies of a file."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gtwidgets.errors import LEAVE_SAMPLES_OUT, GatingError, listing
+from gtwidgets.outcomes.compared import Compared
+from gtwidgets.outcomes.factors import Factor, crossed, firsts, is_mixed, is_shared, kinds, linked
+from gtwidgets.samples.copies import copies_among
+from gtwidgets.samples.roles import header_words, role_remedy
+
+# Such a column may well subdivide the groups, as the stages of a disease do, and yet marks no individual.
+_DESCRIPTIONS = {"age", "sex", "gender", "weight", "bmi", "stage", "grade", "score", "severity", "diagnosis"}
+_DESCRIPTIONS |= {
+    "response",
+    "outcome",
+    "status",
+    "subtype",
+    "genotype",
+    "treatment",
+    "dose",
+    "titre",
+    "titer",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Units:
+    """A *unit* is the samples with one outcome that are not independent of each other."""
+
+    unit_of: np.ndarray  # (samples,)
+    nests: list[Factor]  # the columns without a role that were taken to mark repeats
+    caveats: list[str]
+
+
+def units_of(compared: Compared) -> Units:
+    unit_of, nests = np.arange(len(compared.labels)), []
+    caveats: list[str] = []
+    if donor := compared.roles.donor:
+        unit_of = crossed(compared.columns[donor].links, compared.labels)
+    for column in _finest_first(compared.other_columns):
+        if _nests(column, unit_of, compared):
+            unit_of = linked(unit_of, column.links)
+            nests.append(column)
+            caveats.append(
+                f"The samples of one {column.name} are all in one group, so they are taken as repeats, and "
+                f"count once. If {column.name} only describes them, " + role_remedy(ignore=column.name)
+            )
+    for places in copies_among(compared.tubes):
+        copied = np.isin(np.arange(len(unit_of)), places)
+        if kinds(compared.labels[copied]) > 1:
+            raise GatingError(
+                f"{compared.named(copied)} hold the very same events, yet their groups differ. One file "
+                "was probably copied over another. " + LEAVE_SAMPLES_OUT
+            )
+        unit_of = linked(unit_of, np.where(copied, -1, unit_of))
+        caveats.append(f"{compared.named(copied)} hold the very same events, and so count once.")
+    return Units(unit_of, nests, caveats)
+
+
+def pooling_note(compared: Compared, pooled_as: np.ndarray) -> list[str]:
+    """A sentence on the donors that have several samples with one code."""
+    if not compared.roles.donor:
+        return []
+    donors = compared.columns[compared.roles.donor]
+    repeated = is_shared(crossed(donors.links, pooled_as))
+    who = listing(dict.fromkeys(donors.values[at] for at in np.flatnonzero(repeated)))
+    return [f"Repeats of one {donors.name} in one group are pooled, and count once: {who}."] if who else []
+
+
+def _finest_first(columns: list[Factor]) -> list[Factor]:
+    """Where a mouse's weight repeats along with its name, the name is the one to speak of."""
+    return sorted(columns, key=lambda column: (column.numbers is not None, -kinds(column.links)))
+
+
+def _nests(column: Factor, unit_of: np.ndarray, compared: Compared) -> bool:
+    """Whether a column gathers units into clusters, each of which lies in one group."""
+    labels, known = compared.labels, column.known
+    if _DESCRIPTIONS.intersection(header_words(column.name)) or is_mixed(column.links, labels).any():
+        return False
+    # A column with one value in a group restates that group, or describes only the other.
+    if any(kinds(column.codes[known & (labels == label)]) < 2 for label in np.unique(labels)):
+        return False
+    merged = is_shared(linked(unit_of, column.links)[firsts(unit_of)])
+    may_name_donors = column.numbers is None and not compared.roles.donor
+    return bool(merged.any() if may_name_donors else merged.mean() >= 0.5)  # measurements tie by chance
