@@ -65,8 +65,8 @@ def test_a_large_difference_leads_a_slight_one_that_is_steadier(shared):
     study = gt.read_study(shared / "data" / "ot_activation").within("FSC-A>50000 Hoechst-405- Va2+")
     tree = gt.grow_tree(study, "peptide", "none", ["CD8", "CD4", "CD69", "CD44", "CD11c"])
     assert str(tree.findings(within="treatment")["gate"][0]) == "CD69+"
-    assert "use within='treatment'" in tree.findings().attrs["notes"][1]
-    assert "use within" not in tree.findings(within="treatment").attrs["notes"][1]
+    assert "use within='treatment'" in " ".join(tree.findings().attrs["notes"])
+    assert "use within" not in " ".join(tree.findings(within="treatment").attrs["notes"])
 
 
 def test_a_star_that_hangs_on_the_thinning_is_warned_of(shared):
