@@ -4,7 +4,6 @@ A format is a function ``write(gates, study, path, **options)`` under the ``gtwi
 point. The entry's name is the file suffix, and the first line of the function's docstring is its title.
 """
 
-import copy
 import inspect
 import io
 import sys
@@ -17,7 +16,6 @@ from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import numpy as np
 import pandas as pd
 
 from gtwidgets.errors import GatingError, listing, suggestion
@@ -28,8 +26,6 @@ from gtwidgets.interchange.copies import opened_by_others
 from gtwidgets.study.study import GateLike, Study
 
 ENTRY_POINT = "gtwidgets.exporters"
-_TRANSFORMED_TOP = 20
-_FEWEST_TO_JUDGE = 100
 _FIRST = ("wsp", "xml", "html", "csv")
 Gates: TypeAlias = GateLike | Iterable[GateLike] | pd.DataFrame
 
@@ -133,9 +129,6 @@ def export(
     target, kind, chosen = Path(path).expanduser(), format_for(path), study.gates(gates)
     if not chosen:
         raise GatingError("There are no gates to export. Select at least one.")
-    if _seems_transformed(study):
-        study = copy.copy(study)
-        study.transformed = True
     if into is not None:
         options["into"] = Path(into).expanduser()
     try:
@@ -170,16 +163,3 @@ def download(
             for file in files:
                 archive.write(file, file.relative_to(folder))
         return f"{Path(name).stem}.zip", content.getvalue()
-
-
-def _seems_transformed(study: Study) -> bool:
-    """No instrument gives a table of fractions that all stay as small as those of an arcsinh or a logicle."""
-    sample = study.tubes[0].root
-    stained = [marker.dimension for marker in study.panel.markers.values() if marker.kind == "stained"]
-    if study.transformed or sample.source.keywords or not stained:
-        return False
-    events = next(sample.blocks(stained))
-    small = len(events) >= _FEWEST_TO_JUDGE and not any(
-        (np.abs(events[d]) > _TRANSFORMED_TOP).any() for d in stained
-    )
-    return small and any((events[dimension] % 1 > 0).any() for dimension in stained)

@@ -53,6 +53,7 @@ def write_fcs(
     text |= {"$MODE": "L", "$DATATYPE": "F" if single else "D", "$BYTEORD": "1,2,3,4", "$NEXTDATA": "0"}
     for n, (channel, top) in enumerate(zip(channels, largest, strict=True), 1):
         text |= {f"$P{n}N": channel.name, f"$P{n}S": channel.label, f"$P{n}B": str(8 * dtype.itemsize)}
+        text[f"$P{n}TYPE"] = channel.type
         text |= {f"$P{n}E": "0,0", f"$P{n}R": str(max(math.ceil(channel.top or 0), math.floor(top) + 1))}
     if spillover:
         text["$SPILLOVER"] = _spillover_text(spillover)

@@ -10,7 +10,7 @@ from gtwidgets.errors import GatingError
 from gtwidgets.files import as_text, write_csv
 from gtwidgets.gates import And, Gate
 from gtwidgets.interchange.hierarchy import numbered
-from gtwidgets.reading.tables.small import cell_text
+from gtwidgets.reading.tables.text import cell_text
 from gtwidgets.samples.sample import Sample
 from gtwidgets.study.study import GateLike, Study
 from gtwidgets.tasks import progress, run_tasks

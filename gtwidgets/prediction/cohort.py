@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from gtwidgets.errors import GatingError, GatingWarning, listing
 from gtwidgets.gates import And, Box, BySample, Condition, Gate, Named, Not, Or, Threshold
-from gtwidgets.samples.panel import without_metal
+from gtwidgets.samples.channel_names import without_metal
 from gtwidgets.study.study import Study
 
 

@@ -11,10 +11,15 @@ import pandas as pd
 
 from gtwidgets.errors import GatingError, listing, remedy
 from gtwidgets.gates import Spillover
+from gtwidgets.reading.annotations import part_annotations
+from gtwidgets.reading.bookkeeping import find_bookkeeping
 from gtwidgets.reading.contents import Contents
-from gtwidgets.reading.fcs.text import TRANSFORMED
+from gtwidgets.reading.glimpse import Glimpse
+from gtwidgets.reading.scale import is_transformed
 from gtwidgets.reading.sheets import read_labels
 from gtwidgets.reading.spillover import fit_spillover, own_spillover, read_spillover
+from gtwidgets.samples.channel_names import copies, is_mass, is_unmixed, raw_name
+from gtwidgets.samples.consistency import check_tubes
 from gtwidgets.samples.notes import Notes
 from gtwidgets.samples.sample import Sample
 from gtwidgets.samples.source import ArraySource, Source
@@ -62,49 +67,99 @@ def assemble(
     options: Options,
     *,
     matrices: Sequence[Spillover | None] | None = None,
+    from_text: bool = False,
 ) -> Contents:
-    """``sheet`` comes from `join_sheet`, with a row for each source. ``matrices`` replace the files' own."""
+    """``sheet`` comes from `join_sheet`, with a row for each source. ``matrices`` replace the files' own.
+
+    ``from_text`` says that the events come from CSV files, which alone can hold FlowJo's channel values.
+    """
     notes = options.notes
     if not sources:
         raise GatingError("No sample is left to read. Include at least one in the sample sheet.")
-    doubts = defaultdict(list)
-    for name, source in zip(sheet["sample"], sources, strict=True):
-        called = source.path.name if source.path else f"The sample {name}"
-        if not source.n_events:
-            raise GatingError(f"{called} has no events. Leave it out.")
-        for doubt in getattr(source, "notes", ()):
-            doubts[doubt].append(called)
-    for doubt, files in doubts.items():
-        notes.warn(f"In {listing(dict.fromkeys(files), 4)}, {doubt}.")
-
-    for column in sheet.columns:  # as CATALYST's and many other sheets call it
-        if "group" not in sheet and column.casefold() == "condition" and sheet[column].notna().all():
-            sheet = sheet.assign(group=sheet[column])
-            notes.add(f"The groups are those of the column {column}.")
-    if options.transformed is None and all(TRANSFORMED.items() <= s.keywords.items() for s in sources):
-        options = replace(options, transformed=True)
+    names = list(sheet["sample"])
+    files = [source.path.name if source.path else name for name, source in zip(names, sources, strict=True)]
+    _report_doubts(sources, files, notes)
     spillovers = _spillovers(sources, options, matrices)
-    size = sum(map(_bytes_held, sources, spillovers))
-    resident = options.keeps(size)
-    if not resident and options.resident is None and not isinstance(sources[0], ArraySource):
-        notes.add(
-            f"The events would take {size / 1e9:.1f} GB of memory, so they are read from disk as needed."
+    resident = _is_resident(sources, spillovers, options)
+    tubes = [Sample(*own, resident) for own in zip(names, sources, spillovers, strict=True)]
+    labels = {} if options.markers is None else read_labels(options.markers, sources[0].channels, notes)
+    check_tubes(tubes, labels)
+
+    glimpse = Glimpse(sources, labels)
+    sheet, annotations = part_annotations(sources, sheet, notes)
+    kinds, sheet = find_bookkeeping(glimpse, sheet, labels, notes)
+    transformed = options.transformed
+    if transformed is None:
+        transformed = is_transformed(
+            glimpse, kinds, files, notes, has_matrix=any(spillovers), from_text=from_text
         )
-    tubes = [
-        Sample(name, source, spillover, resident)
-        for name, source, spillover in zip(sheet["sample"], sources, spillovers, strict=True)
-    ]
-    labels = None if options.markers is None else read_labels(options.markers, sources[0].channels, notes)
+    if not options.wants_own_matrices and spillovers[0]:  # the user's matrix replaces the one behind a copy
+        kinds |= dict.fromkeys(copies(list(glimpse.kinds)).values(), "duplicate")
+    else:
+        _report_copies(glimpse, notes)
+    if options.wants_own_matrices and not any(spillovers) and not transformed:
+        _report_no_matrix(glimpse, notes)
     return Contents(
-        tuple(tubes),
-        sheet,
+        tuple(replace(tube, kinds=kinds, annotations=annotations) for tube in tubes),
+        _with_groups(sheet, notes),
         labels,
         options.thresholds,
-        bool(options.transformed),
+        bool(transformed),
         notes,
         roles=options.roles,
         tables=tuple(options.paths),
     )
+
+
+def _report_doubts(sources: Sequence[Source], files: Sequence[str], notes: Notes) -> None:
+    doubts = defaultdict(list)
+    for file, source in zip(files, sources, strict=True):
+        if not source.n_events:
+            raise GatingError(f"{file} has no events. Leave it out.")
+        for doubt in getattr(source, "notes", ()):
+            doubts[doubt].append(file)
+    for doubt, where in doubts.items():
+        notes.warn(f"In {listing(dict.fromkeys(where), 4)}, {doubt}.")
+
+
+def _report_copies(glimpse: Glimpse, notes: Notes) -> None:
+    if duplicates := [name for name, kind in glimpse.kinds.items() if kind == "duplicate"]:
+        notes.add(
+            "Of two copies of a channel, the compensated or the untransformed one is the marker. These are "
+            f"searched only if you name them: {listing(duplicates)}."
+        )
+
+
+def _report_no_matrix(glimpse: Glimpse, notes: Notes) -> None:
+    """Spillover makes cells look positive for two markers. Only an FCS file could have had a matrix."""
+    keywords, stains = glimpse.sources[0].keywords, glimpse.stains
+    needless = any(is_mass(c.name) or is_unmixed(c) or raw_name(c.name) != c.name for c in stains)
+    if not keywords or needless or copies(list(glimpse.kinds)) or len(stains) < 2:
+        return
+    tell = notes.warn if keywords.get("$CYT") else notes.add
+    tell(
+        "Nothing was compensated, as the files hold no spillover matrix. "
+        + remedy("If the values are raw, give one as {}. ", compensation="matrix.csv")
+        + remedy("If they are compensated or unmixed already, say {}.", compensation="none")
+    )
+
+
+def _with_groups(sheet: pd.DataFrame, notes: Notes) -> pd.DataFrame:
+    for column in sheet.columns:  # as CATALYST's and many other sheets call it
+        if "group" not in sheet and column.casefold() == "condition" and sheet[column].notna().all():
+            sheet = sheet.assign(group=sheet[column])
+            notes.add(f"The groups are those of the column {column}.")
+    return sheet
+
+
+def _is_resident(sources: Sequence[Source], spillovers: Sequence[Spillover | None], options: Options) -> bool:
+    size = sum(map(_bytes_held, sources, spillovers))
+    resident = options.keeps(size)
+    if not resident and options.resident is None and not isinstance(sources[0], ArraySource):
+        options.notes.add(
+            f"The events would take {size / 1e9:.1f} GB of memory, so they are read from disk as needed."
+        )
+    return resident
 
 
 def _spillovers(

@@ -1,7 +1,7 @@
 """Find a study's files in a folder, among whatever else lies there, and open them."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,12 +14,14 @@ from gtwidgets.reading.assembly import Options, assemble
 from gtwidgets.reading.contents import Contents
 from gtwidgets.reading.fcs.source import FcsSource
 from gtwidgets.reading.fcs.text import SIGNATURE
-from gtwidgets.reading.frames import SAMPLE_HEADERS, RowsSource, split_samples
+from gtwidgets.reading.frames import key_columns, read_pooled
+from gtwidgets.reading.pooled import Split, find_split, named_split, names_samples
 from gtwidgets.reading.sheets import NameFinder, join_sheet, listed_names, read_sheet
 from gtwidgets.reading.tables.cell_layout import read_layout
-from gtwidgets.reading.tables.small import DELIMITED, WORKBOOKS, Table, header_key
+from gtwidgets.reading.tables.small import DELIMITED, WORKBOOKS, Table
+from gtwidgets.reading.tables.text import header_key
 from gtwidgets.samples.notes import Notes
-from gtwidgets.samples.source import ArraySource, Source, reading
+from gtwidgets.samples.source import Source, reading
 from gtwidgets.tasks import progress, run_tasks
 
 _COMPANIONS = ("samples", "thresholds", "markers")
@@ -71,7 +73,7 @@ def with_companions(folder: Path, options: Options) -> Options:
     return replace(options, **found)
 
 
-def open_source(path: Path, keep: bool = True) -> Source:
+def open_source(path: Path, keep: bool = True, texts: Collection[str] = ()) -> Source:
     """An FCS file, whatever its extension, or a table of cells."""
     kind = _KINDS.get(path.suffix.lower())
     if kind == "fcs" or _is_fcs(path):
@@ -80,7 +82,7 @@ def open_source(path: Path, keep: bool = True) -> Source:
         raise GatingError(f"{path.name} is not an FCS, CSV or Parquet file. Save the events as one of these.")
     from gtwidgets.reading.tables.cells import CsvSource, ParquetSource
 
-    return ParquetSource(path) if kind == "parquet" else CsvSource(path, keep)
+    return ParquetSource(path) if kind == "parquet" else CsvSource(path, keep, texts)
 
 
 def write_sample_template(folder: PathLike, path: PathLike | None = None) -> Path:
@@ -105,8 +107,8 @@ def _read(
         sizes = [path.stat().st_size for path in paths if path.exists()]
     keep = options.keeps(sum(sizes))  # a number takes about as many bytes in text as in memory
     opened = {0: open_source(paths[0], keep)} if len(paths) == 1 else {}
-    if opened and _is_pooled(opened[0]):
-        return _read_pooled(opened[0], options)
+    if opened and (split := _split(opened[0], names[0], options)):
+        return read_pooled(opened[0], split, options)
     sheet = join_sheet(
         options.samples, default_sheet(names), options.notes, where=where, spare_rows=spare_rows
     )
@@ -117,15 +119,51 @@ def _read(
         sources = [
             opened.get(n) or open_source(paths[n], keep) for n in progress(chosen, "Opening", len(chosen))
         ]
-    if pooled := [source.path.name for source in sources if _is_pooled(source) and source.path]:
-        raise GatingError(
-            f"The cells in {listing(pooled)} come from several samples. Save one file for each sample, or "
-            "join the tables and use Study.from_frame."
-        )
+    sources = _with_texts_alike(sources, keep)
+    for source in sources:
+        _check_one_sample(source, options.notes)
     _respell(sources)
-    if unused := dict.fromkeys(name for source in sources for name in getattr(source, "texts", ())):
-        options.notes.add(f"Columns that are not markers are left out: {listing(unused)}.")
-    return assemble(sources, sheet, _with_scale(sources, options))
+    from_text = all(paths[n].suffix.lower() in DELIMITED for n in chosen)
+    return assemble(sources, sheet, options, from_text=from_text)
+
+
+def _split(table: Source, name: str, options: Options) -> Split | None:
+    """The samples in a lone file. A sheet that lists the file itself says that it is one sample."""
+    finder = NameFinder(default_sheet([name]))
+    listed = [] if options.samples is None else listed_names(read_sheet(options.samples))
+    is_listed = any(map(finder.knows, listed))
+    if not isinstance(table, FcsSource) and not is_listed:
+        split = find_split(key_columns(table), options.samples, name, options.notes)
+    elif is_listed and isinstance(table, FcsSource):
+        return None
+    else:  # an instrument's own channels, such as a clock's upper word, come in runs too
+        split = named_split(key_columns(table))
+    return split if split and len(split.samples) > 1 else None
+
+
+def _check_one_sample(source: Any, notes: Notes) -> None:
+    if not any(names_samples(name) for name in (*source.annotations, *(c.name for c in source.channels))):
+        return
+    columns = {name: column for name, column in key_columns(source).items() if names_samples(name)}
+    if not (split := named_split(columns)) or len(split.samples) < 2:
+        return
+    cause = (
+        f"The cells in {source.path.name} come from several samples, as its column {split.columns[0]} shows"
+    )
+    if not isinstance(source, FcsSource):
+        raise GatingError(f"{cause}. Save one file for each sample, or join the tables into one.")
+    notes.warn(f"{cause}, but count as one. To part them, read that file alone, with no sheet that lists it.")
+
+
+def _with_texts_alike(sources: Sequence[Source], keep: bool) -> list[Source]:
+    """A column that is empty in one file, such as remarks, is text there if it is text in another."""
+    texts = {name for source in sources for name in source.annotations}
+    return [
+        open_source(source.path, keep, texts)
+        if texts and source.path and any(channel.name in texts for channel in source.channels)
+        else source
+        for source in sources
+    ]
 
 
 def _respell(sources: Sequence[Any]) -> None:
@@ -137,44 +175,6 @@ def _respell(sources: Sequence[Any]) -> None:
                 source.channels = tuple(
                     replace(c, name=usual.get(c.name.casefold(), c.name)) for c in source.channels
                 )
-
-
-def _is_pooled(source: Any) -> bool:
-    keys = [name for name in getattr(source, "texts", ()) if header_key(name) in SAMPLE_HEADERS]
-    return any(len(source.text(name).unique()) > 1 for name in keys)
-
-
-def _read_pooled(table: Any, options: Options) -> Contents:
-    """One table with the cells of several samples."""
-    texts = {name: table.text(name).to_pandas() for name in table.texts}
-    rows, sheet = split_samples(texts, table.n_events, options, table.path.name)
-    for note in table.notes:
-        options.notes.warn(f"In {table.path.name}, {note}.")
-    sources: list[Source] = [
-        RowsSource(table, r.start, r.stop - r.start) for r in rows if isinstance(r, slice)
-    ]
-    if not sources:  # the samples' rows are interleaved
-        values = table.read([channel.name for channel in table.channels])
-        sources = [ArraySource(values.take(chosen, axis=1), table.channels) for chosen in rows]
-    return assemble(sources, sheet, _with_scale([table], options))
-
-
-def _with_scale(sources: Sequence[Any], options: Options) -> Options:
-    """Tell FlowJo's channel values from scale values, unless the user has."""
-    on_axis = [source for source in sources if getattr(source, "channel_values", False)]
-    if options.transformed is not None or not on_axis:
-        return options
-    if len(on_axis) < len(sources):
-        raise GatingError(
-            f"{listing(source.path.name for source in on_axis)} seem to hold FlowJo's channel values (whole "
-            "numbers from 0 to 1024), and the other files scale values. Export all alike. If they are alike, "
-            + remedy("say {}.", transformed=False)
-        )
-    options.notes.warn(
-        "All values are whole numbers from 0 to 1024, so they are taken as FlowJo's channel values, which "
-        "are transformed already. " + remedy("If they are raw, say {}.", transformed=False)
-    )
-    return replace(options, transformed=True)
 
 
 def default_sheet(files: Sequence[str]) -> pd.DataFrame:

@@ -1,6 +1,6 @@
-"""Studies from one table that holds the cells of all samples."""
+"""Studies from one table that holds the cells of all samples, in memory or in a file."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,17 +9,19 @@ import numpy as np
 import pandas as pd
 
 from gtwidgets.errors import GatingError, listing
+from gtwidgets.reading.annotations import as_annotation
 from gtwidgets.reading.assembly import Options, assemble
 from gtwidgets.reading.contents import Contents
-from gtwidgets.reading.sheets import join_sheet
-from gtwidgets.reading.tables.cell_layout import header_channels, is_channel
-from gtwidgets.reading.tables.small import cell_text, header_key, is_number
-from gtwidgets.samples.source import ArraySource, Channel, Source
+from gtwidgets.reading.pooled import Column, Rows, Split, find_split, possible_keys, sample_rows
+from gtwidgets.reading.tables.cell_layout import header_channels, is_channel, is_row_names
+from gtwidgets.reading.tables.small import DELIMITED
+from gtwidgets.reading.tables.text import cell_text, header_key, is_number, is_summary
+from gtwidgets.samples.notes import Notes
+from gtwidgets.samples.source import Annotation, ArraySource, Channel, Source
 from gtwidgets.tasks import run_tasks
 
-Rows = slice | np.ndarray
 _CELLS_SEEN = 100
-SAMPLE_HEADERS = ("sample", "sampleid", "samplename", "file", "filename")
+_FRAME = "the table of cells"
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +31,7 @@ class RowsSource:
     table: Source
     first: int
     n_events: int
+    annotations: tuple[str, ...]
     path: Path | None = None
 
     @property
@@ -36,12 +39,18 @@ class RowsSource:
         return self.table.channels
 
     @property
-    def keywords(self) -> dict[str, str]:
-        return {}
+    def keywords(self) -> Mapping[str, str]:
+        return self.table.keywords
 
     def read(self, channels: Sequence[str], start: int = 0, stop: int | None = None) -> np.ndarray:
+        return self.table.read(channels, *self._in_table(start, stop))
+
+    def annotation(self, name: str, start: int = 0, stop: int | None = None) -> Annotation:
+        return self.table.annotation(name, *self._in_table(start, stop))
+
+    def _in_table(self, start: int, stop: int | None) -> tuple[int, int]:
         start, stop, _ = slice(start, stop).indices(self.n_events)
-        return self.table.read(channels, self.first + start, self.first + stop)
+        return self.first + start, self.first + stop
 
 
 def read_frame(cells: pd.DataFrame, samples: Any = None, **settings: Any) -> Contents:
@@ -49,20 +58,8 @@ def read_frame(cells: pd.DataFrame, samples: Any = None, **settings: Any) -> Con
     if not isinstance(cells, pd.DataFrame):
         raise GatingError(f"The cells must be a DataFrame, not a {type(cells).__name__}.")
     options = Options(samples, **settings)
-    columns = [(str(name), cells.iloc[:, position]) for position, name in enumerate(cells.columns)]
-    numeric = [(name, c) for name, c in columns if is_channel(name) and c.dtype.kind in "fiu"]
-    others = {name: c for name, c in columns if not (is_channel(name) and c.dtype.kind in "fiu")}
-    for name, column in others.items():
-        seen = [cell_text(cell) for cell in column.iloc[:_CELLS_SEEN]]
-        fractions = {text for text in seen if is_number(text) and not text.isdecimal()}
-        if is_channel(name) and 2 * len(fractions) > len(seen) > 2:
-            raise GatingError(
-                f"The column {name!r} holds numbers as text. Convert it with pandas.to_numeric."
-            )
-    if not numeric:
-        raise GatingError("The table of cells has no columns of numbers. Give it one for each marker.")
-    if "sample" in cells.index.names and "sample" not in others:
-        others["sample"] = pd.Series(cells.index.get_level_values("sample"))
+    cells = _without_summaries(cells, options.notes)
+    numeric, others = _parted_columns(cells)
     dtype = np.result_type(np.float32, *(getattr(c.dtype, "numpy_dtype", c.dtype) for _, c in numeric))
     arrays = [
         c.to_numpy() if isinstance(c.dtype, np.dtype) else c.to_numpy(dtype, na_value=np.nan)
@@ -70,49 +67,104 @@ def read_frame(cells: pd.DataFrame, samples: Any = None, **settings: Any) -> Con
     ]
     channels, renamed = header_channels([name for name, _ in numeric])
     for note in renamed:
-        options.notes.warn(f"In the table of cells, {note}.")
-    rows, found = split_samples(others, len(cells), options, "the table of cells")
+        options.notes.warn(f"In {_FRAME}, {note}.")
+    by_name = {channel.name: array for channel, array in zip(channels, arrays, strict=True)}
+    numbers = possible_keys(channels, lambda name, stop: by_name[name][:stop])
+    rows, sheet, others = split_cells(others, numbers, len(cells), options, _FRAME)
 
     def gather(chosen: Rows) -> ArraySource:
-        return ArraySource(np.stack([array[chosen] for array in arrays], dtype=dtype), channels)
+        values = np.stack([array[chosen] for array in arrays], dtype=dtype)
+        return ArraySource(values, channels, other_columns=rows_of(others, chosen))
 
-    return assemble(run_tasks(gather, rows), found, options)
+    return assemble(run_tasks(gather, rows), sheet, options)
 
 
-def split_samples(
-    texts: dict[str, pd.Series], n_cells: int, options: Options, where: str
-) -> tuple[list[Rows], pd.DataFrame]:
-    """Each sample's rows, and the joined sheet. A column that is constant in each sample joins it."""
+def split_cells(
+    others: Mapping[str, Annotation],
+    numbers: Mapping[str, Column],
+    n_cells: int,
+    options: Options,
+    where: str,
+) -> tuple[list[Rows], pd.DataFrame, dict[str, Annotation]]:
+    """Each sample's rows in a table in memory, the joined sheet, and the ``others`` that name no sample."""
     if not n_cells:
         raise GatingError(f"There are no events in {where}. Give it a row for each cell.")
-    keys = {header_key(name): name for name in texts}
-    key = next((keys[name] for name in SAMPLE_HEADERS if name in keys), None)
-    if key is None and options.samples is not None:
+    texts = {name: (lambda stop, column=column: column[:stop]) for name, column in others.items()}
+    split = find_split({**texts, **numbers}, options.samples, where, options.notes)
+    if split is None and options.samples is not None:
         raise GatingError(f"There is no column 'sample' in {where}. Add one that names each cell's sample.")
-    codes, labels = (np.zeros(n_cells, np.intp), ["sample"]) if key is None else pd.factorize(texts[key])
-    names = [cell_text(label) for label in labels]
-    if "" in names or codes.min() < 0:
-        raise GatingError(
-            f"Some cells in {where} have no sample. Fill in the column {key!r}, or drop those rows."
-        )
-    ends = np.cumsum(np.bincount(codes)).tolist()
-    rows: list[Rows] = [slice(first, last) for first, last in zip([0, *ends], ends, strict=False)]
-    firsts = np.array([0, *ends[:-1]])
-    if (codes[1:] < codes[:-1]).any():
-        order = np.argsort(codes.astype(np.min_scalar_type(len(names))), kind="stable")
-        rows, firsts = [order[run] for run in rows], order[firsts]
+    split = split or Split(np.zeros(n_cells, np.intp), ["sample"], ())
+    rows, sheet = sample_rows(split, options.samples, where, options.notes)
+    return rows, sheet, {name: column for name, column in others.items() if name not in split.used_up}
 
-    found, unused = pd.DataFrame({"sample": names}), []
-    for name, column in texts.items():
-        if name == key or not name:
-            continue
-        levels = pd.factorize(column)[0]
-        if (levels == levels[firsts][codes]).all():
-            values = [cell_text(cell) or None for cell in column.iloc[firsts]]
-            found["group" if header_key(name) == "group" else name] = values
-        else:
-            unused.append(name)
-    if unused:
-        options.notes.add(f"Columns that are not markers are left out: {listing(unused)}.")
-    sheet = join_sheet(options.samples, found, options.notes, where=where)
-    return [rows[position] for position in sheet.index], sheet
+
+def rows_of(columns: Mapping[str, Annotation], rows: Rows) -> dict[str, Annotation]:
+    return {name: column[rows] for name, column in columns.items()}
+
+
+def key_columns(table: Source) -> dict[str, Column]:
+    """The columns of a file that might tell samples apart."""
+    texts = {name: (lambda stop, name=name: table.annotation(name, 0, stop)) for name in table.annotations}
+    return {**texts, **possible_keys(table.channels, lambda name, stop: table.read([name], 0, stop)[0])}
+
+
+def read_pooled(table: Any, split: Split, options: Options) -> Contents:
+    """One file with the cells of several samples."""
+    rows, sheet = sample_rows(split, options.samples, table.path.name, options.notes)
+    for note in table.notes:
+        options.notes.warn(f"In {table.path.name}, {note}.")
+    kept = tuple(name for name in table.annotations if name not in split.used_up)
+    runs = [run for run in rows if isinstance(run, slice)]
+    sources: list[Source]
+    if len(runs) == len(rows) and not options.keeps(
+        table.n_events * len(table.channels) * table.dtype.itemsize
+    ):
+        sources = [RowsSource(table, run.start, run.stop - run.start, kept) for run in runs]
+    else:
+        values = table.read([channel.name for channel in table.channels])
+        others = {name: table.annotation(name) for name in kept}
+        sources = [
+            ArraySource(
+                np.ascontiguousarray(values[:, r]), table.channels, None, table.keywords, rows_of(others, r)
+            )
+            for r in rows
+        ]
+    return assemble(sources, sheet, options, from_text=table.path.suffix.lower() in DELIMITED)
+
+
+def _parted_columns(cells: pd.DataFrame) -> tuple[list[tuple[str, pd.Series]], dict[str, Annotation]]:
+    """The channels under their headers, and the other columns."""
+    numeric, others = [], {}
+    for position, name in enumerate(map(str, cells.columns)):
+        column = cells.iloc[:, position]
+        if is_channel(name) and column.dtype.kind in "fiu":
+            numeric.append((name, column))
+        elif not is_row_names(name):
+            _check_not_numbers(name, column)
+            others[name] = as_annotation(column)
+    if not numeric:
+        raise GatingError("The table of cells has no columns of numbers. Give it one for each marker.")
+    for level in cells.index.names:
+        if isinstance(level, str) and header_key(level) == "sample" and level not in others:
+            others[level] = as_annotation(pd.Series(cells.index.get_level_values(level)))
+    return numeric, others
+
+
+def _check_not_numbers(name: str, column: pd.Series) -> None:
+    seen = [cell_text(cell) for cell in column.iloc[:_CELLS_SEEN]]
+    fractions = {text for text in seen if is_number(text) and not text.isdecimal()}
+    if is_channel(name) and 2 * len(fractions) > len(seen) > 2:
+        raise GatingError(f"The column {name!r} holds numbers as text. Convert it with pandas.to_numeric.")
+
+
+def _without_summaries(cells: pd.DataFrame, notes: Notes) -> pd.DataFrame:
+    """Drop last rows such as those of ``cells.loc["mean"] = cells.mean()``."""
+    end = len(cells)
+    while end and isinstance(label := cells.index[end - 1], str) and is_summary([label]):
+        end -= 1
+    if not 0 < end < len(cells) or cells.index[end:].has_duplicates:
+        return cells
+    notes.warn(
+        f"In {_FRAME}, the rows {listing(map(repr, cells.index[end:]))} are not cells, and are left out."
+    )
+    return cells.iloc[:end]

@@ -9,7 +9,8 @@ from typing import Any
 import pandas as pd
 
 from gtwidgets.errors import GatingError, listing, suggestion
-from gtwidgets.reading.tables.small import Table, cell_text, header_key, read_table
+from gtwidgets.reading.tables.small import Table, read_table
+from gtwidgets.reading.tables.text import cell_text, header_key
 from gtwidgets.samples.notes import Notes
 from gtwidgets.samples.panel import Panel
 from gtwidgets.samples.source import Channel
@@ -64,6 +65,7 @@ def join_sheet(
     sheet = read_sheet(given)
     key = "file" if "file" in sheet.cells and ("file" in found or "sample" not in sheet.cells) else "sample"
     finder = NameFinder(found)
+    sheet = sheet.without_summaries(finder.knows)
     rows: dict[int, int] = {}
     missing = []
     for number, name in sheet.cells[key].items():
@@ -120,6 +122,9 @@ class NameFinder:
                     positions[spell(name)].append(position)
                 self._ranks.append((spell, positions))
 
+    def knows(self, name: str) -> bool:
+        return any(spell(name) in positions for spell, positions in self._ranks)
+
     def find(self, name: str) -> int | None:
         for spell, positions in self._ranks:
             matches = positions.get(spell(name), [])
@@ -140,8 +145,8 @@ def read_labels(given: Any, channels: Sequence[Channel], notes: Notes) -> dict[s
         raise GatingError(
             "Here markers= names channels, as in {'FITC-A': 'CD4'}. Pass a list of markers to grow_tree."
         )
-    table = read_table(given, (*_CHANNEL, *_MARKER), "marker table")
     panel = Panel(channels)
+    table = read_table(given, (*_CHANNEL, *_MARKER), "marker table").without_summaries(panel.knows)
     labels: dict[str, str] = {}
     pairs = zip(table.cells[table.require(*_CHANNEL)], table.cells[table.require(*_MARKER)], strict=True)
     for name, label in pairs:
@@ -186,9 +191,7 @@ def one_spelling(values: pd.Series, where: str, notes: Notes) -> pd.Series:
     """Merge values that differ only in case or spaces, unless nothing else differs, as with Aa and aa."""
     spellings = defaultdict(list)
     for value, _ in Counter(values[values != ""]).most_common():
-        spellings["".join(unicodedata.normalize("NFKC", value).casefold().split()).rstrip(".,;")].append(
-            value
-        )
+        spellings[spelling_key(value)].append(value)
     usual = {
         value: alike[0] if len(spellings) > 1 else value for alike in spellings.values() for value in alike
     }
@@ -197,6 +200,11 @@ def one_spelling(values: pd.Series, where: str, notes: Notes) -> pd.Series:
             f"{where}: read {listing(changed)}. If they are meant to differ, give them distinct names."
         )
     return pd.Series([usual.get(value) for value in values], index=values.index, dtype=object)
+
+
+def spelling_key(value: str) -> str:
+    """What is left of a value without its letter case, its spaces and a stray mark at its end."""
+    return "".join(unicodedata.normalize("NFKC", value).casefold().split()).rstrip(".,;")
 
 
 def _folded(name: str) -> str:

@@ -1,7 +1,7 @@
 """Spillover matrices: the one that a file carries, and the one that a user gives."""
 
-import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -12,14 +12,16 @@ from gtwidgets.errors import GatingError, listing
 from gtwidgets.files import PathLike
 from gtwidgets.gates import Spillover
 from gtwidgets.reading.fcs.text import to_number
-from gtwidgets.reading.tables.small import is_number, read_table
+from gtwidgets.reading.tables.small import Table, read_table
+from gtwidgets.reading.tables.text import is_number, is_value
+from gtwidgets.samples.channel_names import raw_name, split_header
 from gtwidgets.samples.source import Channel, Source
 from gtwidgets.tasks import spans
 
 _KEYWORDS = ("$SPILLOVER", "SPILL", "$SPILL", "SPILLOVER")
 _IDENTITY_TOLERANCE = 1e-5
+_LARGEST_SPILL = 3
 _RUN_EVENTS = 4000  # few enough to stay in the processor's cache
-_COMPENSATED = re.compile(r"(?:FJ)?Comp-(.+)|<(.+)>")
 
 
 def own_spillover(source: Source) -> Spillover | None:
@@ -35,41 +37,27 @@ def own_spillover(source: Source) -> Spillover | None:
 
 def read_spillover(given: PathLike | pd.DataFrame) -> Spillover:
     """A table with a column for each detector and a row for each dye, in fractions or percent."""
-    table = read_table(given, what="spillover matrix")
-    columns = list(table.cells.columns)
-    if all(map(is_number, columns)):
-        raise GatingError(f"{table.name} has no channel names. Put them in a row above the numbers.")
-    if table.cells.empty:
-        raise GatingError(f"{table.name} has no numbers. Give it a row for each dye.")
-    first = table.cells[columns[0]]
-    named = not any(map(is_number, first))
-    if named or columns[0] == "column 1":
-        del columns[0]
-    table.cells.replace(r"\s*%$", "", regex=True, inplace=True)
-    matrix = table.numbers(columns)
-    for row, column in np.argwhere(np.isnan(matrix)):
-        raise GatingError(
-            f"{table.name} has no number in row {first.index[row]}, column {columns[column]!r}."
-        )
-    detectors = [_channel_name(column) for column in columns]
-    dyes = [_channel_name(name) for name in first] if named else []
+    table = read_table(given, what="spillover matrix").without_summaries()
+    dyes, detectors, matrix = _grid(table)
     if len(matrix) == len(detectors):
         # Rows that are not named after the detectors, as with "CD4 FITC", follow the columns' order.
-        rows = [raw_name(dye).casefold() for dye in dyes]
-        if sorted(rows) == sorted(raw_name(name).casefold() for name in detectors):
-            matrix = matrix[[rows.index(raw_name(name).casefold()) for name in detectors]]
+        rows, columns = list(map(_plain, dyes)), list(map(_plain, detectors))
+        if sorted(rows) == sorted(columns):
+            matrix = matrix[[rows.index(name) for name in columns]]
         dyes, peaks = detectors, matrix.diagonal()
-    elif named and len(matrix) < len(detectors):
-        peaks = matrix.max(axis=1)
     else:
-        raise GatingError(
-            f"{table.name} has {len(matrix)} rows for {len(detectors)} detectors. Give it a row for each dye."
-        )
+        _check_unmixes(table.name, dyes, detectors, matrix)
+        peaks = matrix.max(axis=1)
     unit = 100 if np.allclose(peaks, 100) else 1
     if not np.allclose(peaks, unit):
         raise GatingError(
             f"{table.name} is not a spillover matrix: each dye must show as 1, or 100%, in its own detector. "
             "Check the order of its rows, and that it is not the inverted (compensation) matrix."
+        )
+    if unit == 1 and len(dyes) == len(detectors) and _may_be_percent(matrix):
+        raise GatingError(
+            f"{table.name} has 1 on its diagonal, but values such as {matrix.max():g} beside it, which could "
+            "be percent. Write the whole matrix in percent, with 100 on the diagonal."
         )
     if len(set(dyes)) < len(dyes):
         raise GatingError(f"{table.name} names a channel twice. Keep one.")
@@ -81,11 +69,67 @@ def read_spillover(given: PathLike | pd.DataFrame) -> Spillover:
         ) from error
 
 
+def _grid(table: Table) -> tuple[list[str], list[str], np.ndarray]:
+    """The rows' names, if they have any, the columns' names, and the numbers. Remarks are passed over."""
+    columns = list(table.cells.columns)
+    if all(map(is_number, columns)):
+        raise GatingError(f"{table.name} has no channel names. Put them in a row above the numbers.")
+    if table.cells.empty:
+        raise GatingError(f"{table.name} has no numbers. Give it a row for each dye.")
+    first = table.cells[columns[0]]
+    named = not any(map(is_value, first))
+    columns = [name for name in columns if name != "column 1" and not table.has_remarks(name)]
+    if not columns:
+        raise GatingError(f"{table.name} has no numbers. Give it a column for each detector.")
+    bare = table.cells.replace(r"\s*%$", "", regex=True)
+    matrix = replace(table, cells=bare).numbers(columns)
+    for row, column in np.argwhere(np.isnan(matrix)):
+        raise GatingError(
+            f"{table.name} has no number in row {first.index[row]}, column {columns[column]!r}."
+        )
+    in_percent = (bare[columns] != table.cells[columns]).to_numpy()
+    if not (matrix[~in_percent] == 100).any():
+        matrix[in_percent] /= 100
+    return list(map(_channel_name, first)) if named else [], list(map(_channel_name, columns)), matrix
+
+
+def _check_unmixes(name: str, dyes: Sequence[str], detectors: Sequence[str], matrix: np.ndarray) -> None:
+    """A matrix with fewer rows than columns unmixes, unless it is a square one that has lost a row."""
+    rows, size = list(map(_plain, dyes)), f"{len(matrix)} rows for {len(detectors)} detectors"
+    if not dyes or len(dyes) > len(detectors):
+        raise GatingError(f"{name} has {size}. Give it a row for each dye.")
+    own = [_plain(detectors[column]) for column in matrix.argmax(axis=1)]
+    after_detectors = set(rows) <= set(map(_plain, detectors))
+    one_short = 2 < len(dyes) == len(detectors) - 1 == len(set(own))
+    if after_detectors or one_short:
+        lacking = [d for d in detectors if _plain(d) not in (rows if after_detectors else own)]
+        raise GatingError(
+            f"{name} has {size}, and none for {listing(lacking)}. Add it, or delete that column."
+        )
+
+
+def _may_be_percent(matrix: np.ndarray) -> bool:
+    """A dye may show more in another detector than in its own, but seldom, and not by much."""
+    spills = matrix - np.eye(len(matrix))
+    large = np.count_nonzero(spills > 1)
+    return bool(spills.max() > _LARGEST_SPILL or large > max(1, np.count_nonzero(spills > 0) / 5))
+
+
+def _plain(name: str) -> str:
+    return raw_name(name).casefold()
+
+
 def fit_spillover(matrix: Spillover, source: Source) -> Spillover:
     """A user's matrix under a file's own channel names. It may name channels in any case, or by label."""
     detectors = tuple(_detector(name, source) for name in matrix.detectors)
     if len(set(detectors)) < len(detectors):
         raise GatingError(f"The matrix names a channel of {_name(source)} twice. Keep one.")
+    labels = {channel.label.casefold() for channel in source.channels if channel.name in detectors}
+    if len(matrix.channels) < len(detectors) and {dye.casefold() for dye in matrix.channels} < labels:
+        raise GatingError(
+            f"The matrix has rows for only {listing(matrix.channels)} of the markers on its {len(detectors)} "
+            "channels. Give it a row for each."
+        )
     channels = detectors if matrix.channels == matrix.detectors else matrix.channels
     return matrix if detectors == matrix.detectors else Spillover(channels, detectors, matrix.rows)
 
@@ -105,12 +149,6 @@ def compensated(stored: np.ndarray, channels: list[str], matrix: Spillover) -> n
         values[:, start:stop] = stored[:, start:stop]
         values[rows, start:stop] = matrix.apply(stored[rows, start:stop])
     return values
-
-
-def raw_name(name: str) -> str:
-    """The detector behind one of FlowJo's compensated channels. Any other name is returned as it is."""
-    match = _COMPENSATED.fullmatch(name)
-    return match[1] or match[2] if match else name
 
 
 @lru_cache(maxsize=32)  # a study's files mostly share one matrix, which is then inverted once
@@ -184,7 +222,7 @@ def _detector(name: str, source: Source) -> str:
 
 
 def _channel_name(header: str) -> str:
-    return header.partition(" :: ")[0].strip()
+    return split_header(header)[0]
 
 
 def _name(source: Source) -> str:

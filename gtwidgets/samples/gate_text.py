@@ -34,6 +34,11 @@ class _Parser:
             rf"|\s*(?P<level>{HIGH}|int|lo)(?![a-z])(?P<level_sign>[+-])?|\s*(?P<sign>[+-]))"
         )
 
+    @property
+    def at_marker(self) -> bool:
+        """Whether a condition comes next. A marker may be called "or", "and" or "not"."""
+        return bool(re.match(self.atom, self.rest, re.IGNORECASE))
+
     def take(self, pattern: str) -> re.Match[str] | None:
         match = re.match(pattern, self.rest, re.IGNORECASE)
         if match:
@@ -42,14 +47,15 @@ class _Parser:
 
     def union(self, nesting: int) -> Gate:
         gate = self.intersection(nesting)
-        while self.take(r"or\b|\|"):
+        while not self.at_marker and self.take(r"or\b|\|"):
             gate |= self.intersection(nesting)
         return gate
 
     def intersection(self, nesting: int) -> Gate:
         gate = self.term(nesting)
-        while self.rest and not re.match(r"or\b|[|)]", self.rest, re.IGNORECASE):
-            self.take(r"and\b")
+        while self.at_marker or (self.rest and not re.match(r"or\b|[|)]", self.rest, re.IGNORECASE)):
+            if not self.at_marker:
+                self.take(r"and\b")
             gate &= self.term(nesting)
         return gate
 

@@ -1,15 +1,16 @@
 """One sample's cells, compensated and pre-gated, whether they live in memory or on disk."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from gtwidgets.errors import GatingError, suggestion
 from gtwidgets.gates import And, Dimension, Gate, Spillover
 from gtwidgets.lazy import lazy
-from gtwidgets.samples.source import Source
+from gtwidgets.samples.source import Annotation, Channel, Kind, Source
 from gtwidgets.tasks import spans
 
 BLOCK_EVENTS = 1 << 15
@@ -107,6 +108,8 @@ class Sample:
     resident: bool = True
     parent: "Sample | None" = field(default=None, repr=False)
     gate: Gate | None = None
+    kinds: Mapping[str, Kind] = field(default_factory=dict, repr=False)  # where values tell more than names
+    annotations: tuple[str, ...] = ()  # the study's columns that describe cells, such as their population
 
     def within(self, gate: Gate) -> "Sample":
         """The cells of this sample inside a gate, sharing its events."""
@@ -121,6 +124,22 @@ class Sample:
     def channels(self) -> list[str]:
         unmixed = self.spillover.channels if self.spillover else ()
         return list(dict.fromkeys([*(channel.name for channel in self.source.channels), *unmixed]))
+
+    @property
+    def described_channels(self) -> list[Channel]:
+        """`channels`, with all that is known of each."""
+        stored = {channel.name: channel for channel in self.source.channels}
+        known = (stored.get(name, Channel(name)) for name in self.channels)
+        return [replace(c, kind=self.kinds[c.name]) if c.name in self.kinds else c for c in known]
+
+    def annotation(self, name: str) -> Annotation:
+        """One of ``annotations`` for each cell inside the pre-gates. It is missing if this file lacks it."""
+        if name not in self.source.annotations:
+            return pd.Categorical.from_codes(np.full(self.n_cells, -1), pd.Index([], dtype=object))
+        column = self.source.annotation(name)
+        return (
+            column[np.concatenate([events.positions for events in self.blocks(())])] if self.gate else column
+        )
 
     def blocks(self, dimensions: Iterable[Dimension]) -> Iterator[Events]:
         """The cells in file order, in one run or more, ready for the given dimensions."""

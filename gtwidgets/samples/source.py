@@ -3,24 +3,45 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from io import BufferedReader
 from pathlib import Path
-from typing import Protocol
+from typing import Literal, Protocol
 
 import numpy as np
+import pandas as pd
 
 from gtwidgets.errors import GatingError, suggestion
 from gtwidgets.files import PathLike
 
+Kind = Literal[
+    "stained",
+    "exclusion",
+    "unstained",
+    "height",
+    "duplicate",
+    "time",
+    "scatter",
+    "dna",
+    "barcode",
+    "instrument",
+    "label",
+]
+Annotation = pd.Categorical | np.ndarray  # a text or a number for each event, which was not measured
+
 
 @dataclass(frozen=True, slots=True)
 class Channel:
-    """One column of events: its ``$PnN``, its ``$PnS`` or "", and its ``$PnR`` as a scale value."""
+    """One column of events: its ``$PnN``, its ``$PnS`` or "", and its ``$PnR`` as a scale value.
+
+    ``type`` is its ``$PnTYPE``, if any. ``kind`` is set where its keywords or values tell more than its name.
+    """
 
     name: str
     label: str = ""
     top: float | None = field(default=None, compare=False)
+    type: str = field(default="", compare=False)
+    kind: Kind | None = field(default=None, compare=False)
 
 
 class Source(Protocol):
@@ -42,6 +63,12 @@ class Source(Protocol):
     def read(self, channels: Sequence[str], start: int = 0, stop: int | None = None) -> np.ndarray:
         """A C-contiguous (channels, events) array, float32 where that is exact and float64 otherwise."""
 
+    @property
+    def annotations(self) -> tuple[str, ...]:
+        """The columns that are not channels, such as each cell's population."""
+
+    def annotation(self, name: str, start: int = 0, stop: int | None = None) -> Annotation: ...
+
 
 @dataclass(frozen=True, eq=False)
 class ArraySource:
@@ -51,6 +78,14 @@ class ArraySource:
     channels: tuple[Channel, ...]
     path: Path | None = None
     keywords: Mapping[str, str] = field(default_factory=dict, repr=False)
+    other_columns: Mapping[str, Annotation] = field(default_factory=dict, repr=False)
+
+    @property
+    def annotations(self) -> tuple[str, ...]:
+        return tuple(self.other_columns)
+
+    def annotation(self, name: str, start: int = 0, stop: int | None = None) -> Annotation:
+        return self.other_columns[name][start:stop]
 
     @property
     def n_events(self) -> int:
@@ -69,6 +104,7 @@ class FileSource:
     n_events: int
     dtype: np.dtype
     notes: tuple[str, ...] = ()
+    annotations: tuple[str, ...] = ()
 
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path).expanduser().absolute()
@@ -78,6 +114,9 @@ class FileSource:
     @property
     def keywords(self) -> Mapping[str, str]:
         return {}
+
+    def annotation(self, name: str, start: int = 0, stop: int | None = None) -> Annotation:
+        raise KeyError(name)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({str(self.path)!r})"
@@ -113,22 +152,21 @@ def reading(path: Path) -> Iterator[None]:
         raise GatingError(f"Cannot read {path}: {error.strerror or error}. Check the path.") from error
 
 
-def distinct_channels(
-    described: Iterable[tuple[str, str, float | None]],
-) -> tuple[tuple[Channel, ...], list[str]]:
-    """Channels from (name, label, top), with a suffix on each repeated name, and a note for each suffix."""
+def distinct_channels(described: Iterable[Channel]) -> tuple[tuple[Channel, ...], list[str]]:
+    """Channels with a suffix on each repeated name, and a note for each suffix."""
     entries = list(described)
-    taken = {name for name, _, _ in entries}
+    taken = {channel.name for channel in entries}
     uses: dict[str, int] = {}
     channels, notes = [], []
-    for name, label, top in entries:
-        unique = name
+    for channel in entries:
+        name = channel.name
         uses[name] = uses.get(name, 0) + 1
         if uses[name] > 1:
             while (unique := f"{name}_{uses[name]}") in taken:
                 uses[name] += 1
             notes.append(f"the channel name {name} is repeated, so the later one is called {unique}")
-        channels.append(Channel(unique, label, top))
+            channel = replace(channel, name=unique)
+        channels.append(channel)
     return tuple(channels), notes
 
 

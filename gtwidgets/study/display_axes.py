@@ -8,7 +8,7 @@ import numpy as np
 from gtwidgets.gates.axes import Arcsinh, Axis, Linear
 from gtwidgets.study.study import Study
 
-LINEAR_KINDS = ("time", "scatter", "instrument")
+LINEAR_KINDS = ("time", "scatter", "instrument", "label")
 _TAIL = 0.0005  # the share of cells on each side that may pile on the edge
 _MARGIN = 0.04
 _MASS_COFACTOR = 5.0

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from gtwidgets.errors import GatingError, suggestion
-from gtwidgets.reading.tables.small import cell_text, decimal_marks, is_number, parse_number
+from gtwidgets.reading.tables.text import cell_text, decimal_marks, is_number, parse_number
 from gtwidgets.samples.roles import Roles, find_column, header_words, settle_roles
 
 _MISSING = ("na", "n/a", "#n/a", "nan", "null", "-", ".")

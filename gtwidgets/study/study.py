@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from gtwidgets.errors import GatingError, listing, remedy
+from gtwidgets.errors import GatingError, listing, remedy, suggestion
 from gtwidgets.gates import And, Box, Condition, Gate, Named, Threshold, value_for
+from gtwidgets.reading.annotations import joined
 from gtwidgets.reading.contents import Contents, Origin
 from gtwidgets.reading.frames import read_frame
 from gtwidgets.reading.h5ad import to_anndata
@@ -18,7 +19,6 @@ from gtwidgets.samples.gate_text import parse_gate
 from gtwidgets.samples.panel import HIGH, Panel
 from gtwidgets.samples.roles import Roles
 from gtwidgets.samples.sample import Sample
-from gtwidgets.samples.source import Channel
 from gtwidgets.study.sheet import Sheet, with_counts
 from gtwidgets.tasks import run_tasks
 from gtwidgets.thresholds.estimate import NEVER_ESTIMATED, Estimate, estimate_cuts
@@ -57,9 +57,8 @@ class Study:
         check_tubes(tubes, labels or {})
         names = [tube.name for tube in tubes]
         first = tubes[0]
-        stored = {channel.name: channel for channel in first.source.channels}
         self.tubes = tuple(tubes)
-        self.panel = Panel([stored.get(name, Channel(name)) for name in first.channels], labels)
+        self.panel = Panel(first.described_channels, labels)
         self.description = Sheet.of(sheet, names, roles)
         self.transformed, self.notes, self.origin = transformed, tuple(notes), origin
         files = [origin.workspace if origin else None, *(tube.source.path for tube in tubes)]
@@ -355,18 +354,57 @@ class Study:
         )
         return pd.DataFrame(np.stack(rows), index=self.names, columns=columns)
 
+    @property
+    def annotations(self) -> list[str]:
+        """The columns that label cells and are never searched: populations, clusters and flags."""
+        return [*self._text_columns, *(m.name for m in self.panel.markers.values() if m.kind == "label")]
+
+    def annotation(self, name: str) -> pd.Series:
+        """One of `annotations`, or a column of the sheet, for each row of `to_frame`."""
+        known = [*self.annotations, *self.sheet.columns]
+        found = name if name in known else next((k for k in known if k.casefold() == name.casefold()), None)
+        if found is None:
+            raise GatingError(f"The cells have no column {name!r}. {suggestion(name, known)}")
+        if found in self._text_columns:
+            return pd.Series(joined(run_tasks(lambda tube: tube.annotation(found), self.tubes)), name=found)
+        if found in self.annotations:
+            return self.to_frame([found]).iloc[:, 1]
+        return self.sheet[found].repeat(self.n_cells.to_numpy()).reset_index(drop=True)
+
+    @property
+    def _text_columns(self) -> list[str]:
+        """The annotations that are not channels."""
+        return [name for name in self.tubes[0].annotations if name not in (*self.panel.markers, "sample")]
+
     def to_frame(self, markers: Iterable[str] | None = None) -> pd.DataFrame:
-        """The cells inside the pre-gates, compensated, with a "sample" column. By default every channel."""
-        found = [self.panel.find(name) for name in (self.panel.markers if markers is None else markers)]
-        parts = run_tasks(lambda tube: tube.values([m.dimension for m in found]), self.tubes, "Reading")
-        frame = pd.DataFrame(np.concatenate(parts, axis=1).T, columns=[m.name for m in found], copy=False)
-        codes = np.repeat(np.arange(len(parts)), [part.shape[1] for part in parts])
+        """The cells inside the pre-gates, compensated, with a "sample" column.
+
+        By default it has every channel, and then the `annotations`.
+        """
+        texts = self._text_columns
+        wanted = [*self.panel.markers, *texts] if markers is None else list(markers)
+        found = [self.panel.find(name) for name in wanted if name not in texts]
+        frame, sizes = pd.DataFrame(), None
+        if found:
+            parts = run_tasks(lambda tube: tube.values([m.dimension for m in found]), self.tubes, "Reading")
+            frame = pd.DataFrame(np.concatenate(parts, axis=1).T, columns=[m.name for m in found], copy=False)
+            sizes = [part.shape[1] for part in parts]
+        codes = np.repeat(np.arange(len(self.tubes)), sizes or self.n_cells.to_numpy())
         frame.insert(0, "sample", pd.Categorical.from_codes(codes, self.names), allow_duplicates=True)
+        for name in (name for name in wanted if name in texts):
+            frame[name] = self.annotation(name)
         return frame
 
     def to_anndata(self, markers: Iterable[str] | None = None) -> Any:
         """The cells of `to_frame` as AnnData, with the sample sheet in ``obs`` and channels in ``var``."""
-        return to_anndata(self.to_frame(markers), self.sheet_text, self.panel, self.given, self.transformed)
+        return to_anndata(
+            self.to_frame(markers),
+            self.sheet_text,
+            self.panel,
+            self._text_columns,
+            self.given,
+            self.transformed,
+        )
 
     def __repr__(self) -> str:
         samples = self.sheet

@@ -6,14 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gtwidgets.errors import listing
-from gtwidgets.samples.panel import Kind, Marker
+from gtwidgets.samples.panel import Marker
 from gtwidgets.samples.sample import Sample
+from gtwidgets.samples.source import Kind
 from gtwidgets.samples.subsample import Subsample
 from gtwidgets.tasks import run_tasks
 from gtwidgets.thresholds.cut import find_cut, misfits, valleys
 from gtwidgets.thresholds.density import BINS, FULL_WEIGHT_CELLS, Density, density_of
 
-NEVER_ESTIMATED = ("time", "scatter", "dna", "barcode", "instrument")
+NEVER_ESTIMATED = ("time", "scatter", "dna", "barcode", "instrument", "label")
 CELLS_IN_ALL = 200_000
 LEAST_PER_SAMPLE = 5_000
 _NEAR = BINS // 8

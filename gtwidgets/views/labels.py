@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gtwidgets.samples.panel import without_metal
+from gtwidgets.samples.channel_names import without_metal
 from gtwidgets.study.study import Study
 
 MISSING = "–"

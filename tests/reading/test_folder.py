@@ -5,7 +5,8 @@ from fcs_by_hand import write
 
 import gtwidgets as gt
 from gtwidgets.reading import assembly
-from gtwidgets.samples.panel import Panel, is_mass, without_metal
+from gtwidgets.samples.channel_names import is_mass, without_metal
+from gtwidgets.samples.panel import Panel
 from gtwidgets.samples.source import Channel
 
 VALUES = np.arange(6).reshape(3, 2)
@@ -135,8 +136,8 @@ def test_kinds_of_channel():
             "140Ce_Bead",
             "PC7-W",
             "UMAP_1",
-            "FlowSOM cluster",
         ],
+        "label": ["FlowSOM cluster", "leiden", "metacluster_id"],
         "height": ["PC7-H"],
         "exclusion": ["Live/Dead", "Zombie NIR-A", "AF-A"],
         "dna": ["191Ir_DNA1"],

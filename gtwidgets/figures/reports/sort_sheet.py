@@ -18,7 +18,7 @@ from gtwidgets.gatingtree.scoring import Contrast, Settings
 from gtwidgets.gatingtree.sensitivity import SHIFTS, cuts_of, variants
 from gtwidgets.interchange.hierarchy import intervals
 from gtwidgets.outcomes.groups import CASE, CONTROL, LEFT_OUT
-from gtwidgets.samples.panel import is_mass, without_metal
+from gtwidgets.samples.channel_names import is_mass, without_metal
 from gtwidgets.study.study import Study
 from gtwidgets.views.labels import number_text
 from gtwidgets.views.strategy import Stage, strategy

@@ -37,7 +37,7 @@ def fitted_axes(study: Study, bounds: Bounds) -> dict[str, Axis]:
         extents[dimension.channel] |= extent
     axes = {}
     for channel, marker in zip(study.panel.channels, study.panel.markers.values(), strict=True):
-        linear = study.transformed or marker.kind in ("time", "scatter", "instrument")
+        linear = study.transformed or marker.kind in ("time", "scatter", "instrument", "label")
         top = 0 if study.transformed or marker.kind == "time" else channel.top or 0
         axes[channel.name] = _fit(extents[channel.name], marks[channel.name], top, linear)
     return axes

@@ -26,7 +26,8 @@ from gtwidgets.interchange.xml import (
 )
 from gtwidgets.lazy import lazy
 from gtwidgets.reading.fcs.text import to_number
-from gtwidgets.reading.spillover import is_identity, raw_name
+from gtwidgets.reading.spillover import is_identity
+from gtwidgets.samples.channel_names import raw_name
 from gtwidgets.samples.source import Channel, Source
 
 AXES: dict[str, tuple[Callable[..., Axis], tuple[str, ...]]] = {

@@ -25,7 +25,8 @@ from gtwidgets.reading.assembly import UNUSABLE_MATRIX, Options, assemble
 from gtwidgets.reading.contents import Origin
 from gtwidgets.reading.folder import default_sheet, with_companions
 from gtwidgets.reading.sheets import NameFinder, join_sheet, listed_names, one_spelling, read_sheet
-from gtwidgets.reading.spillover import is_identity, own_spillover, raw_name
+from gtwidgets.reading.spillover import is_identity, own_spillover
+from gtwidgets.samples.channel_names import raw_name
 from gtwidgets.samples.source import Source
 from gtwidgets.study.study import Study
 

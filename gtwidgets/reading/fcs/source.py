@@ -11,6 +11,8 @@ import numpy as np
 from gtwidgets.errors import GatingError
 from gtwidgets.files import PathLike
 from gtwidgets.lazy import lazy
+from gtwidgets.reading.fcs.channels import described_channel
+from gtwidgets.reading.fcs.damage import check_data
 from gtwidgets.reading.fcs.text import Text, read_text, to_number
 from gtwidgets.samples.source import FileSource, distinct_channels, reading
 from gtwidgets.tasks import run_tasks, spans
@@ -20,6 +22,7 @@ _MAX_DATA_SETS = 2_000
 # Events are turned from rows into columns in runs that stay in the processor's cache.
 _RUN_BYTES = 1 << 18
 _TASK_BYTES = 1 << 24
+_FEWEST_STREAMED = 2000
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +47,10 @@ class _Field:
             return self.width == 4
         return not self.decades and self.gain == 1 and self.mask < 1 << 24
 
+    @property
+    def top(self) -> float | None:
+        return self.scale(self.range) if self.range and self.range > 0 else None
+
     def scale(self, stored: Any) -> Any:
         if self.decades:
             return self.lowest * 10 ** (self.decades * stored / self.range)
@@ -66,13 +73,11 @@ class FcsSource(FileSource):
                 f"channel {n} has no name ($P{n}N), so it is called P{n}" for n in names if not names[n]
             ]
             self.channels, renamed = distinct_channels(
-                (
-                    names[n] or f"P{n}",
-                    text.keywords.get(f"$P{n}S", ""),
-                    field.scale(field.range) if field.range and field.range > 0 else None,
-                )
-                for n, field in enumerate(self._fields, 1)
+                described_channel(text.keywords, n, field.top) for n, field in enumerate(self._fields, 1)
             )
+            floats = {(field.kind, field.width) for field in self._fields} in ({("f", 4)}, {("f", 8)})
+            stored = np.dtype(f"{self._order}f{self._fields[0].width}") if floats else None
+            check_data(text, self._first, self.n_events * self._event_bytes, stored, len(self._fields))
             self.notes = (*notes, *renamed, *_other_data_sets(text))
         self.dtype = np.dtype(np.float32 if all(f.fits_float32 for f in self._fields) else np.float64)
         vars(self)["keywords"] = text.keywords
@@ -94,8 +99,8 @@ class FcsSource(FileSource):
     def _fill(self, values: np.ndarray, columns: list[int], origin: int, start: int, stop: int) -> None:
         """Fill ``values[:, start:stop]``, whose first column is the event ``origin``."""
         floats = {(field.kind, field.width) for field in self._fields} == {("f", self.dtype.itemsize)}
-        # The kernel doubles the speed of streaming. For a whole file it would not repay loading numba.
-        streamed = floats and self.dtype == np.float32 and values.shape[1] < self.n_events
+        # The kernel doubles the speed of streaming. One whole file or a glimpse would not repay loading it.
+        streamed = floats and self.dtype == np.float32 and _FEWEST_STREAMED < values.shape[1] < self.n_events
         # Decoding integers takes several calls for each channel, which longer runs make up for.
         run = _RUN_BYTES * (1 if floats else 4) // self._event_bytes
         buffer = np.empty((min(run, stop - start), self._event_bytes), np.uint8)

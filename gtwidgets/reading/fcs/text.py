@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +12,7 @@ MAX_TEXT_BYTES = 16_000_000
 SIGNATURE = re.compile(rb"FCS\d\.\d")
 HEADER_BYTES = 58
 TRANSFORMED = {"GTWIDGETS_VALUES": "transformed", "$COM": "Transformed values, not instrument units"}
+_LATIN_1 = {0xDC00 + byte: byte for byte in range(0x80, 0x100)}
 _EXPORT_AGAIN = "Export it again as FCS 3.1 from the cytometer's software."
 
 
@@ -50,10 +51,13 @@ class Text:
         in_text = (_offset(self.keywords.get("$BEGINDATA", "")), _offset(self.keywords.get("$ENDDATA", "")))
         pairs = [(first, last + 1 - first) for first, last in (self.header_span, in_text)]
         pairs = [(first, span) for first, span in pairs if first >= HEADER_BYTES]
+        notes = []
         if pairs and self.version == "2.0" and not self.keywords.get("$TOT"):
             count = max(0, pairs[0][1] + 1) // event_bytes
         else:
             count = self.whole("$TOT")
+        if count == 0 and (count := _whole_events(pairs, event_bytes)):  # as when acquisition was cut short
+            notes.append("$TOT is 0, so the events were counted from the size of DATA")
         if count == 0:
             raise self.refuse("it has no events", "Leave it out.")
         if not pairs:
@@ -63,7 +67,7 @@ class Text:
         spanning = [first for first, span in pairs if abs(span - needed) <= 1]
         for first in spanning:
             if first + needed <= self.size:
-                return first, count, []
+                return first, count, notes
         if not spanning and any(abs(span - count * declared_bits // 8) <= 1 for _, span in pairs):
             raise self.refuse("its values are bit-packed or of another width than their type ($PnB)")
         starts = spanning or sorted({first for first, _ in pairs})
@@ -81,7 +85,7 @@ class Text:
 
 
 def read_text(path: Path, start: int = 0) -> Text:
-    """Read the data set that begins at byte ``start``, up to the end of its TEXT."""
+    """Read the data set that begins at byte ``start``, with its supplemental TEXT but not its events."""
     with path.open("rb") as file:
         size = file.seek(0, 2) - start
         file.seek(start)
@@ -100,7 +104,14 @@ def read_text(path: Path, start: int = 0) -> Text:
                 f"Cannot read {path.name}: its TEXT is over {MAX_TEXT_BYTES:,} bytes. {_EXPORT_AGAIN}"
             )
         file.seek(start + first)
-        keywords = parse_keywords(_decode(file.read(last + 1 - first)))
+        primary = _decode(file.read(last + 1 - first))
+        keywords = parse_keywords(primary)
+        first, last = (_offset(keywords.get(name, "")) for name in ("$BEGINSTEXT", "$ENDSTEXT"))
+        if HEADER_BYTES <= first < last <= min(size, first + MAX_TEXT_BYTES):
+            file.seek(start + first)
+            if file.read(1) == primary[0].encode():  # some instruments keep a zip archive there
+                supplement = parse_keywords(primary[0] + _decode(file.read(last - first)))
+                keywords |= {name: value for name, value in supplement.items() if not keywords.get(name)}
     return Text(path, size, _decode(header[3:6]), (data[0], data[1]), keywords)
 
 
@@ -126,10 +137,18 @@ def to_number(text: str) -> float | None:
     return value if math.isfinite(value) else None
 
 
+def _whole_events(pairs: Sequence[tuple[int, int]], event_bytes: int) -> int:
+    """The events in the first span of DATA that holds a whole number of them, give or take a byte."""
+    counts = (round(span / event_bytes) for _, span in pairs if span > 1 and (span + 1) % event_bytes <= 2)
+    return next(counts, 0)
+
+
 def _offset(text: str) -> int:
     """A blank or unreadable offset counts as not given, since most are given twice."""
     return int(to_number(text) or 0)
 
 
 def _decode(data: bytes) -> str:
-    return data.decode("utf-8", errors="replace")
+    """FCS 3.1 prescribes UTF-8. Older instruments write Latin-1, whose letters are never valid UTF-8."""
+    text = data.decode("utf-8", errors="surrogateescape")
+    return text if text.isascii() else text.translate(_LATIN_1)

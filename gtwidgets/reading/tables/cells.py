@@ -1,10 +1,9 @@
 """Events from tables with a row for each cell: CSV, FlowJo's exports among them, and Parquet."""
 
 import threading
-from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
 from itertools import accumulate
 from typing import Any
 
@@ -12,29 +11,26 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from gtwidgets.errors import GatingError
+from gtwidgets.errors import GatingError, listing
 from gtwidgets.files import PathLike
-from gtwidgets.reading.tables.cell_layout import MISSING, header_channels, is_channel, read_layout
-from gtwidgets.reading.tables.small import decode, parse_number, split_rows
-from gtwidgets.samples.panel import Panel
-from gtwidgets.samples.source import Channel, FileSource
+from gtwidgets.reading.annotations import as_annotation
+from gtwidgets.reading.tables.cell_layout import header_channels, is_channel, is_row_names, read_layout
+from gtwidgets.reading.tables.text import MISSING, cell_text, decode, is_number, parse_number, split_rows
+from gtwidgets.samples.source import Annotation, FileSource
 from gtwidgets.tasks import stream_tasks
 
 _PIECE_BYTES = 1 << 22
-_TOP_CHANNEL = 1024
+_CELLS_SEEN = 20
+_FIRST_ROWS = 1 << 12
 _unfinished = threading.local()
 
 
 class TableSource(FileSource):
-    """A table that is decoded a piece at a time, so that it need not fit in memory.
+    """A table that is decoded a piece at a time, so that it need not fit in memory."""
 
-    ``texts`` names its other columns. ``channel_values`` is whether it looks like FlowJo's axis positions.
-    """
-
-    texts: tuple[str, ...]
-    channel_values = False
     _bounds: list[int]  # the row at which each piece starts, then the number of rows
     _values: np.ndarray | None = None
+    _held: Mapping[str, Annotation] = {}
 
     def read(self, channels: Sequence[str], start: int = 0, stop: int | None = None) -> np.ndarray:
         columns = self._positions(channels)
@@ -57,63 +53,96 @@ class TableSource(FileSource):
             row = last
         return values
 
+    def annotation(self, name: str, start: int = 0, stop: int | None = None) -> Annotation:
+        if name in self._held:
+            return self._held[name][start:stop]
+        start, stop, _ = slice(start, stop).indices(self.n_events)
+        first = bisect_right(self._bounds, start) - 1
+        pieces = range(first, bisect_left(self._bounds, stop))
+        column = pa.concat_tables(self._decode_annotation(piece, name) for piece in pieces)[0]
+        return _as_annotation(column.slice(start - self._bounds[first], stop - start))
+
     def _decode(self, piece: int, columns: Sequence[int]) -> pa.Table:
         raise NotImplementedError
 
+    def _decode_annotation(self, piece: int, name: str) -> pa.Table:
+        raise NotImplementedError
+
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_values"}
+        return {name: value for name, value in vars(self).items() if name not in ("_values", "_held")}
 
 
 class CsvSource(TableSource):
-    """A delimited file. Opening it checks every row; with ``keep``, the values then stay in memory."""
+    """A delimited file. Opening it checks every row; with ``keep``, the values then stay in memory.
 
-    def __init__(self, path: PathLike, keep: bool = True) -> None:
+    A column with nothing in it is a channel with no values, unless it is among ``texts``.
+    """
+
+    def __init__(self, path: PathLike, keep: bool = True, texts: Collection[str] = ()) -> None:
         super().__init__(path)
         self._layout = layout = read_layout(self.path)
         if not layout.numeric:
             raise GatingError(
                 f"{self.path.name} has no events: no rows of numbers follow its header. Leave it out."
             )
-        self.channels, notes = header_channels([layout.header[n] for n in layout.numeric])
-        self.texts = tuple(name for n, name in enumerate(layout.header) if name and n not in layout.numeric)
-        self._offsets = self._cut(layout.first_byte)
-        measured = _measured(self.channels)
-        everything = range(len(self.channels))
-        self._bounds, self.channel_values, tables, gaps = [0], bool(measured), [], 0
-        for table in stream_tasks(lambda n: self._decode(n, everything), range(len(self._offsets) - 1)):
+        self._offsets = self._cut(layout.first_byte, layout.end_byte)
+        sparse = [n for n in layout.blank if layout.header[n] not in texts and not self._holds_words(n)]
+        self._numeric = sorted([*layout.numeric, *sparse])
+        self.channels, notes = header_channels([layout.header[n] for n in self._numeric])
+        self._texts = {
+            name: n
+            for n, name in enumerate(layout.header)
+            if n not in self._numeric and not is_row_names(name)
+        }
+        self.annotations, self.dtype = tuple(self._texts), np.dtype(np.float64)
+        if self._check_rows(keep):
+            notes.append("some values are missing, and such cells are in no gate on them")
+        if layout.summaries:
+            notes.append(f"the rows {listing(map(repr, layout.summaries))} are not cells, and are left out")
+        self.notes = tuple(notes)
+
+    def _check_rows(self, keep: bool) -> bool:
+        """Count the rows of each piece, and say whether any value is missing."""
+        wanted = dict.fromkeys(self._numeric, pa.float64()) | dict.fromkeys(self._texts.values(), pa.string())
+        self._bounds, tables, gaps = [0], [], False
+        for table in stream_tasks(lambda piece: self._parse(piece, wanted), range(len(self._offsets) - 1)):
             self._bounds.append(self._bounds[-1] + len(table))
-            self.channel_values = self.channel_values and all(
-                _on_display_axis(table[row]) for row in measured
-            )
-            gaps += sum(column.null_count for column in table.columns)
-            tables += [table] if keep else []
-        self.n_events, self.dtype = self._bounds[-1], np.dtype(np.float64)
-        self.notes = (
-            *notes,
-            *(["some values are missing, and such cells are in no gate on them"] if gaps else []),
-        )
+            gaps = gaps or any(column.null_count for column in table.columns)
+            if keep:
+                tables.append(table)
+        self.n_events = self._bounds[-1]
         if keep:
+            whole = pa.concat_tables(tables)
             self._values = np.empty((len(self.channels), self.n_events))
-            _copy(pa.concat_tables(tables), self._values)
+            _copy(whole.select(range(len(self.channels))), self._values)
+            self._held = {name: _as_annotation(whole[str(n)]) for name, n in self._texts.items()}
+        return gaps
 
-    def text(self, header: str) -> pa.ChunkedArray:
-        """One of the ``texts`` columns."""
-        wanted = {self._layout.header.index(header): pa.string()}
-        return pa.concat_tables(self._parse(piece, wanted) for piece in range(len(self._offsets) - 1))[0]
+    def _holds_words(self, position: int) -> bool:
+        """Judge a column that is blank in the first and last rows by the first cells that it fills."""
+        for piece in range(len(self._offsets) - 1):
+            distinct = self._parse(piece, {position: pa.string()})[0].unique()[:_CELLS_SEEN].to_pylist()
+            if filled := [text for text in map(cell_text, distinct) if text not in MISSING]:
+                return 2 * sum(map(is_number, filled)) < len(filled)
+        return False
 
-    def _cut(self, first: int) -> list[int]:
-        """The bytes at which pieces start, each at the start of a line, then the file's size."""
+    def _cut(self, first: int, end: int) -> list[int]:
+        """The bytes at which pieces start, each at the start of a line, then the end of the last."""
         offsets = [first]
         with self._open() as file:
-            while offsets[-1] + _PIECE_BYTES < self._stamp[0]:
+            while offsets[-1] + _PIECE_BYTES < end:
                 file.seek(offsets[-1] + _PIECE_BYTES)
                 file.readline()
-                offsets.append(file.tell())
-        return sorted({*offsets, self._stamp[0]})
+                offsets.append(min(file.tell(), end))
+        return sorted({*offsets, end})
 
     def _decode(self, piece: int, columns: Sequence[int]) -> pa.Table:
-        positions = [self._layout.numeric[column] for column in columns]
+        positions = [self._numeric[column] for column in columns]
         return self._parse(piece, dict.fromkeys(positions, pa.float64())).select([str(n) for n in positions])
+
+    def _decode_annotation(self, piece: int, name: str) -> pa.Table:
+        # The column of numbers shows which rows are empty, so that they are skipped as they are for values.
+        return self._parse(piece, {self._texts[name]: pa.string(), self._numeric[0]: pa.float64()})
 
     def _parse(self, piece: int, wanted: dict[int, pa.DataType]) -> pa.Table:
         layout = self._layout
@@ -133,11 +162,11 @@ class CsvSource(TableSource):
                     include_columns=list(types),
                     null_values=MISSING,
                     decimal_point=layout.decimal or ".",
-                    check_utf8=False,
                 ),
             )
             # Only whole rows tell an empty row, which spreadsheets leave, from a missing value.
-            if not all(column.null_count or column.type == pa.string() for column in table.columns):
+            numbers = [column for column in table.columns if column.type != pa.string()]
+            if not numbers or not all(column.null_count for column in numbers):
                 return table
         except pa.ArrowInvalid:
             pass
@@ -179,11 +208,7 @@ class ParquetSource(TableSource):
         with self._parquet() as file:
             fields = list(file.schema_arrow)
             sizes = [file.metadata.row_group(n).num_rows for n in range(file.num_row_groups)]
-        numeric = [
-            f
-            for f in fields
-            if is_channel(f.name) and (pa.types.is_floating(f.type) or pa.types.is_integer(f.type))
-        ]
+        numeric = [field for field in fields if is_channel(field.name) and _is_number_type(field.type)]
         if not numeric:
             raise GatingError(f"{self.path.name} has no columns of numbers. Leave it out.")
         self._headers = [field.name for field in numeric]
@@ -191,17 +216,27 @@ class ParquetSource(TableSource):
         if len(set(self._headers)) < len(numeric):
             raise GatingError(f"{self.path.name} has two columns of one name. Give each its own.")
         self.notes = tuple(renamed)
-        self.texts = tuple(
-            f.name for f in fields if f not in numeric and not f.name.startswith("__index_level_")
-        )
+        others = [field for field in fields if field not in numeric and not pa.types.is_nested(field.type)]
+        self.annotations = tuple(field.name for field in others if not is_row_names(field.name))
         self._bounds = list(accumulate(sizes, initial=0))
         self.n_events = self._bounds[-1]
         self.dtype = np.result_type(np.float32, *(field.type.to_pandas_dtype() for field in numeric))
 
-    def text(self, header: str) -> pa.ChunkedArray:
-        """One of the ``texts`` columns."""
+    def read(self, channels: Sequence[str], start: int = 0, stop: int | None = None) -> np.ndarray:
+        if not channels or start or stop is None or not 0 < stop < min(self.n_events, _FIRST_ROWS):
+            return super().read(channels, start, stop)
+        headers = [self._headers[column] for column in self._positions(channels)]
+        with self._parquet() as file:  # a glimpse is not worth decoding a whole row group
+            batch = next(file.iter_batches(stop, columns=list(dict.fromkeys(headers))))
+        if len(batch) < stop:
+            return super().read(channels, start, stop)
+        values = np.empty((len(headers), stop), self.dtype)
+        _copy(pa.table(batch).select(headers), values)
+        return values
+
+    def _decode_annotation(self, piece: int, name: str) -> pa.Table:
         with self._parquet() as file:
-            return file.read([header])[0]
+            return file.read_row_group(piece, [name])
 
     def _decode(self, piece: int, columns: Sequence[int]) -> pa.Table:
         headers = [self._headers[column] for column in columns]
@@ -222,18 +257,16 @@ class ParquetSource(TableSource):
                 ) from error
 
 
+def _as_annotation(column: pa.ChunkedArray) -> Annotation:
+    text = pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
+    return as_annotation((column.dictionary_encode() if text else column).to_pandas())
+
+
 def _copy(table: pa.Table, values: np.ndarray) -> None:
     for column, row in zip(table.columns, values, strict=True):
         if column.num_chunks:
             np.concatenate([chunk.to_numpy(zero_copy_only=False) for chunk in column.chunks], out=row)
 
 
-@lru_cache(maxsize=8)
-def _measured(channels: tuple[Channel, ...]) -> list[int]:
-    markers = Panel(channels).markers.values()
-    return [row for row, marker in enumerate(markers) if marker.kind not in ("time", "instrument")]
-
-
-def _on_display_axis(column: pa.ChunkedArray) -> bool:
-    values = column.to_numpy()
-    return not ((values < 0) | (values > _TOP_CHANNEL) | (np.floor(values) < values)).any()
+def _is_number_type(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_floating(kind) or pa.types.is_integer(kind))

@@ -1,15 +1,11 @@
 """Small tables as people save them: sample sheets, thresholds, marker tables and matrices."""
 
-import csv
-import io
-import math
 import os
 import re
-import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -18,23 +14,29 @@ import pandas as pd
 
 from gtwidgets.errors import GatingError, listing
 from gtwidgets.files import PathLike
+from gtwidgets.reading.tables.layout import count_expected, find_delimiter, find_header
+from gtwidgets.reading.tables.text import (
+    MISSING,
+    cell_text,
+    decimal_marks,
+    decode,
+    header_key,
+    is_summary,
+    is_value,
+    parse_number,
+    split_rows,
+)
 from gtwidgets.samples.source import reading
 
 MAX_TABLE_BYTES = 20_000_000
 MAX_WORKSHEET_CELLS = 2_000_000
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 DELIMITED = (".csv", ".tsv", ".txt")
-DELIMITERS = "\t;,|"
-_TITLE_ROWS = 50
-_GUARDED_FORMULA = re.compile(r"^'(?=[=+\-@])")
-_EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
-_NUMBER = {
-    mark: re.compile(
-        rf"[-+]?(?=[{mark}]?\d)(?:[1-9]\d{{0,2}}(?:[{other} '’]\d{{3}})+|\d*)"
-        rf"(?:[{mark}]\d*)?(?:[eE][-+]?\d+)?"
-    )
-    for mark, other in (".,", ",.")
-}
+_LAST_ROWS = 10
+_SEEN_CHARACTERS = 100_000
+_REMARKS = re.compile(
+    r"(?:note|remark|comment|source|method|description|reason|info|unit|detail)s?|column\d+"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +71,8 @@ class Table:
 
         Whether "1,500" is 1.5 or 1500 is settled by the other cells, and refused if they do not settle it.
         """
-        block = self.cells[list(columns)]
+        self._check_commas(columns)
+        block = self.cells[list(columns)].replace(list(MISSING), "")
         marks = decimal_marks(block.to_numpy().ravel())
         if not marks and self.delimiter != ";" and not any("," in text for text in block.to_numpy().ravel()):
             marks = {"."}
@@ -79,6 +82,35 @@ class Table:
             if text:
                 values[row, column] = parse_number(text, where, min(marks) if len(marks) == 1 else None)
         return values
+
+    def has_remarks(self, column: str) -> bool:
+        """Whether a column is meant for words, by its header or for want of any number."""
+        numbers = list(map(is_value, self.cells[column]))
+        return not any(numbers) or (bool(_REMARKS.fullmatch(header_key(column))) and not all(numbers))
+
+    def without_summaries(self, is_known: Callable[[str], bool] = lambda name: False) -> "Table":
+        """Drop rows such as Total or Mean, unless a sample or marker really is called so."""
+        rows = self.cells.to_numpy().tolist()
+        kept = [not is_summary(row) or any(map(is_known, filter(None, row))) for row in rows]
+        return self if all(kept) else replace(self, cells=self.cells[kept])
+
+    def _check_commas(self, columns: Sequence[str]) -> None:
+        """A comma in a number, as in 1,500, moves its last digits to a column that is meant for remarks."""
+        headers = list(self.cells.columns) if self.delimiter == "," else []
+        for column, following in pairwise(headers):
+            if column not in columns or following in columns:
+                continue
+            spilt = self.cells[following].str.fullmatch(r"\d+(?:\.\d+)?")
+            if spilt.all() and not _REMARKS.fullmatch(header_key(following)):
+                continue
+            cut = spilt & self.cells[column].str.fullmatch(r"[-+]?\d+")
+            if not _REMARKS.fullmatch(header_key(following)):  # such as a batch, which may be 1 or blank
+                cut &= self.cells[following].str.fullmatch(r"\d{3}(?:\.\d+)?")
+            for row, (first, rest) in self.cells.loc[cut, [column, following]].iterrows():
+                raise GatingError(
+                    f"{self.name}, row {row}: {first},{rest} could be one number, or {first} with {rest} "
+                    f"under {following!r}. Write numbers with no comma, and remarks with a word in them."
+                )
 
 
 def read_table(given: PathLike | pd.DataFrame, headers: Collection[str] = (), what: str = "table") -> Table:
@@ -101,83 +133,9 @@ def read_table(given: PathLike | pd.DataFrame, headers: Collection[str] = (), wh
         if path.suffix.lower() in WORKBOOKS:
             return _from_workbook(path, keys)
         text = decode(path.read_bytes(), path)
-
-    def fit(delimiter: str) -> tuple[int, int]:
-        rows = split_rows(text[:100_000], delimiter, path)
-        widths = Counter(len(row) for row in rows if len(row) > 1)
-        return _find_header(rows, keys)[1], max(widths.values(), default=0)
-
-    delimiter = max(DELIMITERS, key=fit)
+    delimiter = find_delimiter(text[:_SEEN_CHARACTERS], path, keys)
     rows = split_rows(text, delimiter, path)
-    return _table(path.name, rows, _find_header(rows, keys)[0], delimiter)
-
-
-def parse_number(text: str, where: str, decimal: str | None = None) -> float:
-    """A number with a decimal point or comma, and perhaps thousands marks. ``where`` opens the message.
-
-    Text that reads both ways, such as "1,500", needs ``decimal`` to say which mark is the decimal one.
-    """
-    if decimal is None and _EITHER_WAY.fullmatch(text):
-        whole, fraction = re.split("[.,]", text)
-        raise GatingError(
-            f"{where}: {text!r} could mean {whole}{fraction} or {whole}.{fraction}. "
-            f"Write {whole}{fraction}, or {text}0 for the fraction."
-        )
-    for value in (_read_number(text, mark) for mark in (",." if decimal == "," else ".,")):
-        if value is not None and math.isfinite(value):
-            return value
-    raise GatingError(f"{where}: {text[:60]!r} is not a number. Correct that cell.")
-
-
-def is_number(text: str) -> bool:
-    text = text.replace("\u2212", "-")
-    return bool(_NUMBER["."].fullmatch(text) or _NUMBER[","].fullmatch(text))
-
-
-def decimal_marks(texts: Iterable[str]) -> set[str]:
-    """The decimal marks of those numbers that can be read in only one way."""
-    readings = ([mark for mark in ".," if _read_number(text, mark) is not None] for text in texts)
-    return {marks[0] for marks in readings if len(marks) == 1}
-
-
-def header_key(text: str) -> str:
-    """A header without its case, spaces and punctuation: "File name" and "file_name" are one."""
-    return re.sub(r"[\W_]+", "", text.casefold())
-
-
-def cell_text(cell: Any) -> str:
-    """A cell as its user sees it: 7.0 is "7", and a missing value is ""."""
-    if isinstance(cell, str) and cell.isascii() and "'" not in cell:
-        return cell.strip()
-    if not isinstance(cell, str) and pd.isna(cell) is True:
-        return ""
-    if isinstance(cell, float | np.floating) and float(cell).is_integer():
-        return str(int(cell))
-    text = str(cell).removesuffix(" 00:00:00") if isinstance(cell, datetime) else str(cell)
-    text = unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\u202f", " ")
-    return _GUARDED_FORMULA.sub("", text.strip().strip("\u200b\ufeff"))
-
-
-def decode(data: bytes, path: Path) -> str:
-    text = data.decode("utf-8-sig", errors="replace")
-    if "\0" in text:
-        raise GatingError(f"{path.name} is not UTF-8 text. Save it as CSV UTF-8.")
-    return text
-
-
-def split_rows(text: str, delimiter: str, path: Path) -> list[list[str]]:
-    try:
-        rows = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-        return [[cell_text(cell) for cell in row] for row in rows]
-    except csv.Error as error:
-        raise GatingError(f"{path.name} is not a table ({error}). Save it again as CSV.") from error
-
-
-def _read_number(text: str, mark: str) -> float | None:
-    text = text.replace("\u2212", "-")
-    if not _NUMBER[mark].fullmatch(text):
-        return None
-    return float(re.sub(rf"[^\deE+\-{mark}]", "", text).replace(",", "."))
+    return _table(path.name, rows, _header_position(rows, keys), delimiter)
 
 
 def _has_own_index(frame: pd.DataFrame) -> bool:
@@ -197,14 +155,14 @@ def _from_workbook(path: Path, keys: set[str]) -> Table:
         texts = {sheet.name: _worksheet_rows(sheet, path, merges) for sheet in sheets if sheet.end}
     except CalamineError as error:
         raise GatingError(f"{path.name} is not a readable workbook ({error}). Save it again.") from error
-    hits = {name: _find_header(rows, keys)[1] for name, rows in texts.items()}
+    hits = {name: count_expected(rows[_header_position(rows, keys)], keys) for name, rows in texts.items()}
     best = [name for name in texts if hits[name] == max(hits.values())]
     if any(texts[name] != texts[best[0]] for name in best):
         raise GatingError(
             f"{path.name} has several worksheets that could be meant: {listing(best)}. Keep one."
         )
     rows = texts[best[0]] if best else []
-    return _table(path.name, rows, _find_header(rows, keys)[0], "")
+    return _table(path.name, rows, _header_position(rows, keys), "")
 
 
 def _worksheet_rows(sheet: Any, path: Path, merges: bool) -> list[list[str]]:
@@ -220,24 +178,9 @@ def _worksheet_rows(sheet: Any, path: Path, merges: bool) -> list[list[str]]:
     return rows
 
 
-def _find_header(rows: Sequence[Sequence[str]], keys: set[str]) -> tuple[int, int]:
-    """The header's position, and how many expected names it has. A title fills fewer cells than a header."""
-    top = rows[:_TITLE_ROWS]
-    filled = [sum(map(bool, row)) for row in top]
-    hits = [len(keys.intersection(map(header_key, row))) for row in top]
-    widest = max(filled, default=0)
-    if any(hits):
-        position = max(range(len(top)), key=lambda row: (hits[row], min(filled[row], widest - 1)))
-        if filled[position] == 1 and widest > 1 and hits.count(1) > 1:
-            position = max(range(len(top)), key=lambda row: (hits[row], filled[row]))
-        return position, hits[position]
-    # The corner above a column of row names may be blank.
-    wide = (
-        row
-        for row, n in enumerate(filled)
-        if n == widest or (0 < n == widest - 1 and (n > 1 or not top[row][0]))
-    )
-    return next(wide, 0), 0
+def _header_position(rows: Sequence[Sequence[str]], keys: set[str]) -> int:
+    body = [row for row in rows[-_LAST_ROWS:] if any(row)]
+    return find_header(rows, body, keys) or 0
 
 
 def _table(name: str, rows: Sequence[Sequence[str]], position: int, delimiter: str) -> Table:

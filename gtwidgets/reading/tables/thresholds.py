@@ -10,7 +10,8 @@ import pandas as pd
 from gtwidgets.errors import GatingError, GatingWarning, listing
 from gtwidgets.files import PathLike
 from gtwidgets.gates import BySample, Threshold, value_for
-from gtwidgets.reading.tables.small import Table, header_key, read_table
+from gtwidgets.reading.tables.small import Table, read_table
+from gtwidgets.reading.tables.text import header_key
 from gtwidgets.samples.panel import Panel
 
 OTHERS = ""  # in place of a sample or batch: every one that is not named
@@ -26,6 +27,7 @@ def table_entries(given: PathLike | pd.DataFrame, panel: Panel, sheet: pd.DataFr
     """Map each marker to a number, or to a Series of numbers by sample or batch."""
     keys = list(dict.fromkeys(["sample", "file", "batch", *map(str, sheet.columns)]))
     table = read_table(given, [*_MARKER, *_THRESHOLD, _R_THRESHOLD, *panel.markers], "threshold table")
+    table = table.without_summaries(lambda name: panel.knows(name) or name in sheet.to_numpy())
     key = next((name for name in keys if table.column(name)), None)
     if table.column(_R_THRESHOLD):
         entries = _from_r_package(table, panel)
@@ -74,7 +76,7 @@ def _from_rows(table: Table, panel: Panel, key: str | None) -> list[Entry]:
 def _from_marker_rows(table: Table, panel: Panel, sheet: pd.DataFrame) -> list[Entry]:
     """A row for each marker, and a column for each sample or batch."""
     column = table.require(*_MARKER)
-    levels = [level for level in table.cells.columns if level != column]
+    levels = [level for level in table.cells.columns if level != column and not table.has_remarks(level)]
     if {text.casefold() for text in levels}.isdisjoint(
         str(cell).casefold() for cell in sheet.to_numpy().flat
     ):
@@ -86,8 +88,9 @@ def _from_marker_rows(table: Table, panel: Panel, sheet: pd.DataFrame) -> list[E
 def _from_marker_columns(table: Table, panel: Panel, key: str | None) -> list[Entry]:
     """A column for each marker, and a row for each sample or batch, or one row for all."""
     column = table.column(key) if key else table.column(*_UNNAMED)
-    names = [name for name in table.cells.columns if name != column]
-    if not any(name.casefold() in panel.aliases for name in names) or (not column and len(table.cells) != 1):
+    # A marker's column of words is a slip, and is refused below. Any other one holds remarks.
+    names = [n for n in table.cells.columns if n != column and (panel.knows(n) or not table.has_remarks(n))]
+    if not any(map(panel.knows, names)) or (not column and len(table.cells) != 1):
         raise GatingError(
             f"{table.name} has the columns {listing(table.cells.columns)}. "
             "Give it a header row with the columns marker and threshold."

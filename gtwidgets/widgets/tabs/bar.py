@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import asdict
 
-from gtwidgets.samples.panel import without_metal
+from gtwidgets.samples.channel_names import without_metal
 from gtwidgets.study.study import Study
 from gtwidgets.widgets.base import Panel
 from gtwidgets.widgets.encoding import scale_of

@@ -1,0 +1,168 @@
+"""Columns of numbers that are no markers, told by their values: file numbers, row numbers and flags."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from gtwidgets.errors import listing
+from gtwidgets.reading.annotations import with_column
+from gtwidgets.reading.glimpse import Glimpse, is_whole
+from gtwidgets.reading.tables.text import cell_text
+from gtwidgets.samples.channel_names import is_surely_measured
+from gtwidgets.samples.notes import Notes
+from gtwidgets.samples.source import Kind, Source
+from gtwidgets.tasks import run_tasks
+
+_FEWEST_ROWS = 10
+_FEWEST_FOR_SHAPE = 100
+_MOST_CELLS = 20_000  # of each sample, in judging a column's shape
+_CONTINUOUS_LEVELS = 20
+_MOST_CLUSTERS = 400
+
+
+@dataclass(frozen=True, slots=True)
+class _Verdict:
+    kind: Kind
+    reason: str
+
+
+_CONSTANT = _Verdict("instrument", "constant in each sample")
+_COUNTER = _Verdict("instrument", "rising from row to row")
+_SERIAL = _Verdict("instrument", "evenly spread whole numbers")
+_FLAG = _Verdict("label", "two values only")
+_CLUSTER = _Verdict("label", "a few whole numbers")
+
+
+@dataclass(frozen=True, slots=True)
+class _Measurements:
+    """What a study's real measurements are like, since bookkeeping stands out only against them."""
+
+    continuous: bool
+    fractional: bool
+    counts: bool  # of ions or molecules, where a weak marker has few values too
+    span: float
+
+    @classmethod
+    def of(cls, glimpse: Glimpse) -> "_Measurements":
+        sure = [channel.name for channel in glimpse.stains if is_surely_measured(channel)]
+        columns = [glimpse.largest(name) for name in sure or [channel.name for channel in glimpse.stains]]
+        columns = [column[np.isfinite(column)] for column in columns]
+        varied = [column for column in columns if len(np.unique(column)) > _CONTINUOUS_LEVELS]
+        if not varied or (sure and 2 * len(varied) < len(columns)):
+            return cls(False, False, False, 0.0)
+        fractional = 2 * sum(not is_whole(column) for column in varied) > len(varied)
+        zeros = np.median([np.mean(column == 0) for column in varied])
+        counts = not fractional and zeros > 0.05 and min(column.min() for column in varied) == 0
+        return cls(True, fractional, bool(counts), float(np.median([np.ptp(column) for column in varied])))
+
+
+def find_bookkeeping(
+    glimpse: Glimpse, sheet: pd.DataFrame, labels: Mapping[str, str], notes: Notes
+) -> tuple[dict[str, Kind], pd.DataFrame]:
+    """The kinds that values give to channels, and the sheet with those that are constant in each sample.
+
+    A channel that ``labels`` names is a marker. A doubt from the glimpse is settled on all the events.
+    """
+    unsure = [c.name for c in glimpse.channels if c.name not in labels and not is_surely_measured(c)]
+    stains = [channel.name for channel in glimpse.stains]
+    suspects = [name for name in unsure if name in stains]
+    like = _Measurements.of(glimpse) if suspects else None
+    verdicts = {}
+    for name in unsure:
+        against = like if name in suspects else None
+        if glimpse.kinds[name] not in ("time", "scatter") and _judge(glimpse.some(name), against):
+            verdicts[name] = _judge(_columns(glimpse.sources, name), against)
+    found = {name: verdict for name, verdict in verdicts.items() if verdict}
+    if set(stains) <= found.keys():  # with no marker left, these are what the user has come to analyse
+        found = {name: verdict for name, verdict in found.items() if name not in stains}
+
+    for name in (name for name, verdict in found.items() if verdict is _CONSTANT):
+        values = [cell_text(column[0]) for column in glimpse.each(name)]
+        if (
+            len(set(values)) > 1 or not glimpse.sources[0].keywords
+        ):  # an instrument's idle channel is no datum
+            sheet = with_column(sheet, name, values, notes)
+    kinds = {name: verdict.kind for name, verdict in found.items() if name in stains}
+    if kinds:
+        reasons = listing(f"{name} ({found[name].reason})" for name in kinds)
+        notes.add(f"These are not taken for markers, and are searched only if you name them: {reasons}.")
+    return kinds | _without_values(glimpse, list(sheet["sample"]), notes), sheet
+
+
+def _columns(sources: Sequence[Source], name: str) -> list[np.ndarray]:
+    """A channel in each sample, thinned in a way that keeps its order, its least value and its greatest."""
+
+    def thinned(source: Source) -> np.ndarray:
+        column = source.read([name])[0]
+        if len(column) <= _MOST_CELLS:
+            return column
+        rows = np.random.default_rng(0).integers(len(column), size=_MOST_CELLS)
+        return column[np.unique([*rows, column.argmin(), column.argmax()])]
+
+    return run_tasks(thinned, sources)
+
+
+def _judge(columns: Sequence[np.ndarray], like: _Measurements | None) -> _Verdict | None:
+    """``columns`` holds one channel in some samples. Without ``like``, only constancy is looked for."""
+    if sum(len(column) - 1 for column in columns) < _FEWEST_ROWS - 1:
+        return None
+    if all(_is_constant(column) for column in columns):
+        return _CONSTANT
+    if like is None:
+        return None
+    largest = max(columns, key=len)
+    if _counts_rows(largest):
+        return _COUNTER
+    values = np.concatenate(columns)
+    values = values[np.isfinite(values)]
+    if len(values) < _FEWEST_FOR_SHAPE or not like.continuous or not is_whole(values):
+        return None
+    levels = np.unique(values)
+    if not like.counts and len(levels) <= 2:
+        return _FLAG
+    numbered = -1 <= levels[0] <= 1 and levels[-1] <= min(_MOST_CLUSTERS, 2 * len(levels), len(values) / 4)
+    if numbered and not like.counts and (like.fractional or 5 * levels[-1] < like.span):
+        return _CLUSTER
+    distinct = len(np.unique(largest)) == len(largest) >= _FEWEST_FOR_SHAPE
+    return (
+        _SERIAL if levels[0] >= 0 and (like.fractional or distinct) and _is_even(np.sort(largest)) else None
+    )
+
+
+def _is_constant(column: np.ndarray) -> bool:
+    return bool((column == column[0]).all())
+
+
+def _counts_rows(column: np.ndarray) -> bool:
+    """Row numbers and clocks rise steadily. A marker that a table was sorted by rises, but not steadily."""
+    if len(column) < _FEWEST_ROWS or not np.isfinite(column).all():
+        return False
+    steps = np.diff(column.astype(np.float64))
+    if np.mean(steps == 1) > 0.8:
+        return True
+    if np.mean(steps >= 0) < 0.98 or len(column) < 2 * _FEWEST_ROWS:
+        return False
+    return (is_whole(column) and np.mean(steps > 0) > 0.98) or _is_even(column)
+
+
+def _is_even(ordered: np.ndarray) -> bool:
+    """Whether rising values lie near the straight line from the first to the last."""
+    line = np.linspace(ordered[0], ordered[-1], len(ordered))
+    return bool(np.abs(ordered - line).max() < 0.12 * (ordered[-1] - ordered[0]))
+
+
+def _without_values(glimpse: Glimpse, samples: Sequence[str], notes: Notes) -> dict[str, Kind]:
+    """A marker that some samples lack would tell them from the others, whatever their cells are like."""
+    stains = {channel.name: channel.label or channel.name for channel in glimpse.stains}
+    lacking: dict[str, list[str]] = {}
+    for sample, source, head in zip(samples, glimpse.sources, glimpse.heads, strict=True):
+        for row in np.flatnonzero(np.isnan(head[:, 0])):
+            name = source.channels[row].name
+            if name in stains and np.isnan(head[row]).all() and np.isnan(source.read([name])).all():
+                lacking.setdefault(name, []).append(sample)
+    for name, where in lacking.items():
+        place = "any sample" if len(where) == len(samples) else listing(where, 4)
+        notes.warn(f"{stains[name]} has no values in {place}, so it is searched only if you name it.")
+    return dict.fromkeys(lacking, "unstained")
