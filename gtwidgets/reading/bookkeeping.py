@@ -144,7 +144,7 @@ def _counts_rows(column: np.ndarray) -> bool:
         return True
     if np.mean(steps >= 0) < 0.98 or len(column) < 2 * _FEWEST_ROWS:
         return False
-    return (is_whole(column) and np.mean(steps > 0) > 0.98) or _is_even(column)
+    return (is_whole(column) and bool(np.mean(steps > 0) > 0.98)) or _is_even(column)
 
 
 def _is_even(ordered: np.ndarray) -> bool:

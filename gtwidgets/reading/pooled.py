@@ -10,7 +10,7 @@ import pandas as pd
 from gtwidgets.errors import GatingError, listing
 from gtwidgets.reading.annotations import describes_samples
 from gtwidgets.reading.glimpse import is_whole
-from gtwidgets.reading.sheets import NameFinder, join_sheet, listed_names, one_spelling, read_sheet
+from gtwidgets.reading.sheets import NameFinder, join_sheet, listed_names, read_sheet, spelling_key
 from gtwidgets.reading.tables.text import cell_text, header_key, is_summary
 from gtwidgets.samples.channel_names import channel_kinds, is_surely_measured
 from gtwidgets.samples.notes import Notes
@@ -162,9 +162,10 @@ def _is_file_name(text: str) -> bool:
 
 def _combined(splits: Sequence[Split]) -> Split | None:
     """Every combination of some columns is a sample, named by the fewest of them that tell it."""
-    finest, *others = sorted(splits, key=lambda split: -len(split.names)) or [None]
+    if not splits:
+        return None
+    finest, *others = sorted(splits, key=lambda split: -len(split.names))
     for other in others:
-        assert finest and other
         size = len(other.names)
         codes, pairs = pd.factorize(finest.codes * size + other.codes)
         if len(pairs) > len(finest.names):
@@ -189,10 +190,13 @@ def _checked(split: Split, where: str, notes: Notes) -> Split:
             f"Fill in the column {split.columns[0]!r}, or drop those rows."
         )
     sizes = np.bincount(split.codes)
-    if len(sizes) == 1 or sizes.min() >= _SHORTEST_RUN:
+    keys = list(map(spelling_key, split.names))
+    commonest = {keys[n]: n for n in np.argsort(sizes, kind="stable").tolist()}
+    usual = [commonest[key] for key in keys]
+    slips = {n: m for n, m in enumerate(usual) if sizes[n] < min(_SHORTEST_RUN, sizes[m] / 4)}
+    if not slips:
         return split
-    order = np.argsort(-sizes, kind="stable")
-    by_size = pd.Series([split.names[n] for n in order], order, dtype=object)
-    usual = one_spelling(by_size, f"In {where}, the column {split.columns[0]}", notes).sort_index()
-    merged, names = pd.factorize(usual)
-    return Split(merged[split.codes], list(names), split.columns)
+    changes = listing(f"{split.names[n]!r} as {split.names[m]!r}" for n, m in slips.items())
+    notes.warn(f"In {where}, the column {split.columns[0]}: read {changes}.")
+    merged, kept = pd.factorize(np.array([slips.get(n, n) for n in range(len(keys))]))
+    return Split(merged[split.codes], [split.names[n] for n in kept], split.columns)

@@ -79,7 +79,7 @@ def _are_channel_values(sources: Sequence[Source], channels: list[str], names: S
 
 
 def _are_counts(values: np.ndarray) -> bool:
-    return values.shape[1] >= _FEWEST_CELLS and np.mean(values < 5) > 0.4
+    return values.shape[1] >= _FEWEST_CELLS and bool(np.mean(values < 5) > 0.4)
 
 
 def _on_axis(source: Source, channels: list[str]) -> bool:

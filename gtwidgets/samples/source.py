@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from io import BufferedReader
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Literal, Protocol, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -27,7 +27,7 @@ Kind = Literal[
     "instrument",
     "label",
 ]
-Annotation = pd.Categorical | np.ndarray  # a text or a number for each event, which was not measured
+Annotation: TypeAlias = pd.Categorical | np.ndarray  # a text or number for each event, not a measurement
 
 
 @dataclass(frozen=True, slots=True)

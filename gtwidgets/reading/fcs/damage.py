@@ -45,4 +45,4 @@ def _are_absurd(data: bytes, floats: np.dtype, n_channels: int) -> bool:
         absurd = (sizes > _ABSURD) & (sizes < np.inf)
     if not absurd.any():
         return False
-    return 2 * np.count_nonzero(absurd.sum(axis=0) > max(1, events / 100)) > n_channels
+    return bool(np.mean(absurd.sum(axis=0) > max(1, events / 100)) > 0.5)
