@@ -111,6 +111,7 @@ def key_columns(table: Source) -> dict[str, Column]:
 def read_pooled(table: Any, split: Split, options: Options) -> Contents:
     """One file with the cells of several samples."""
     rows, sheet = sample_rows(split, options.samples, table.path.name, options.notes)
+    options.paths.add(table.path)
     for note in table.notes:
         options.notes.warn(f"In {table.path.name}, {note}.")
     kept = tuple(name for name in table.annotations if name not in split.used_up)

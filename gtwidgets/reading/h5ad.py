@@ -71,6 +71,7 @@ def read_h5ad(path: Path, options: Options) -> Contents:
         raise GatingError(
             f"{path.name} has no values in X. Put the layer to analyse there, and save it again."
         )
+    options.paths.add(path.absolute())
     channels, renamed = distinct_channels(_channels(data.var))
     for note in renamed:
         options.notes.warn(f"In {path.name}, {note}.")
