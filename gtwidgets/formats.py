@@ -31,6 +31,7 @@ def read_study(
     transformed: bool | None = None,
     resident: bool | None = None,
     roles: Mapping[str, Any] | None = None,
+    clean: bool = True,
 ) -> Study:
     """Read a study. ``study.notes`` says what was assumed or skipped.
 
@@ -60,8 +61,10 @@ def read_study(
         Whether events stay in memory once read. By default they do, up to about 1 GB.
     roles
         What the sheet's columns stand for, as in {"donor": "mouse", "batch": "run"}: see `Study.with_roles`.
+    clean
+        Whether raw events get provisional clean-up gates: see `Study.cleaning`. A population gets none.
     """
-    options = Options(samples, thresholds, markers, compensation, transformed, resident, roles=roles)
+    options = Options(samples, thresholds, markers, compensation, transformed, resident, roles, clean)
     many = isinstance(path, Iterable) and not isinstance(path, str | pd.DataFrame)
     paths = [_existing(each) for each in (path if many else [path])]  # type: ignore[union-attr]
     if len(paths) == 1 and paths[0].suffix.lower() == ".wsp":

@@ -36,6 +36,9 @@ Files = Annotated[
 PreGates = Annotated[
     list[str] | None, Option("--pre-gate", metavar="GATE", help='Keep these cells, as in "Viability- CD3+".')
 ]
+Clean = Annotated[
+    bool, Option(help="Gate out unsteady flow, margin events, debris, doublets and dead cells first.")
+]
 Compensation = Annotated[
     str | None, Option(metavar="FILE|none", help="A spillover matrix, or none. By default the files' own.")
 ]

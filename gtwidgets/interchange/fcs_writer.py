@@ -9,7 +9,7 @@ import numpy as np
 from gtwidgets.errors import LEAVE_SAMPLES_OUT, GatingError, listing
 from gtwidgets.files import PathLike, file_stems, staged, write_csv
 from gtwidgets.gates import Dimension, Spillover
-from gtwidgets.reading.fcs.text import HEADER_BYTES, TRANSFORMED, to_number
+from gtwidgets.reading.fcs.text import GATED, HEADER_BYTES, TRANSFORMED, to_number
 from gtwidgets.reading.tables.thresholds import threshold_rows
 from gtwidgets.samples.sample import Sample
 from gtwidgets.samples.source import Channel
@@ -88,6 +88,7 @@ def write_sample(
 
     step = tube.source.keywords.get("$TIMESTEP", "")
     kept = {"$CYT": tube.source.keywords.get("$CYT", ""), "$TIMESTEP": step if to_number(step) else ""}
+    kept |= GATED if tube.gate or GATED.items() <= tube.source.keywords.items() else {}
     kept |= {**(TRANSFORMED if study.transformed else {}), **(keywords or {})}
     values = next(blocks()) if tube.resident else blocks
     return write_fcs(path, values, study.panel.channels, spillover=matrix, keywords=kept)

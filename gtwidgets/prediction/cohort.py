@@ -12,8 +12,9 @@ from gtwidgets.study.study import Study
 
 def like_training(study: Study, training: Study) -> Study:
     """The study inside the training study's pre-gates. Its own gate on the same channels replaces one."""
-    own = [part for gate in study.pre_gates for part in _parts(gate)]
-    wanted = [part for gate in training.pre_gates for part in _parts(gate)]
+    study = study.cleaned_like(training)
+    own = [part for gate in study.own_pre_gates for part in _parts(gate)]
+    wanted = [part for gate in training.own_pre_gates for part in _parts(gate)]
     extra = [part for part in own if _text(part) not in map(_text, wanted)]
     if extra:
         warnings.warn(

@@ -14,6 +14,7 @@ from gtwidgets.gates import Spillover
 from gtwidgets.reading.annotations import part_annotations
 from gtwidgets.reading.bookkeeping import find_bookkeeping
 from gtwidgets.reading.contents import Contents
+from gtwidgets.reading.fcs.text import GATED
 from gtwidgets.reading.glimpse import Glimpse
 from gtwidgets.reading.scale import is_transformed
 from gtwidgets.reading.sheets import read_labels
@@ -42,6 +43,7 @@ class Options:
     transformed: bool | None = None
     resident: bool | None = None
     roles: Any = None
+    clean: bool = True
     notes: Notes = field(default_factory=Notes)
     paths: set[Path] = field(default_factory=set)  # of the tables, kept when a parsed table takes their place
 
@@ -107,6 +109,7 @@ def assemble(
         bool(transformed),
         notes,
         roles=options.roles,
+        clean=options.clean and not all(GATED.items() <= source.keywords.items() for source in sources),
         tables=tuple(options.paths),
     )
 

@@ -43,4 +43,5 @@ class Contents:
     origin: Origin | None = None
     pre_gates: tuple[Gate, ...] = ()
     roles: Mapping[str, Any] | None = None
+    clean: bool = True  # whether to place clean-up gates, unless there are pre-gates
     tables: tuple[Path, ...] = ()  # the files of the sheet, thresholds, marker names and matrix

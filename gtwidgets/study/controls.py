@@ -92,7 +92,8 @@ def control_thresholds(
 
 def _tubes(study: Study, control: Control) -> Study:
     if isinstance(control, Study):
-        for gate in study.pre_gates:
+        control = control.cleaned_like(study)
+        for gate in study.own_pre_gates:
             control = control if gate in control.pre_gates else control.within(gate)
         return control
     groups = study.sheet["group"] if "group" in study.sheet else study.sheet["sample"]

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from gtwidgets.cleaning.plan import plan_cleaning
+from gtwidgets.cleaning.steps import JUNK, Step, grid_axes
 from gtwidgets.errors import GatingError, listing, remedy, suggestion
 from gtwidgets.gates import And, Box, Condition, Gate, Named, Threshold, value_for
 from gtwidgets.reading.annotations import joined
@@ -16,9 +18,11 @@ from gtwidgets.reading.frames import read_frame
 from gtwidgets.reading.h5ad import to_anndata
 from gtwidgets.samples.consistency import check_tubes
 from gtwidgets.samples.gate_text import parse_gate
+from gtwidgets.samples.notes import Notes
 from gtwidgets.samples.panel import HIGH, Panel
 from gtwidgets.samples.roles import Roles
 from gtwidgets.samples.sample import Sample
+from gtwidgets.study.cleaning import group_differences, removed_table, summary
 from gtwidgets.study.sheet import Sheet, with_counts
 from gtwidgets.tasks import run_tasks
 from gtwidgets.thresholds.estimate import NEVER_ESTIMATED, Estimate, estimate_cuts
@@ -28,7 +32,7 @@ GateLike = Gate | str
 
 
 class Derivation(NamedTuple):
-    """One call that led to a study: `Study.with_thresholds`, `with_roles`, `within` or `select`."""
+    """One call that led to a study: `Study.with_thresholds`, `within`, `select`, `cleaned` and the like."""
 
     before: "Study"
     method: str
@@ -63,7 +67,10 @@ class Study:
         self.transformed, self.notes, self.origin = transformed, tuple(notes), origin
         files = [origin.workspace if origin else None, *(tube.source.path for tube in tubes)]
         self.inputs = tuple(filter(None, files))  # what the study was read from, which no writer replaces
-        self.pre_gates: tuple[Gate, ...] = ()
+        self.pre_gates: tuple[Gate, ...] = ()  # the gates of `clean_up`, and then the user's
+        self.clean_up: tuple[Step, ...] = ()
+        self.is_cleaned = False  # true also if the events needed no gate
+        self._cleaning_notes: tuple[str, ...] = ()
         self.derivation: Derivation | None = None
         self.given: dict[str, Threshold] = {}
         # Estimates come from every sample that was loaded, so that selecting samples moves no threshold.
@@ -103,8 +110,10 @@ class Study:
         study.inputs += contents.tables
         for gate in contents.pre_gates:
             study = study.within(gate)
-        study.derivation = None  # these gates are part of the reading
         contents.notes.announce()
+        if contents.clean and not contents.pre_gates:
+            study = study.cleaned()
+        study.derivation = None  # these gates are part of the reading
         return study
 
     @property
@@ -187,6 +196,7 @@ class Study:
     def estimate(self, markers: Iterable[str]) -> dict[str, Estimate]:
         """What the data suggest for some markers inside the pre-gates, whatever was given."""
         found = [self.panel.find(name) for name in markers]
+        self._estimate_dyes(marker.name for marker in found)
         if todo := [m for m in found if m.name not in self._estimates and m.name not in self._pinned]:
             for marker in todo:
                 if marker.base or marker.kind in NEVER_ESTIMATED:
@@ -265,22 +275,65 @@ class Study:
         return [self.gate(gate) for gate in (gates if many else [gates])]  # type: ignore[union-attr, arg-type]
 
     def within(self, gate: GateLike) -> "Study":
-        """Keep only the cells in a gate. Thresholds that were not given are estimated anew inside it."""
+        """Keep only the cells in a gate. Thresholds that were not given are estimated anew inside it.
+
+        A gate on the channels of a clean-up step takes that step's place.
+        """
         chosen = self.gate(gate)
-        basis = {tube.name: tube for tube in self._basis if _applies(chosen, tube.name)}
-        inside = {name: tube.within(chosen) for name, tube in basis.items()}
         used = {
             c.marker: self._estimates[c.marker] for c in _conditions(chosen) if c.marker in self._estimates
         }
-        return self._with(
-            "within",
-            gate,
-            tubes=tuple(inside.get(tube.name) or tube.within(chosen) for tube in self.tubes),
-            pre_gates=(*self.pre_gates, chosen),
-            _basis=tuple(inside.values()),
-            _estimates={},
-            _pinned=self._pinned | used,
-        )
+        steps = _beside(self.clean_up, chosen, self.names)
+        study = self._with_steps("within", gate, steps)._inside(chosen)
+        study._pinned = self._pinned | used
+        return study
+
+    @property
+    def own_pre_gates(self) -> tuple[Gate, ...]:
+        """The pre-gates after the clean-up gates: those of a workspace's population and of `within`."""
+        return self.pre_gates[len(self.clean_up) :]
+
+    @property
+    def cleaning(self) -> pd.DataFrame:
+        """By sample: its ``events``, the number that each clean-up step removed, and the number ``kept``."""
+        return removed_table(self.tubes, self.clean_up)
+
+    def cleaned(self) -> "Study":
+        """The study under the clean-up gates that its raw events call for, as `read_study` places them."""
+        notes = Notes()
+        steps = plan_cleaning([tube.root for tube in self._basis], self.panel, self.transformed, notes)
+        if self.origin:
+            steps = tuple(step.on_axes(self.origin.axes) for step in steps)
+        for gate in self.own_pre_gates:
+            steps = _beside(steps, gate, self.names)
+        for doubt in group_differences(steps, self.sheet.get("group")):
+            notes.warn(doubt)
+        study = self._with_steps("cleaned", (), steps)
+        study.notes += tuple(note for note in notes if note not in study.notes)
+        study.is_cleaned = True
+        notes.announce()
+        return study
+
+    def without_cleaning(self, *steps: str) -> "Study":
+        """Put back what some clean-up steps removed, as in ``without_cleaning("dead")``, or else all of it.
+
+        The steps are "time", "margins", "beads", "debris", "doublets" and "dead". The others do not move.
+        """
+        for name in steps:
+            if not isinstance(name, str) or name not in JUNK:
+                raise GatingError(f"There is no clean-up step {name!r}. {suggestion(str(name), JUNK)}")
+        kept = tuple(step for step in self.clean_up if steps and step.removes not in steps)
+        study = self._with_steps("without_cleaning", steps, kept)
+        study.is_cleaned = self.is_cleaned and bool(steps)
+        return study
+
+    def cleaned_like(self, other: "Study") -> "Study":
+        """The study cleaned, by gates of its own, if another one is, less the steps undone there."""
+        if not other.is_cleaned:
+            return self.without_cleaning() if self.clean_up else self
+        study = self if self.is_cleaned or (self.origin and self.origin.population) else self.cleaned()
+        undone = [n for call in other.history if call.method == "without_cleaning" for n in call.argument]
+        return study.without_cleaning(*undone) if undone else study
 
     def select(self, **columns: Any) -> "Study":
         """Keep the samples that have a value, or one of several, in each column: ``select(group="SEB")``."""
@@ -428,6 +481,37 @@ class Study:
             if marker.base and (marker.base in self.given or marker.kind not in NEVER_ESTIMATED):
                 check_second(marker.base, self.cuts([marker.base])[marker.base], self.given[name], self.names)
 
+    def _estimate_dyes(self, markers: Iterable[str]) -> None:
+        """A viability dye's threshold is estimated with the dead cells put back."""
+        channels = {name for step in self.clean_up if step.removes == "dead" for name in step.channels}
+        dyes = [name for name in markers if self.panel.find(name).channel in channels]
+        if todo := [name for name in dyes if name not in self._estimates]:
+            self._estimates.update(self.without_cleaning("dead").estimate(todo))
+
+    def _inside(self, gate: Gate) -> "Study":
+        """This study inside one more pre-gate, with nothing added to its history."""
+        inside = {tube.name: tube.within(gate) for tube in self._basis if _applies(gate, tube.name)}
+        study = copy.copy(self)
+        study.tubes = tuple(inside.get(tube.name) or tube.within(gate) for tube in self.tubes)
+        study.pre_gates, study._basis, study._estimates = (*self.pre_gates, gate), tuple(inside.values()), {}
+        return study
+
+    def _with_steps(self, method: str, argument: Any, steps: tuple[Step, ...]) -> "Study":
+        """The study with other clean-up steps above its own pre-gates."""
+        study = self._with(method, argument)
+        if steps == self.clean_up:
+            return study
+        gates = tuple(step.gate for step in steps)
+        roots = {tube.name: tube.root for tube in self._basis}
+        tubes = {name: root.within(And(gates)) if gates else root for name, root in roots.items()}
+        study.tubes, study._basis = tuple(tubes[name] for name in self.names), tuple(tubes.values())
+        study.clean_up, study.pre_gates, study._estimates = steps, gates, {}
+        study._cleaning_notes = (*summary(steps), *group_differences(steps, self.sheet.get("group")))
+        study.notes = (*(n for n in self.notes if n not in self._cleaning_notes), *study._cleaning_notes)
+        for gate in self.own_pre_gates:
+            study = study._inside(gate)
+        return study
+
     def _with(self, method: str, argument: Any, **changes: Any) -> "Study":
         study = copy.copy(self)
         vars(study).update(changes, derivation=Derivation(self, method, argument))
@@ -441,6 +525,12 @@ class Study:
 def check_study(study: object) -> None:
     if not isinstance(study, Study):
         raise GatingError(f"Expected a Study, not {type(study).__name__}. Make one with gt.read_study.")
+
+
+def _beside(steps: Iterable[Step], gate: Gate, samples: Iterable[str]) -> tuple[Step, ...]:
+    """The clean-up steps that a user's gate leaves, drawn on its axes so that one workspace holds both."""
+    axes = {sample: grid_axes(gate.for_sample(sample)) for sample in samples}
+    return tuple(step.on_axes(axes) for step in steps if not step.gives_way_to(gate))
 
 
 def _conditions(gate: Gate) -> list[Condition]:

@@ -18,7 +18,7 @@ def values(study):
 
 def test_a_real_matrix_agrees_with_flowutils(shared):
     path = shared / "fcs/bd_lsr2_spill.fcs"
-    raw, study = gt.read_events(path), gt.read_study(path)
+    raw, study = gt.read_events(path), gt.read_study(path, clean=False)
     matrix, names = flowutils.compensate.get_spill(study.tubes[0].source.keywords["SPILL"])
     theirs = flowutils.compensate.compensate(raw.to_numpy(float), matrix, [list(raw).index(n) for n in names])
     np.testing.assert_allclose(gt.read_events(path, compensate=True), theirs, atol=1e-7)

@@ -26,7 +26,7 @@ CELLS = "CD4,CD8\n1.5,2\n3,4\n"
     ],
 )
 def test_public_cohorts_open_as_they_lie(shared, name, samples, cells, markers):
-    study = gt.read_study(shared / "data" / name)
+    study = gt.read_study(shared / "data" / name, clean=False)
     assert (len(study.names), study.samples["cells"].sum(), len(study.markers)) == (samples, cells, markers)
 
 

@@ -11,6 +11,7 @@ from gtwidgets.errors import GatingError
 MAX_TEXT_BYTES = 16_000_000
 SIGNATURE = re.compile(rb"FCS\d\.\d")
 HEADER_BYTES = 58
+GATED = {"GTWIDGETS_EVENTS": "pre-gated"}  # so they are not cleaned a second time
 TRANSFORMED = {"GTWIDGETS_VALUES": "transformed", "$COM": "Transformed values, not instrument units"}
 _LATIN_1 = {0xDC00 + byte: byte for byte in range(0x80, 0x100)}
 _EXPORT_AGAIN = "Export it again as FCS 3.1 from the cytometer's software."

@@ -1,0 +1,1 @@
+"""Provisional clean-up gates for raw events. Nothing here sees the groups."""

@@ -1,0 +1,141 @@
+"""Stretches of time in which a sample's signals are plainly not those of the rest of its run."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from gtwidgets.cleaning.probe import RUNS
+from gtwidgets.gates import And, Box, BySample, Condition, Dimension, Gate, Named, Not, PerSample
+from gtwidgets.gates.shapes import Rectangle
+
+Stretch = tuple[float, float]  # start and end; infinite at the ends of the run
+MOST_REMOVED = 0.55  # of a run. Beyond that, nothing says which part is the sound one
+_LEVELS = (0.1, 0.5, 0.9)  # each block is described by its share of events above these quantiles
+_SMALLEST_BLOCK = 50
+_FEWEST_BLOCKS = 12
+_FEWEST_TICKS = 20
+_PLAIN_SHIFT = 0.22  # in arcsin(sqrt(share)): 50 % becoming 71 %, or 10 % becoming 27 % or 1 %
+_ODD_RATE = 2.5  # times the usual event rate, or that much less, at which half that shift is enough
+_SURE = 6.0  # standard errors
+_BESIDE = 16  # blocks
+_MOST_GAPS = 5
+
+
+def unsteady_stretches(time: np.ndarray, signals: Sequence[np.ndarray]) -> list[Stretch]:
+    """The run is cut where its signals change, and each piece is compared with the usual one."""
+    order = np.flatnonzero(np.isfinite(time))
+    in_order = len(order) == len(time) and bool((time[1:] >= time[:-1]).all())
+    if not in_order:
+        order = order[np.argsort(time[order], kind="stable")]
+        time, signals = time[order], [signal[order] for signal in signals]
+    blocks = min(RUNS, len(time) // _SMALLEST_BLOCK)
+    if blocks < _FEWEST_BLOCKS or not signals or np.count_nonzero(np.diff(time)) < _FEWEST_TICKS:
+        return []
+    edges = np.linspace(0, len(time), blocks + 1).astype(np.intp)
+    profile = _profile(signals, edges)
+    durations = time[edges[1:] - 1].astype(np.float64) - time[edges[:-1]]
+    odd = _odd_blocks(profile, durations, error=0.5 / math.sqrt(len(time) / blocks))
+    odd = np.convolve(odd, np.ones(3), "same") > 0  # a fault begins and ends inside the blocks beside it
+    return _fewer([(_before(time, edges[a]), _after(time, edges[b] - 1)) for a, b in _runs(odd)])
+
+
+def steady_gate(name: str, time: Dimension, stretches: Mapping[str, list[Stretch]]) -> Gate | None:
+    """A range that trims the ends of each run, and then a gate around each gap. None needs a union."""
+    ends = {sample: _trimmed(time, own) for sample, own in stretches.items()}
+    gaps = {sample: [s for s in own if np.isfinite(s).all()] for sample, own in stretches.items()}
+    levels = [ends] if any(gate != Box() for gate in ends.values()) else []
+    for n in range(max(map(len, gaps.values()))):
+        levels.append(
+            {s: Not(Rectangle((time,), (own[n],))) if n < len(own) else Box() for s, own in gaps.items()}
+        )
+    if not levels:
+        return None
+    *first, last = (PerSample(BySample.of(level)) for level in levels)
+    return (
+        And((*(Named(f"{name}, part {n}", gate) for n, gate in enumerate(first, 1)), last)) if first else last
+    )
+
+
+def _trimmed(time: Dimension, stretches: list[Stretch]) -> Gate:
+    starts = [Condition(time, end, True) for start, end in stretches if start == -math.inf]
+    stops = [Condition(time, start, False) for start, end in stretches if end == math.inf]
+    return Box((*starts, *stops))
+
+
+def _profile(signals: Sequence[np.ndarray], edges: np.ndarray) -> np.ndarray:
+    """(blocks, features): shares of events, on the scale on which chance moves every share alike."""
+    columns = []
+    for signal in signals:
+        glance = np.sort(signal[:: len(signal) // 2000 + 1])
+        for level in _LEVELS:
+            over = signal > glance[int(level * len(glance))]
+            columns.append(np.add.reduceat(over, edges[:-1], dtype=np.int32))
+    return np.arcsin(np.sqrt((np.array(columns) + 0.375) / (np.diff(edges) + 0.75))).T
+
+
+def _pieces(profile: np.ndarray) -> list[tuple[int, int]]:
+    """The cuts that best explain the profile as a series of levels, at a price for each cut."""
+    price = np.median((np.diff(profile, axis=0) ** 2).sum(axis=1))  # twice the noise in one block
+    sums = np.vstack([np.zeros(profile.shape[1]), np.cumsum(profile - profile.mean(axis=0), axis=0)])
+    products, places = sums @ sums.T, np.arange(len(sums))
+    squares = products.diagonal()
+    explained = (squares + squares[:, None] - 2 * products) / np.maximum(places[:, None] - places, 1)
+    best, starts = np.zeros(len(sums)), [0] * len(sums)
+    for stop in range(1, len(sums)):
+        gains = best[:stop] + explained[stop, :stop]
+        starts[stop] = int(gains.argmax())
+        best[stop] = gains[starts[stop]] - price
+    pieces, stop = [], len(profile)
+    while stop:
+        pieces.append((starts[stop], stop))
+        stop = starts[stop]
+    return pieces[::-1]
+
+
+def _odd_blocks(profile: np.ndarray, durations: np.ndarray, error: float) -> np.ndarray:
+    pieces = _pieces(profile)
+    sizes = np.array([stop - start for start, stop in pieces])
+    levels = np.array([profile[start:stop].mean(axis=0) for start, stop in pieces])
+    usual = np.median(np.repeat(levels, sizes, axis=0), axis=0)
+    pace = np.median(durations)
+    paces = np.array([durations[start:stop].mean() for start, stop in pieces])
+    odd_rate = (pace > 0) & ((paces > _ODD_RATE * pace) | (paces < pace / _ODD_RATE))
+    needed = np.maximum(np.where(odd_rate, _PLAIN_SHIFT / 2, _PLAIN_SHIFT), _SURE * error / np.sqrt(sizes))
+    odd = np.repeat(np.abs(levels - usual).max(axis=1) > needed, sizes)
+    steady = np.flatnonzero(~odd)
+    for start, stop in _runs(odd) if len(steady) else ():
+        nearest = steady[np.argsort(np.maximum(start - steady, steady - stop + 1), kind="stable")[:_BESIDE]]
+        level = profile[start:stop].mean(axis=0)
+        worst = np.abs(level - usual).argmax()
+        # The end of a slow drift is far from the usual level too, but not from the blocks beside it.
+        jump = abs(level[worst] - profile[nearest, worst].mean())
+        odd[start:stop] = jump > max(0.6 * abs(level - usual)[worst], _SURE * error / math.sqrt(stop - start))
+    return odd
+
+
+def _runs(flags: np.ndarray) -> list[tuple[int, int]]:
+    changes = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
+    return list(zip(changes[::2], changes[1::2], strict=True))
+
+
+def _before(time: np.ndarray, event: int) -> float:
+    """Halfway from an event's tick back to the tick before, where no rounding can move an event across."""
+    first = np.searchsorted(time, time[event], "left")
+    return (float(time[first - 1]) + float(time[first])) / 2 if first else -math.inf
+
+
+def _after(time: np.ndarray, event: int) -> float:
+    later = np.searchsorted(time, time[event], "right")
+    return (float(time[later - 1]) + float(time[later])) / 2 if later < len(time) else math.inf
+
+
+def _fewer(stretches: list[Stretch]) -> list[Stretch]:
+    """Join stretches that touch, and then the nearest, until a hierarchy can hold them."""
+    while len(stretches) > 1:
+        between = [after[0] - before[1] for before, after in zip(stretches, stretches[1:], strict=False)]
+        n = int(np.argmin(between))
+        if between[n] > 0 and len(stretches) <= _MOST_GAPS:
+            break
+        stretches[n : n + 2] = [(stretches[n][0], stretches[n + 1][1])]
+    return stretches
