@@ -6,8 +6,9 @@ from typing import Any
 from gtwidgets.counting.counts import Counts
 from gtwidgets.errors import GatingError, GatingWarning, listing, setting_name
 from gtwidgets.gatingtree.cost import check_fits
-from gtwidgets.gatingtree.search import MAX_MARKERS, Search
+from gtwidgets.gatingtree.search import Search
 from gtwidgets.study.bias import group_bias
+from gtwidgets.study.review import threshold_notes
 
 
 def count_search(
@@ -37,13 +38,7 @@ def notes_on(search: Search, counted: Counts) -> list[str]:
     compared = {tube.name for tube in search.candidates}
     if others := [name for name in study.names if name not in compared]:
         notes.append(f"Left out, as neither {outcome.case} nor {outcome.control}: {listing(others)}.")
-    estimates = study.estimate(name for name in search.markers if name not in study.given)
-    if estimates:
-        which = "all markers" if len(estimates) == len(search.markers) else listing(estimates, MAX_MARKERS)
-        notes.append(f"Thresholds are estimates for {which}. Check them before you rely on a gate.")
-    if doubtful := [name for name, estimate in estimates.items() if estimate.doubt]:
-        notes.append(f"The estimate is doubtful for {listing(doubtful, MAX_MARKERS)}.")
-    return notes
+    return [*notes, *threshold_notes(study, search.markers)]
 
 
 def _cells_and_markers(search: Search) -> object:

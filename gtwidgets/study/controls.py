@@ -13,7 +13,7 @@ from gtwidgets.samples.sample import Sample
 from gtwidgets.study.review import Cuts, as_result, chosen_markers, samples_by_level
 from gtwidgets.study.study import Study
 from gtwidgets.tasks import run_tasks
-from gtwidgets.thresholds.estimate import estimate_cut
+from gtwidgets.thresholds.estimate import gap_among
 
 Control = str | Sequence[str] | Study
 _LEAST_ABOVE = 5  # cells above the cut, for it to be steady
@@ -75,8 +75,10 @@ def control_thresholds(
             values = _values([tube for tube in control_study.tubes if tube.name in by_level[level]], marker)
             table[level][marker.name] = _weighted_percentile(list(values.values()), percentile)
             cells = sum(map(len, values.values()))
-            few += [marker.name] * (0 < cells * (1 - percentile / 100) < _LEAST_ABOVE)
-            stained += [marker.name] * _has_positives(values, study.transformed)
+            if 0 < cells * (1 - percentile / 100) < _LEAST_ABOVE:
+                few.append(marker.name)
+            if _has_positives(values, study.transformed):
+                stained.append(marker.name)
     for names, trouble in (
         (few, f"has too few cells to place the {percentile:g}th percentile of {{}}. Choose a lower one."),
         (
@@ -131,6 +133,7 @@ def _weighted_percentile(rows: list[np.ndarray], percentile: float) -> float:
 
 
 def _has_positives(values: dict[str, np.ndarray], transformed: bool) -> bool:
-    estimate = estimate_cut(values, transformed)
-    shares = [np.mean(row > estimate.threshold) for row in values.values()]
-    return not estimate.doubt and float(np.mean(shares)) > _STAINED_SHARE
+    gap = gap_among(values, transformed)
+    if gap is None:
+        return False
+    return float(np.mean([np.mean(row > gap) for row in values.values()])) > _STAINED_SHARE

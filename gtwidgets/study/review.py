@@ -1,7 +1,7 @@
 """Estimate, review and save a study's thresholds."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,18 +14,12 @@ from gtwidgets.gates import BySample, Threshold, value_for
 from gtwidgets.reading.tables.thresholds import OTHERS, threshold_rows
 from gtwidgets.samples.panel import Marker
 from gtwidgets.study.study import Study, check_study
-from gtwidgets.thresholds.cut import MISPLACED_SHARE
-from gtwidgets.thresholds.density import density_of
-from gtwidgets.thresholds.estimate import (
-    NEVER_ESTIMATED,
-    Estimate,
-    Values,
-    estimate_cut,
-    level_cuts,
-    misfit_doubt,
-    sampled_values,
-)
+from gtwidgets.thresholds.density import Values
+from gtwidgets.thresholds.doubts import ALL_NEGATIVE, ALL_POSITIVE
+from gtwidgets.thresholds.estimate import NEVER_ESTIMATED, gap_among
+from gtwidgets.thresholds.survey import Survey
 
+Levels = dict[str, list[str]]  # the samples of each batch, or other value in the sheet
 Cuts = dict[str, dict[str, float]]  # by sample or batch, then by marker
 
 
@@ -56,23 +50,22 @@ def estimate_thresholds(study: Study, by: str | None = None, markers: Iterable[s
     chosen = chosen_markers(study, markers)
     if markers is None:
         chosen = [marker for marker in chosen if marker.kind not in NEVER_ESTIMATED]
-    levels = samples_by_level(study, by)
+    levels, survey = samples_by_level(study, by), study.survey.of(study.tubes)
     table: Cuts = {level: {} for level in levels}
     doubtful = []
-    for marker, values in sampled_values(study.tubes, chosen):
+    for marker in chosen:
         if marker.name in study.settled_markers:
             kept = study.cuts([marker.name])[marker.name]
-            cuts = {level: Estimate(_middle(kept, names)) for level, names in levels.items()}
+            cuts, clear = {level: _middle(kept, names) for level, names in levels.items()}, True
+        elif study.survey_for(marker.name) is not study.survey:  # the clean-up has cut it
+            cuts, clear = _first_cuts(study.survey_for(marker.name), marker, levels)
         elif marker.base:
-            cuts = {
-                level: _second_cut(study, marker, {n: values[n] for n in names if n in values}, table[level])
-                for level, names in levels.items()
-            }
+            cuts, clear = _second_cuts(study, survey.values(marker), marker, levels, table)
         else:
-            cuts = level_cuts(values, levels, study.transformed, marker.kind)
-        for level, estimate in cuts.items():
-            table[level][marker.name] = estimate.threshold
-        if any(estimate.doubt for estimate in cuts.values()):
+            cuts, clear = _first_cuts(survey, marker, levels)
+        for level, cut in cuts.items():
+            table[level][marker.name] = cut
+        if not clear:
             doubtful.append(marker.name)
     if doubtful:
         note = f"There is no clear cut for {listing(doubtful, 60)}. Look at their histograms."
@@ -84,26 +77,40 @@ def review_thresholds(study: Study, markers: Iterable[str] | None = None) -> pd.
     """A row for each marker: its threshold, where that came from, and any reason to doubt it.
 
     ``threshold`` is the median, if it differs by sample, and ``percent_positive`` the mean over samples in a
-    share of their cells. Given thresholds are checked too. The groups are never read.
+    share of their cells. Given thresholds are checked as estimates are. The groups are never read.
     """
     chosen = chosen_markers(study, markers)
     names = [marker.name for marker in chosen]
-    cuts, estimates, settled = study.cuts(names), study.estimates, study.settled_markers
-    batches = samples_by_level(study, study.roles.batch, complete=False) if study.roles.batch else {}
+    cuts, doubts = study.cuts(names), study.doubts(names)
     rows = []
-    for marker, values in sampled_values(study.tubes, chosen):
-        cut, estimate = cuts[marker.name], estimates.get(marker.name)
-        own = {name: value_for(cut, name) for name in values}
-        doubt = ""
-        if values and marker.name not in settled and not marker.base:
-            density = density_of(list(values.values()), study.transformed)
-            doubt = _batch_doubt(values, own, batches, study.transformed)
-            doubt = doubt or (estimate.doubt if estimate else misfit_doubt(density, own) if density else "")
-        source = "estimated" if estimate else "given by sample" if isinstance(cut, BySample) else "given"
-        percent = 100 * _shares_above(values, own).mean() if values else np.nan
-        rows.append((_middle(cut, study.names), source, percent, doubt))
+    for marker, values in zip(chosen, study.survey.of(study.tubes).all_values(chosen), strict=True):
+        cut = cuts[marker.name]
+        given = "given by sample" if isinstance(cut, BySample) else "given"
+        source = given if marker.name in study.given else "estimated"
+        shares = [np.mean(row > np.float64(value_for(cut, name))) for name, row in values.items()]
+        percent = 100 * np.mean(shares) if shares else np.nan
+        rows.append((_middle(cut, study.names), source, percent, doubts.get(marker.name, "")))
     index = pd.Index(names, name="marker")
     return pd.DataFrame(rows, index=index, columns=["threshold", "source", "percent_positive", "doubt"])
+
+
+def threshold_notes(study: Study, markers: Sequence[str]) -> list[str]:
+    """What a result must say of the thresholds that it rests on."""
+    notes = []
+    if estimated := [name for name in markers if name not in study.given]:
+        which = "all markers" if len(estimated) == len(markers) else listing(estimated, len(markers))
+        notes.append(f"Thresholds are estimates for {which}. Check them before you rely on a gate.")
+    doubts = study.doubts(markers)
+    for side, doubt in (("negative", ALL_NEGATIVE), ("positive", ALL_POSITIVE)):
+        if lopsided := [name for name, own in doubts.items() if own == doubt and name in study.given]:
+            notes.append(
+                f"The given threshold leaves every cell {side} for {listing(lopsided, len(markers))}. "
+                "Check that it is in the data's own units."
+            )
+            doubts = {name: own for name, own in doubts.items() if name not in lopsided}
+    if doubts:
+        notes.append(f"The threshold is doubtful for {listing(doubts, len(markers))}.")
+    return notes
 
 
 def write_thresholds(study: Study, path: PathLike, *, overwrite: bool = False) -> Path:
@@ -123,7 +130,7 @@ def chosen_markers(study: Study, markers: Iterable[str] | None) -> list[Marker]:
     ]
 
 
-def samples_by_level(study: Study, by: str | None, complete: bool = True) -> dict[str, list[str]]:
+def samples_by_level(study: Study, by: str | None, complete: bool = True) -> Levels:
     """The samples' names for each value of a column of the sheet, or all together."""
     if by is None:
         return {OTHERS: study.names}
@@ -132,10 +139,8 @@ def samples_by_level(study: Study, by: str | None, complete: bool = True) -> dic
         raise GatingError(
             "Thresholds that are set by group would fake a difference. Use by='batch', or none."
         )
-    levels: dict[str, list[str]] = {}
-    for name, level in study.sheet_text[column.name].items():
-        levels.setdefault(OTHERS if pd.isna(level) else str(level), []).append(str(name))
-    if (blank := levels.pop(OTHERS, None)) and complete:
+    levels = study.samples_by(by)
+    if complete and (blank := column.index[column.isna()].tolist()):
         raise GatingError(f"The sample sheet gives no {column.name} for {listing(blank)}. Fill it in.")
     return levels
 
@@ -152,45 +157,32 @@ def _middle(cut: Threshold, samples: list[str]) -> float:
     return float(np.median([value_for(cut, name) for name in samples]))
 
 
-def _second_cut(study: Study, marker: Marker, values: Values, earlier: dict[str, float]) -> Estimate:
-    """A cut among the cells above the first: the one just estimated, or else the one in force."""
-    first = earlier[marker.base] if marker.base in earlier else study.cuts([marker.base])[marker.base]
-    above = {name: row[row > value_for(first, name)] for name, row in values.items()}
-    positives = {name: row for name, row in above.items() if len(row)}
-    if not positives:
-        raise GatingError(f"No cell is {marker.base}+, so {marker.name} cannot be estimated.")
-    estimate = estimate_cut(positives, study.transformed)
-    if estimate.threshold > max(value_for(first, name) for name in values) and not estimate.doubt:
-        return estimate
-    middle = np.median([np.median(row) for row in positives.values()])
-    return Estimate(float(f"{middle:.4g}"), "the positive cells form one population, which is cut in half")
+def _first_cuts(survey: Survey, marker: Marker, levels: Levels) -> tuple[dict[str, float], bool]:
+    """Each level's cut, and whether all are beyond doubt."""
+    if marker.kind in NEVER_ESTIMATED or (profile := survey.profile(marker)) is None:
+        estimate = survey.estimate(marker)
+        return dict.fromkeys(levels, estimate.threshold), not estimate.doubt
+    cuts = profile.level_thresholds(levels)
+    by_sample = {name: cuts[level] for level, names in levels.items() for name in names}
+    samples = [sample for sample in survey.samples if sample.name in by_sample]
+    return cuts, not survey.doubt(marker, BySample.of(by_sample), samples, {})
 
 
-def _batch_doubt(
-    values: Values, cuts: dict[str, float], batches: dict[str, list[str]], transformed: bool
-) -> str:
-    """Name the batches that would be cut elsewhere, or else those that differ far more than their samples."""
-    parts = {batch: {n: values[n] for n in names if n in values} for batch, names in batches.items()}
-    shares = {batch: _shares_above(own, cuts) for batch, own in parts.items() if own}
-    if len(shares) < 2:
-        return ""
-    unsuited = []
-    for batch, share in shares.items():
-        own = estimate_cut(parts[batch], transformed)
-        moved = share - _shares_above(parts[batch], dict.fromkeys(cuts, own.threshold))
-        if not own.doubt and abs(moved.mean()) > MISPLACED_SHARE:
-            unsuited.append(f"batch {batch} would be cut at {own.threshold:g}")
-    if unsuited:
-        return listing(unsuited, 4)
-    low, *_, high = sorted(shares, key=lambda batch: shares[batch].mean())
-    gap = shares[high].mean() - shares[low].mean()
-    spread = np.concatenate([share - share.mean() for share in shares.values()]).std()
-    if gap > max(2 * MISPLACED_SHARE, 3 * spread) and min(len(shares[low]), len(shares[high])) > 2:
-        return (
-            f"{shares[low].mean():.0%} are positive in batch {low}, and {shares[high].mean():.0%} in {high}"
-        )
-    return ""
-
-
-def _shares_above(values: Values, cuts: dict[str, float]) -> np.ndarray:
-    return np.array([np.count_nonzero(row > np.float64(cuts[n])) / len(row) for n, row in values.items()])
+def _second_cuts(
+    study: Study, values: Values, marker: Marker, levels: Levels, earlier: Cuts
+) -> tuple[dict[str, float], bool]:
+    """Cuts among the cells above the first: the one just estimated, or else the one in force."""
+    cuts, clear = {}, True
+    for level, names in levels.items():
+        own = earlier[level]
+        first = own[marker.base] if marker.base in own else study.cuts([marker.base])[marker.base]
+        above = {n: values[n][values[n] > value_for(first, n)] for n in sorted(names) if n in values}
+        positives = {name: row for name, row in above.items() if len(row)}
+        if not positives:
+            raise GatingError(f"No cell is {marker.base}+, so {marker.name} cannot be estimated.")
+        gap = gap_among(positives, study.transformed)
+        if gap is None or gap <= max(value_for(first, name) for name in above):
+            # They form one population, which is cut in half.
+            gap, clear = float(f"{np.median([np.median(row) for row in positives.values()]):.4g}"), False
+        cuts[level] = gap
+    return cuts, clear

@@ -25,8 +25,9 @@ from gtwidgets.samples.sample import Sample
 from gtwidgets.study.cleaning import group_differences, removed_table, summary
 from gtwidgets.study.sheet import Sheet, with_counts
 from gtwidgets.tasks import run_tasks
-from gtwidgets.thresholds.estimate import NEVER_ESTIMATED, Estimate, estimate_cuts
+from gtwidgets.thresholds.estimate import NEVER_ESTIMATED, Estimate
 from gtwidgets.thresholds.given import check_second, resolve_thresholds
+from gtwidgets.thresholds.survey import Survey
 
 GateLike = Gate | str
 
@@ -73,17 +74,17 @@ class Study:
         self._cleaning_notes: tuple[str, ...] = ()
         self.derivation: Derivation | None = None
         self.given: dict[str, Threshold] = {}
-        # Estimates come from every sample that was loaded, so that selecting samples moves no threshold.
-        self._basis = self.tubes
-        self._estimates: dict[str, Estimate] = {}
-        self._pinned: dict[str, Estimate] = {}
-        if thresholds is not None:
-            self.given = resolve_thresholds(thresholds, self.panel, self.sheet_text)
-            self._check_second_thresholds(self.given)
         stained = [m.name for m in self.panel.markers.values() if m.kind in ("stained", "exclusion")]
         if first.spillover:  # after unmixing, the dyes are the markers and the raw detectors are not
             raw = set(first.spillover.detectors).difference(first.spillover.channels)
             stained = [name for name in stained if self.panel.markers[name].channel not in raw]
+        # Estimates come from every sample that was loaded, so that selecting samples moves no threshold.
+        self.survey = Survey(self.tubes, [self.panel.markers[name] for name in stained], transformed)
+        self._pinned: dict[str, Survey] = {}  # a marker that a pre-gate cuts is estimated outside that gate
+        self._with_dead: dict[Survey, Survey] = {}  # and a viability dye with the dead cells put back
+        if thresholds is not None:
+            self.given = resolve_thresholds(thresholds, self.panel, self.sheet_text)
+            self._check_second_thresholds(self.given)
         self._markers = self._in_panel_order(self.given or stained)
 
     @classmethod
@@ -186,7 +187,8 @@ class Study:
     @property
     def estimates(self) -> dict[str, Estimate]:
         """The thresholds that are estimates, by marker."""
-        return self.estimate(name for name in (*self._markers, *self._pinned) if name not in self.given)
+        in_gates = [name for name, survey in self._pinned.items() if name in survey.estimates]
+        return self.estimate(name for name in (*self._markers, *in_gates) if name not in self.given)
 
     def has_threshold(self, marker: str) -> bool:
         """Whether a marker's threshold is given or can be estimated."""
@@ -196,21 +198,50 @@ class Study:
     def estimate(self, markers: Iterable[str]) -> dict[str, Estimate]:
         """What the data suggest for some markers inside the pre-gates, whatever was given."""
         found = [self.panel.find(name) for name in markers]
-        self._estimate_dyes(marker.name for marker in found)
-        if todo := [m for m in found if m.name not in self._estimates and m.name not in self._pinned]:
-            for marker in todo:
-                if marker.base or marker.kind in NEVER_ESTIMATED:
-                    raise GatingError(
-                        f"{marker.name} has no threshold, and such a one is never estimated. "
-                        + remedy(
-                            f"Give it one, as in study.with_thresholds({{{marker.name!r}: 5000}}).",
-                            command="Give it one in a table, with --thresholds.",
-                            explorer="Give it one under Thresholds.",
-                        )
+        for marker in found:
+            if marker.base or marker.kind in NEVER_ESTIMATED:
+                raise GatingError(
+                    f"{marker.name} has no threshold, and such a one is never estimated. "
+                    + remedy(
+                        f"Give it one, as in study.with_thresholds({{{marker.name!r}: 5000}}).",
+                        command="Give it one in a table, with --thresholds.",
+                        explorer="Give it one under Thresholds.",
                     )
-            cuts = estimate_cuts(self._basis, todo, self.transformed)
-            self._estimates.update(zip((marker.name for marker in todo), cuts, strict=True))
-        return {m.name: self._pinned.get(m.name) or self._estimates[m.name] for m in found}
+                )
+        return {marker.name: self.survey_for(marker.name).estimate(marker) for marker in found}
+
+    def survey_for(self, marker: str) -> Survey:
+        """The cells that a marker is estimated from: `survey`, or those outside a gate that cuts it."""
+        if marker in self._pinned:
+            return self._pinned[marker]
+        dyes = {name for step in self.clean_up if step.removes == "dead" for name in step.channels}
+        if marker not in self.panel.markers or self.panel.markers[marker].channel not in dyes:
+            return self.survey
+        if self.survey not in self._with_dead:
+            self._with_dead[self.survey] = self.without_cleaning("dead").survey
+        return self._with_dead[self.survey]
+
+    def doubts(self, markers: Iterable[str] | None = None) -> dict[str, str]:
+        """Why thresholds in force may be wrong, whether given or estimated. Fair ones are left out.
+
+        Batches are compared, and the groups are never read. By default for all of the study's markers.
+        """
+        names = self.searched_markers(self._markers if markers is None else markers)
+        settled = self.settled_markers
+        uncut = [name for name in names if name not in settled and self.survey_for(name) is self.survey]
+        batches = self.samples_by(self.roles.batch) if self.roles.batch else {}
+        found = {
+            name: self.survey.doubt(self.panel.find(name), cut, self.tubes, batches)
+            for name, cut in self.cuts(uncut).items()
+        }
+        return {name: doubt for name, doubt in found.items() if doubt}
+
+    def samples_by(self, column: str) -> dict[str, list[str]]:
+        """The samples' names for each value in a column of the sheet. Those with none are left out."""
+        levels: dict[str, list[str]] = {}
+        for name, level in self.sheet_text[self.column(column).name].dropna().items():
+            levels.setdefault(str(level), []).append(str(name))
+        return levels
 
     def cuts(self, markers: Iterable[str]) -> dict[str, Threshold]:
         """The thresholds in force, given or estimated, under the markers' full names."""
@@ -280,12 +311,10 @@ class Study:
         A gate on the channels of a clean-up step takes that step's place.
         """
         chosen = self.gate(gate)
-        used = {
-            c.marker: self._estimates[c.marker] for c in _conditions(chosen) if c.marker in self._estimates
-        }
+        pinned = {condition.marker: self.survey_for(condition.marker) for condition in _conditions(chosen)}
         steps = _beside(self.clean_up, chosen, self.names)
         study = self._with_steps("within", gate, steps)._inside(chosen)
-        study._pinned = self._pinned | used
+        study._pinned = self._pinned | pinned
         return study
 
     @property
@@ -301,7 +330,9 @@ class Study:
     def cleaned(self) -> "Study":
         """The study under the clean-up gates that its raw events call for, as `read_study` places them."""
         notes = Notes()
-        steps = plan_cleaning([tube.root for tube in self._basis], self.panel, self.transformed, notes)
+        steps = plan_cleaning(
+            [tube.root for tube in self.survey.samples], self.panel, self.transformed, notes
+        )
         if self.origin:
             steps = tuple(step.on_axes(self.origin.axes) for step in steps)
         for gate in self.own_pre_gates:
@@ -365,7 +396,7 @@ class Study:
         ignore
             Columns that only describe the samples, and say nothing about the design.
         """
-        return self._with("with_roles", roles, description=self.description.with_roles(roles), _estimates={})
+        return self._with("with_roles", roles, description=self.description.with_roles(roles))
 
     def column(self, name: str) -> pd.Series:
         """A column of the sample sheet, whatever its letter case."""
@@ -481,19 +512,13 @@ class Study:
             if marker.base and (marker.base in self.given or marker.kind not in NEVER_ESTIMATED):
                 check_second(marker.base, self.cuts([marker.base])[marker.base], self.given[name], self.names)
 
-    def _estimate_dyes(self, markers: Iterable[str]) -> None:
-        """A viability dye's threshold is estimated with the dead cells put back."""
-        channels = {name for step in self.clean_up if step.removes == "dead" for name in step.channels}
-        dyes = [name for name in markers if self.panel.find(name).channel in channels]
-        if todo := [name for name in dyes if name not in self._estimates]:
-            self._estimates.update(self.without_cleaning("dead").estimate(todo))
-
     def _inside(self, gate: Gate) -> "Study":
         """This study inside one more pre-gate, with nothing added to its history."""
-        inside = {tube.name: tube.within(gate) for tube in self._basis if _applies(gate, tube.name)}
+        inside = {tube.name: tube.within(gate) for tube in self.survey.samples if _applies(gate, tube.name)}
         study = copy.copy(self)
         study.tubes = tuple(inside.get(tube.name) or tube.within(gate) for tube in self.tubes)
-        study.pre_gates, study._basis, study._estimates = (*self.pre_gates, gate), tuple(inside.values()), {}
+        study.pre_gates = (*self.pre_gates, gate)
+        study.survey, study._with_dead = self.survey.regated(inside.values()), {}
         return study
 
     def _with_steps(self, method: str, argument: Any, steps: tuple[Step, ...]) -> "Study":
@@ -502,10 +527,11 @@ class Study:
         if steps == self.clean_up:
             return study
         gates = tuple(step.gate for step in steps)
-        roots = {tube.name: tube.root for tube in self._basis}
+        roots = {tube.name: tube.root for tube in self.survey.samples}
         tubes = {name: root.within(And(gates)) if gates else root for name, root in roots.items()}
-        study.tubes, study._basis = tuple(tubes[name] for name in self.names), tuple(tubes.values())
-        study.clean_up, study.pre_gates, study._estimates = steps, gates, {}
+        study.tubes = tuple(tubes[name] for name in self.names)
+        study.survey, study._with_dead = self.survey.regated(tubes.values()), {}
+        study.clean_up, study.pre_gates = steps, gates
         study._cleaning_notes = (*summary(steps), *group_differences(steps, self.sheet.get("group")))
         study.notes = (*(n for n in self.notes if n not in self._cleaning_notes), *study._cleaning_notes)
         for gate in self.own_pre_gates:

@@ -1,130 +1,183 @@
 """Where to cut a density: in a valley, else at a shoulder, else at the edge of its one peak."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
-from gtwidgets.thresholds.density import BINS, FULL_WEIGHT_CELLS, Density
+from gtwidgets.thresholds.agreement import Agreement
+from gtwidgets.thresholds.density import BINS
+from gtwidgets.thresholds.scale import Scale
+from gtwidgets.thresholds.shape import Shape, bin_at, rim, run
 
-MISPLACED_SHARE = 0.1  # of a sample's or batch's cells, between a cut and the one that would suit it
-_SURE = 3.0  # standard errors
-_CLEAR_DEPTH = 0.25  # how far a valley must fall below the lower of its peaks
-_EDGE = 2.6  # standard deviations, which leave out 0.5 % of a normal peak
+Feature = Literal["valley", "shoulder", "edge"]
+_RARE = 0.02
+_FLAT = 0.375  # the middle half's width over the middle 95 %'s, which is 0.34 in a normal peak
+_STRAY = 0.005
+_EDGE = 2.2  # half widths at half height, which leave out 0.5 % of a normal peak
+_TELLING = 0.15  # of `Agreement.explained`
 
 
-def find_cut(density: Density, exclusion: bool) -> tuple[int, str]:
-    """The bin to cut at, and why that is not a clear cut, if it is not.
+@dataclass(frozen=True, slots=True)
+class Expectation:
+    """What is known of a marker apart from its density.
 
-    On an ``exclusion`` channel with no valley, the main peak is the cells to keep, however bright it is.
+    A main peak above ``bright`` is taken to be positive; where that is None, nothing tells. It is surely
+    negative up to ``dim``, and surely positive above ``brilliant``. On an ``exclusion`` channel it is the
+    cells to keep, however bright. A ``common`` marker, such as CD45, is likelier on all cells than on none.
     """
-    height = density.pooled
-    below = np.cumsum(height) / height.sum()
-    # Of two gaps that are equally deep, the one that divides more cells is the marker's own.
-    weight = np.sqrt(np.minimum(below, 1 - below).clip(0)) * density.allowed
-    depth, dent = _depth(density), _dent(density)
-    dent[: np.argmax(height) if exclusion else 0] = 0
-    valley, shoulder = int(np.argmax(depth * weight)), int(np.argmax(dent * weight))
-    shoulder_score = dent[shoulder] * weight[shoulder]
-    if (score := depth[valley] * weight[valley]) > shoulder_score / 4:
-        # With negative, dim and bright cells, the dim ones are positive too.
-        valley = int(np.flatnonzero((depth * weight > 0.6 * score) & (depth > 0.4)).min(initial=valley))
-        doubt = "" if depth[valley] >= _CLEAR_DEPTH else "the two populations overlap widely"
-        return _within_valley(density, valley), doubt
-    if shoulder_score > 0.03 or (shoulder_score > 0 and dent[shoulder] > 0.4):
-        first, last = _run(dent > 0, shoulder)
-        elbow = first + int(np.argmax((-np.log1p(-dent) * np.sqrt(weight))[first:last]))
-        return elbow, "there is no gap, so the cut is where the main peak meets its tail"
-    return _edge(density, exclusion), "there is only one peak, so the cut is at its edge"
+
+    bright: float | None = None
+    dim: float = -np.inf
+    brilliant: float = np.inf
+    exclusion: bool = False
+    common: bool = False
+
+    @classmethod
+    def on(cls, scale: Scale) -> "Expectation":
+        """What the distance from zero says."""
+        if scale.bright is None:
+            return cls()
+        return cls(scale.bright, scale.floor if scale.spike else scale.bright / 2, 3 * scale.bright)
 
 
-def valleys(density: Density) -> np.ndarray:
-    """The lowest bin of each clear valley."""
-    height = density.pooled
-    found = []
-    for lowest in np.flatnonzero((_depth(density) >= _CLEAR_DEPTH) & density.allowed):
-        first, last = _run(height < height[lowest] / (1 - _CLEAR_DEPTH), lowest)
-        if height[lowest] <= height[first:last].min():
-            found.append(lowest)
-    return np.array(found, dtype=int)
+@dataclass(frozen=True, slots=True)
+class Cut:
+    """``place`` is in bins from the density's first edge."""
+
+    place: float
+    feature: Feature
 
 
-def misfits(density: Density, cuts: Sequence[float]) -> np.ndarray:
-    """For each sample, whether its cut runs through a hill while a clear valley of its own lies well away."""
-    height, cells = density.by_sample, density.cells[:, None]
-    at = np.arange(len(height))[:, None], density.values.searchsorted(cuts).clip(max=BINS - 1)[:, None]
-    rim, below = _rim(height), np.cumsum(height, axis=1)
-    valleys = (height < 0.4 * np.minimum(rim, height[at])) & (rim * cells > 2) & density.allowed
-    valleys &= (np.minimum(below, 1 - below) > 0.05) & (cells >= 2 * FULL_WEIGHT_CELLS)
-    moved = np.where(valleys, np.abs(below - below[at]), np.inf).min(axis=1)
-    return (height[at] > 0.7 * rim[at])[:, 0] & np.isfinite(moved) & (moved > MISPLACED_SHARE)
+def find_cut(shape: Shape, expected: Expectation, agreement: Agreement | None = None) -> Cut:
+    shoulder, strength = _best_shoulder(shape, expected)
+    valley = _best_valley(shape, agreement, least_score=strength / 4)
+    if valley is not None:
+        foot = _foot_of_dim_cells(shape, valley)
+        return Cut(_within_valley(shape, valley), "valley") if foot is None else Cut(foot + 0.5, "shoulder")
+    if strength:
+        return Cut(_borne_out(shape, shoulder, agreement) + 0.5, "shoulder")
+    if _is_two_merged(shape, expected):
+        return Cut(shape.otsu + 1.0, "shoulder")
+    if _peak_is_positive(shape, expected):
+        return Cut(_below_positives(shape, expected) + 0.5, "edge")
+    return Cut(_above_negatives(shape, None if expected.exclusion else agreement) + 0.5, "edge")
 
 
-def _rim(height: np.ndarray) -> np.ndarray:
-    """For each bin, the lower of the highest points to its left and to its right."""
-    from_right = np.maximum.accumulate(height[..., ::-1], axis=-1)[..., ::-1]
-    return np.minimum(np.maximum.accumulate(height, axis=-1), from_right)
+def side_is_plain(shape: Shape, expected: Expectation) -> bool:
+    """Whether the main peak is surely negative, or surely positive."""
+    if expected.exclusion or not shape.density.allowed[shape.peak]:
+        return True
+    if expected.bright is None:
+        return expected.common
+    return not expected.dim < shape.density.values[shape.peak] <= expected.brilliant
 
 
-def _run(inside: np.ndarray, tube: int) -> tuple[int, int]:
-    """The start and stop of the run of true values around one of them."""
-    outside = np.flatnonzero(~inside)
-    start, stop = outside[outside < tube].max(initial=-1) + 1, outside[outside > tube].min(initial=BINS)
-    return int(start), int(stop)
+def _best_valley(shape: Shape, agreement: Agreement | None, least_score: float) -> int | None:
+    scores = shape.depth * shape.balance
+    if scores.max() <= least_score:
+        return None
+    if agreement is not None:  # a gap that no other marker knows of may be an artefact of the axis
+        scores = scores * np.sqrt(0.1 + agreement.explained)
+    best = int(np.argmax(scores))
+    # With negative, dim and bright cells, the dim ones are positive too.
+    return int(np.flatnonzero((scores > 0.6 * scores[best]) & (shape.depth > 0.4)).min(initial=best))
 
 
-def _depth(density: Density) -> np.ndarray:
-    """How far, from 0 to 1, each valley's lowest bin lies below its rim, where that is more than noise."""
-    height, rim = density.pooled, _rim(density.pooled)
-    order = np.argsort(height)
-    noise = np.hypot(density.error, np.interp(rim, height[order], density.error[order]))
-    lowest = np.pad((height[1:-1] <= height[:-2]) & (height[1:-1] <= height[2:]), 1)
-    return (1 - height / rim) * lowest * (rim - height > _SURE * noise)
-
-
-def _within_valley(density: Density, lowest: int) -> int:
+def _within_valley(shape: Shape, lowest: int) -> float:
     """The middle of the valley's floor, drawn a third of the way toward Otsu's cut.
 
     Otsu's cut is biased when the populations differ in size or spread. A valley is not, but a shallow one
     slides away from the larger population. So Otsu's cut is heeded only while it stays in the valley.
     """
-    height, bins = density.pooled, np.arange(BINS)
-    bottom, rim = height[lowest], _rim(height)[lowest]
-    level = bottom + min(0.15 * (rim - bottom), bottom + 0.01 * rim)
-    first, last = _run((height <= level) & density.allowed, lowest)
-    middle = float(np.average(bins[first:last], weights=level - height[first:last]))
-
-    share, moment = np.cumsum(height) / height.sum(), np.cumsum(height * bins) / height.sum()
-    otsu = int(np.argmax((moment[-1] * share - moment) ** 2 / np.maximum(share * (1 - share), 1e-9)))
-    first, last = _run((height <= max(level, min(1.6 * bottom, 0.99 * rim))) & density.allowed, lowest)
-    return round(middle + (min(max(otsu, first), last - 1) - middle) / 3)
+    height, allowed = shape.height, shape.density.allowed
+    bottom, top, middle = height[lowest], rim(height)[lowest], shape.floor_of(lowest)
+    first, last = run((height <= min(1.6 * bottom + 0.005 * top, 0.99 * top)) & allowed, lowest)
+    return middle + (min(max(shape.otsu, first), last - 1) + 0.5 - middle) / 3
 
 
-def _dent(density: Density) -> np.ndarray:
-    """How far, from 0 to 1, the density sags below its log-concave cover. One population has no sag."""
-    sure = np.flatnonzero(density.pooled > _SURE * density.error + 1e-9).tolist()
-    dent = np.zeros(BINS)
-    if len(sure) < 3:
-        return dent
-    level = np.log(np.maximum(density.pooled - density.error, 1e-12)).tolist()
-    hull: list[int] = []
-    for c in sure:
-        while len(hull) > 1:
-            a, b = hull[-2:]
-            if (level[b] - level[a]) * (c - a) > (level[c] - level[a]) * (b - a):
-                break
-            hull.pop()
-        hull.append(c)
-    inner = np.arange(sure[0], sure[-1] + 1)
-    cover = np.exp(np.interp(inner, hull, [level[corner] for corner in hull]))
-    dent[inner] = np.minimum(1 - (density.pooled + density.error)[inner] / cover, 0.999)
-    return np.where((dent > 0.08) & density.allowed, dent, 0)
+def _foot_of_dim_cells(shape: Shape, valley: int) -> int | None:
+    """The main peak's foot, if a valley parts only a few bright cells from a long tail of more."""
+    bright = 1 - shape.below[valley]
+    if bright > _RARE or shape.density.scale.spike:
+        return None
+    foot, strength = shape.shoulder(shape.peak, (shape.peak + valley) // 2)
+    inner = strength and foot < (shape.peak + valley) // 2 - 1
+    return foot if inner and shape.below[valley] - shape.below[foot] > bright else None
 
 
-def _edge(density: Density, exclusion: bool) -> int:
-    """Above a dim peak, or below a bright one."""
-    height, peak = density.pooled, int(np.argmax(density.pooled))
-    first, last = _run(height > height[peak] / 2, peak)
-    spread = (last - first) / 2.355
-    side = -1 if density.values[peak] > density.scale.bright and not exclusion else 1
-    lowest = int(density.values.searchsorted(density.scale.floor))
-    return min(max(round(peak + side * _EDGE * spread), lowest), BINS - 1)
+def _best_shoulder(shape: Shape, expected: Expectation) -> tuple[int, float]:
+    """The bin and strength of the shoulder that parts negative from positive cells best."""
+    upper, lower = shape.shoulder(shape.peak, BINS), shape.shoulder(0, shape.peak)
+    if expected.exclusion:
+        return upper
+    if expected.bright is not None:
+        dark = np.interp(shape.density.place(expected.bright), np.arange(BINS) + 1, shape.below)
+        if not _peak_is_positive(shape, expected) or shape.below[lower[0]] > 2 * dark:
+            lower = (0, 0.0)  # the peak is negative too, or the shoulder is positive too
+        if shape.density.values[shape.peak] > expected.brilliant:
+            return lower
+    return max(upper, lower, key=lambda shoulder: shoulder[1])
+
+
+def _peak_is_positive(shape: Shape, expected: Expectation) -> bool:
+    if expected.exclusion or not shape.density.allowed[shape.peak]:
+        return False
+    if expected.bright is not None:
+        least = expected.dim if expected.common else expected.bright
+        return bool(shape.density.values[shape.peak] > least)
+    # A tail is likelier to be a few cells of the other kind than a quirk of these.
+    down, up = shape.peak - shape.quantile(_STRAY), shape.quantile(1 - _STRAY) - shape.peak
+    return expected.common or down > 1.2 * up
+
+
+def _below_positives(shape: Shape, expected: Expectation) -> int:
+    """Under nearly all cells, but for those that are no brighter than a background."""
+    background = bin_at(float(shape.density.place(max(expected.dim, shape.density.scale.floor))))
+    return max(shape.quantile(_STRAY), background, shape.lowest_allowed)
+
+
+def _above_negatives(shape: Shape, agreement: Agreement | None) -> int:
+    """The edge of a negative peak, which dim positive cells may have widened on its upper side.
+
+    So the edge is drawn in to that of the cells which other markers show to be negative, but never past the
+    mirror image of the peak's lower side.
+    """
+    left, right = shape.half_widths
+    edge = shape.peak + _EDGE * right
+    if agreement is not None:
+        scale, values = shape.density.scale, shape.density.values
+        peak, half = values[shape.peak], values[bin_at(shape.peak - left)]
+        mirrored = 0 if scale.spike else float(shape.density.place(peak + _EDGE * (peak - half)))
+        edge = min(edge, max(mirrored, agreement.negative_edge))
+    return max(bin_at(round(edge)), shape.lowest_allowed)
+
+
+def _borne_out(shape: Shape, cut: int, agreement: Agreement | None) -> int:
+    """Raise a cut on a falling slope until the other markers bear it out nearly as well as any.
+
+    Some kinds of negative cell are brighter than others, so they reach past the foot of the main peak.
+    """
+    if agreement is None or cut < shape.peak or _has_second_hill(shape):
+        return cut
+    explained = agreement.explained[cut : cut + BINS // 4]
+    if explained.max() < _TELLING:
+        return cut
+    first_good = cut + int(np.argmax(explained >= 0.9 * explained.max()))
+    return min(first_good, max(agreement.negative_edge, cut + BINS // 16))
+
+
+def _has_second_hill(shape: Shape) -> bool:
+    """Whether the density rises again above the main peak, to a hill of many cells."""
+    slope = shape.height[shape.peak : shape.quantile(0.8) + 1]
+    return bool((slope > 1.1 * np.minimum.accumulate(slope)).any())
+
+
+def _is_two_merged(shape: Shape, expected: Expectation) -> bool:
+    """Whether a lone peak is too flat on top for one population."""
+    if expected.common or expected.exclusion or not shape.density.allowed[shape.quantile(0.25)]:
+        return False
+    low, lower, upper, high = np.interp([0.025, 0.25, 0.75, 0.975], shape.below, np.arange(BINS))
+    all_bright = expected.bright is not None and shape.density.values[int(lower)] > expected.bright
+    sampling_error = shape.density.cells.sum() ** -0.5
+    return bool(upper - lower > (_FLAT + sampling_error) * (high - low)) and not all_bright

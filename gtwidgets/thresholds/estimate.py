@@ -1,30 +1,23 @@
-"""Estimate thresholds from the data alone."""
+"""An estimated threshold, with what else its marker's density shows."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gtwidgets.errors import listing
-from gtwidgets.samples.panel import Marker
-from gtwidgets.samples.sample import Sample
 from gtwidgets.samples.source import Kind
-from gtwidgets.samples.subsample import Subsample
-from gtwidgets.tasks import run_tasks
-from gtwidgets.thresholds.cut import find_cut, misfits, valleys
-from gtwidgets.thresholds.density import BINS, FULL_WEIGHT_CELLS, Density, density_of
+from gtwidgets.thresholds.cut import Expectation
+from gtwidgets.thresholds.density import Density, Values
+from gtwidgets.thresholds.doubts import doubt
+from gtwidgets.thresholds.profile import Profile
+from gtwidgets.thresholds.quantiles import typical_values
+from gtwidgets.thresholds.scale import Instrument, Measurement
 
 NEVER_ESTIMATED = ("time", "scatter", "dna", "barcode", "instrument", "label")
-CELLS_IN_ALL = 200_000
-LEAST_PER_SAMPLE = 5_000
-_NEAR = BINS // 8
-
-Values = dict[str, np.ndarray]  # one marker's finite values, sorted, for each sample that has any
 
 
 @dataclass(frozen=True, slots=True)
 class Estimate:
-    """A cut in the data's own units. ``doubt`` says why it is not a clear one, or is empty.
+    """A cut in the data's own units. ``doubt`` says why it may be wrong, or is empty.
 
     ``valleys`` are the density's other clear valleys. A cut at or below ``noise`` would only part the noise
     around zero.
@@ -36,72 +29,42 @@ class Estimate:
     noise: float = -np.inf
 
 
-def estimate_cuts(samples: Sequence[Sample], markers: Sequence[Marker], transformed: bool) -> list[Estimate]:
-    """One cut for each marker, which depends on no other marker and on no group."""
-    sampled = sampled_values(samples, markers)
-    return [estimate_cut(values, transformed, marker.kind) for marker, values in sampled]
-
-
 def estimate_cut(values: Values, transformed: bool, kind: Kind = "stained") -> Estimate:
-    """The cut for one marker."""
+    """The cut for one marker, from its values alone."""
+    return estimate_of(_alone(values, transformed, kind))
+
+
+def gap_among(values: Values, transformed: bool) -> float | None:
+    """A cut in a clear valley of some values, if they have one."""
+    found = _alone(values, transformed, "stained")
+    return found.threshold if isinstance(found, Profile) and found.clear else None
+
+
+def estimate_of(found: Profile | Estimate) -> Estimate:
+    if isinstance(found, Estimate):
+        return found
+    cuts = dict.fromkeys(found.density.names, found.threshold)
+    return Estimate(
+        found.threshold, doubt(found, cuts), found.other_valleys, float(found.density.scale.noise)
+    )
+
+
+def varying(values: Values) -> np.ndarray | None:
+    """A marker's typical values, or None if it has only one or none."""
+    typical = typical_values(list(values.values())) if values else None
+    return typical if typical is not None and typical[0] < typical[-1] else None
+
+
+def without_spread(values: Values) -> Estimate:
     if not values:
         return Estimate(0.0, "there are no cells to estimate it from")
-    density = density_of(list(values.values()), transformed)
-    if density is None:
-        return Estimate(float(next(iter(values.values()))[-1]), "nearly every cell has the same value")
-    position, doubt = find_cut(density, exclusion=kind == "exclusion")
-    digits = -int(np.floor(np.log10(np.gradient(density.values)[position])))  # as fine as a bin
-    threshold = round(float(density.values[position]), digits) + 0.0
-    doubt = doubt or misfit_doubt(density, dict.fromkeys(values, threshold))
-    others = [float(f"{density.values[at]:.3g}") for at in valleys(density) if abs(at - position) > _NEAR / 2]
-    noise = density.scale.floor / 2.5 if density.scale.zero_heavy else density.scale.floor
-    return Estimate(threshold, doubt, tuple(others), noise)
+    return Estimate(float(typical_values(list(values.values()))[-1]), "nearly every cell has the same value")
 
 
-def level_cuts(
-    values: Values, levels: dict[str, list[str]], transformed: bool, kind: Kind
-) -> dict[str, Estimate]:
-    """A cut for each batch, or other list of samples.
-
-    A doubtful cut that lies far from the common one has followed another feature of the density, and not
-    a shift. It would add a batch effect, so that batch gets the common cut.
-    """
-    common = estimate_cut(values, transformed, kind)
-    cuts = dict.fromkeys(levels, common)
-    density = density_of(list(values.values()), transformed) if values and len(levels) > 1 else None
-    for level, names in levels.items():
-        own = {name: values[name] for name in sorted(names) if name in values}
-        if density and sum(map(len, own.values())) >= FULL_WEIGHT_CELLS:
-            cut = estimate_cut(own, transformed, kind)
-            here, there = density.values.searchsorted([cut.threshold, common.threshold])
-            cuts[level] = replace(common, doubt=cut.doubt) if cut.doubt and abs(here - there) > _NEAR else cut
-    return cuts
-
-
-def misfit_doubt(density: Density, cuts: dict[str, float]) -> str:
-    """Name the samples that their cuts do not suit, if there are any."""
-    unsuited = [name for name, bad in zip(cuts, misfits(density, list(cuts.values())), strict=True) if bad]
-    return f"it cuts through a population in {listing(unsuited, 4)}" if unsuited else ""
-
-
-def sampled_values(samples: Sequence[Sample], markers: Sequence[Marker]) -> Iterator[tuple[Marker, Values]]:
-    """Each marker with its values in a bounded share of each sample's cells."""
-    dimensions = [marker.dimension for marker in markers]
-    share = max(LEAST_PER_SAMPLE, CELLS_IN_ALL // max(len(samples), 1))
-
-    def draw(sample: Sample) -> np.ndarray:
-        if sample.source.n_events <= 2 * share:
-            return np.sort(sample.values(dimensions))
-        # Drawn as from disk, so that the cuts do not depend on how much memory the computer has.
-        return np.sort(Subsample.of([replace(sample, resident=False)], share).columns(dimensions))
-
-    ordered = sorted(samples, key=lambda sample: sample.name) if dimensions else []
-    tables = run_tasks(draw, ordered, "Sampling")
-    for row, marker in enumerate(markers):
-        rows = {sample.name: _finite(table[row]) for sample, table in zip(ordered, tables, strict=True)}
-        yield marker, {name: values for name, values in rows.items() if len(values)}
-
-
-def _finite(ordered: np.ndarray) -> np.ndarray:
-    clean = not len(ordered) or -np.inf < ordered[0] <= ordered[-1] < np.inf
-    return ordered if clean else ordered[np.isfinite(ordered)]
+def _alone(values: Values, transformed: bool, kind: Kind) -> Profile | Estimate:
+    typical = varying(values)
+    if typical is None:
+        return without_spread(values)
+    scale = Measurement.of([typical], Instrument(transformed)).scale(typical)
+    expected = replace(Expectation.on(scale), exclusion=kind == "exclusion")
+    return Profile(Density.of(values, typical, scale), expected)

@@ -85,15 +85,17 @@ def test_ion_counts_are_not_cut_beside_their_zeros(blur, scale):
     assert not estimate.doubt
 
 
-def test_one_population_is_doubted_and_left_whole():
+def test_one_population_is_left_whole_and_doubted_if_its_side_is_unknown():
     rng = np.random.default_rng(0)
     for share in (0, 1):
         values, _ = stained(rng, share)
         estimate = cut_of(values)
-        assert "only one peak" in estimate.doubt
+        assert not estimate.doubt
         assert np.mean(values > estimate.threshold) == pytest.approx(share, abs=0.015)
+    shown = np.arcsinh(values / 150)
+    assert "only one peak" in cut_of(shown).doubt
     with pytest.warns(gt.GatingWarning, match="no clear cut for X"):
-        gt.estimate_thresholds(study_of(values))
+        gt.estimate_thresholds(study_of(shown))
 
 
 def test_live_cells_that_took_up_some_dye_stay_live():

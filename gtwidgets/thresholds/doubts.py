@@ -1,0 +1,146 @@
+"""Why a threshold may be wrong.
+
+A doubt depends on the cut and the cells alone. So a threshold has the same one whether it was estimated,
+typed or read from a file.
+"""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from gtwidgets.errors import listing
+from gtwidgets.thresholds.cut import side_is_plain
+from gtwidgets.thresholds.density import BINS, Density
+from gtwidgets.thresholds.profile import Profile
+from gtwidgets.thresholds.quantiles import FULL_WEIGHT_CELLS
+from gtwidgets.thresholds.shape import bin_at, rim
+
+Batches = Mapping[str, Sequence[str]]  # the samples of each
+
+ALL_NEGATIVE = "it leaves every cell negative"
+ALL_POSITIVE = "it leaves every cell positive"
+_MISPLACED = 0.1  # the share of cells between a cut and the one that would suit them
+_NUDGE = BINS / 40  # how far two people's cuts may differ
+_CROWD = 0.065  # the share of cells within a nudge of a cut, above which it runs through a crowd
+_BORNE_OUT = 0.45  # of `Agreement.explained`
+_FEW = 0.03
+_BEYOND_CHANCE = 4.0  # standard errors
+
+
+def doubt(profile: Profile, cuts: Mapping[str, float], batches: Batches | None = None) -> str:
+    """The weightiest reason to doubt each sample's cut, or "" if there is none."""
+    places = profile.density.places(cuts)
+    return (
+        _too_few_cells(profile.density)
+        or _in_noise(profile, cuts)
+        or _batch_cut_elsewhere(profile, places, batches or {})
+        or _batches_differ(profile.density, places, batches or {})
+        or _beside_the_gap(profile, places)
+        or _samples_unsuited(profile.density, places)
+        or _through_a_crowd(profile, places)
+        or _side_unknown(profile, places)
+    )
+
+
+def _too_few_cells(density: Density) -> str:
+    cells = density.cells.sum()
+    return f"there are only {cells} cells to judge it by" if cells < FULL_WEIGHT_CELLS else ""
+
+
+def _in_noise(profile: Profile, cuts: Mapping[str, float]) -> str:
+    scale = profile.density.scale
+    highest = max(cuts[name] for name in profile.density.names)
+    # Cuts from an unstained tube can be low, so only those in the inner half of the noise are doubted.
+    inside = scale.instrument_units and highest < min(scale.noise / 2, profile.threshold)
+    return "it lies in the noise around zero" if inside else ""
+
+
+def _batch_cut_elsewhere(profile: Profile, places: np.ndarray, batches: Batches) -> str:
+    density, unsuited = profile.density, []
+    shares = dict(zip(density.names, density.shares_above(places), strict=True))
+    for batch, names in batches.items() if len(batches) > 1 else ():
+        own = profile.among(names)
+        if own is None or not own.clear:
+            continue
+        now = own.density.mean(np.array([shares[name] for name in own.density.names]))
+        place = own.density.mean(places[np.isin(density.names, names)])
+        moved = abs(now - own.density.mean(own.density.shares_above(own.cut.place)))
+        if moved > _MISPLACED and own.shape.sag(place) < own.shape.sag(own.cut.place) / 2:
+            unsuited.append(f"batch {batch} would be cut at {own.threshold:.4g}")
+    return listing(unsuited, 4)
+
+
+def _batches_differ(density: Density, places: np.ndarray, batches: Batches) -> str:
+    """Name two batches whose shares of positive cells differ widely, and far more than their samples'."""
+    enough = density.cells >= FULL_WEIGHT_CELLS
+    members = {batch: np.isin(density.names, names) & enough for batch, names in batches.items()}
+    members = {batch: inside for batch, inside in members.items() if inside.any()}
+    freedom = sum(inside.sum() - 1 for inside in members.values())
+    if len(members) < 2 or freedom < 2:
+        return ""
+    shares = density.shares_above(places)
+    positive, negative = shares * density.cells + 2, (1 - shares) * density.cells + 2
+    odds, counting_variance = np.log(positive / negative), 1 / positive + 1 / negative
+    variance = sum(odds[inside].var() * inside.sum() for inside in members.values()) / freedom
+    variance = max(variance, counting_variance[enough].mean())
+    low, *_, high = sorted(members, key=lambda batch: odds[members[batch]].mean())
+    gap = odds[members[high]].mean() - odds[members[low]].mean()
+    error = np.sqrt(variance * (1 / members[low].sum() + 1 / members[high].sum()))
+    fewest, most = shares[members[low]].mean(), shares[members[high]].mean()
+    wide = most - fewest > 0.25 or (most > 2.5 * fewest and most > _FEW / 3)
+    # The more batches there are, the further apart the outermost two lie by chance.
+    if wide and gap > (_BEYOND_CHANCE + np.log(len(members) / 2) / 2) * error:
+        return f"{_percent(fewest)} are positive in batch {low}, and {_percent(most)} in {high}"
+    return ""
+
+
+def _beside_the_gap(profile: Profile, places: np.ndarray) -> str:
+    density, shape = profile.density, profile.shape
+    if not profile.clear or np.ptp(places) > _NUDGE:
+        return ""
+    place, gap = density.mean(places), profile.cut.place
+    moved = abs(density.mean(density.shares_above(places) - density.shares_above(gap)))
+    on_a_hill = shape.height[bin_at(place)] > 1.5 * shape.height[bin_at(gap)] and shape.sag(place) < 0.25
+    if moved > _MISPLACED and on_a_hill:
+        return f"it cuts through a population, and there is a gap at {profile.threshold:.4g}"
+    return ""
+
+
+def _samples_unsuited(density: Density, places: np.ndarray) -> str:
+    """Name the samples whose cut runs through a hill while a clear valley of their own lies well away."""
+    height, cells = density.by_sample, density.cells[:, None]
+    at = np.arange(len(height))[:, None], places.clip(0, BINS - 1).astype(int)[:, None]
+    top, below = rim(height), np.cumsum(height, axis=1)
+    valleys = (height < 0.4 * np.minimum(top, height[at])) & (top * cells > 2) & density.allowed
+    valleys &= (np.minimum(below, 1 - below) > 0.05) & (cells >= 2 * FULL_WEIGHT_CELLS)
+    moved = np.where(valleys, np.abs(below - below[at]), np.inf).min(axis=1)
+    unsuited = (height[at] > 0.7 * top[at])[:, 0] & np.isfinite(moved) & (moved > _MISPLACED)
+    names = [name for name, bad in zip(density.names, unsuited, strict=True) if bad]
+    return f"it cuts through a population in {listing(names, 4)}" if names else ""
+
+
+def _through_a_crowd(profile: Profile, places: np.ndarray) -> str:
+    density, place = profile.density, profile.density.mean(places)
+    near = density.mean(density.shares_above(places - _NUDGE) - density.shares_above(places + _NUDGE))
+    in_gap = profile.shape.sag(place) >= 0.2
+    borne_out = profile.agreement is not None and profile.agreement.explained[bin_at(place)] >= _BORNE_OUT
+    if near > _CROWD and not in_gap and not borne_out:
+        return "there is no gap, and many cells lie close to the cut"
+    return ""
+
+
+def _side_unknown(profile: Profile, places: np.ndarray) -> str:
+    density, shape, own = profile.density, profile.shape, profile.cut
+    positive = density.mean(density.shares_above(places))
+    whole = min(positive, 1 - positive) < _FEW
+    if own.feature == "edge":
+        lone = whole or positive > 0.8
+    else:  # a thin tail under the peak is no proof that the peak is positive
+        lone = whole and own.feature == "shoulder" and own.place < shape.peak
+    if lone and not side_is_plain(shape, profile.expected):
+        return "there is only one peak, which may be negative or positive"
+    return ""
+
+
+def _percent(share: float) -> str:
+    return f"{share:.0%}" if share >= 0.095 else f"{share:.1%}"
