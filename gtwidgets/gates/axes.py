@@ -4,8 +4,10 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import astuple, dataclass
 from functools import lru_cache
+from typing import ClassVar
 
 import numpy as np
+from flowutils import transforms
 from numpy.typing import ArrayLike
 
 from gtwidgets.errors import GatingError
@@ -14,6 +16,7 @@ from gtwidgets.lazy import lazy
 _LN10 = math.log(10)
 _KNOTS = 1 << 13
 _BIEX_STEPS = 4096
+_LARGEST = 1e50
 
 
 class Axis(ABC):
@@ -116,61 +119,49 @@ class _Tabulated(Axis):
 
 
 @dataclass(frozen=True)
-class _Mirrored(_Tabulated):
-    """A curve that is convex above zero, and its mirror image below. The settings are T, W, M and A."""
+class _Standard(_Tabulated):
+    """A scale of Gating-ML that FlowUtils computes. The settings are T, W, M and A."""
 
     top: float = 262144.0
     width: float = 0.5
     decades: float = 4.5
     negative: float = 0.0
-
-    @abstractmethod
-    def _linear_part(self, distance: ArrayLike, rate: float, width: float) -> tuple[np.ndarray, np.ndarray]:
-        """What is added to expm1(rate × distance from zero), and the slope of that."""
-
-    def _curve(self, distance: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-        span = self.decades + self.negative
-        added, slope = self._linear_part(distance, span * _LN10, self.width / span)
-        growth = np.expm1(span * _LN10 * _floats(distance))
-        return growth + added, span * _LN10 * (growth + 1) + slope
-
-    @property
-    def _zero(self) -> float:
-        return (self.negative + self.width) / (self.decades + self.negative)
+    _name: ClassVar[str]
 
     def value(self, positions: ArrayLike) -> np.ndarray:
-        offset = _floats(positions) - self._zero
-        return np.sign(offset) * self.top * (self._curve(np.abs(offset))[0] / self._curve(1 - self._zero)[0])
+        return self._apply(f"{self._name}_inverse", _floats(positions))
 
     def scale(self, values: ArrayLike) -> np.ndarray:
-        target = np.minimum(np.abs(_floats(values)) / self.top, 1e100) * self._curve(1 - self._zero)[0]
-        rate = (self.decades + self.negative) * _LN10
-        # Both starting points lie above the root, from where Newton's method cannot overshoot.
-        distance = np.minimum(np.log1p(target) / rate, target / self._curve(0.0)[1])
-        for _ in range(50):
-            height, slope = self._curve(distance)
-            step = (height - target) / slope
-            distance = distance - step
-            if not (np.abs(step) > 1e-10).any():
-                break
-        return self._zero + np.sign(_floats(values)) * distance
+        wanted = _floats(values).clip(-_LARGEST, _LARGEST)
+        places = self._apply(self._name, wanted)
+        # FlowUtils answers -1 where its search fails: for missing values, and for some if W is above M / 2.
+        if (failed := places == -1).any():
+            places[failed] = self._bisect(wanted[failed])
+        return places
+
+    def _bisect(self, values: np.ndarray) -> np.ndarray:
+        places = values * 0
+        for step in 2.0 ** np.arange(4, -54, -1):
+            places += np.where(self.value(places) <= values, step, -step)
+        return places
+
+    def _apply(self, function: str, numbers: np.ndarray) -> np.ndarray:
+        if self.width < 0:
+            raise ValueError(self.width)
+        settings = {"t": self.top, "w": self.width, "m": self.decades, "a": self.negative}
+        return getattr(transforms, function)(numbers.ravel(), None, **settings).reshape(numbers.shape)
 
 
-class Logicle(_Mirrored):
+class Logicle(_Standard):
     """The logicle scale of Parks, Roederer and Moore (2006)."""
 
-    def _linear_part(self, distance: ArrayLike, rate: float, width: float) -> tuple[np.ndarray, np.ndarray]:
-        decay = _decay(rate, width)
-        weight, fall = math.exp((rate + decay) * width), np.expm1(-decay * _floats(distance))
-        return -weight * fall, weight * decay * (fall + 1)
+    _name = "logicle"
 
 
-class Hyperlog(_Mirrored):
+class Hyperlog(_Standard):
     """Bagwell's hyperlog scale (2005), with Gating-ML's settings."""
 
-    def _linear_part(self, distance: ArrayLike, rate: float, width: float) -> tuple[np.ndarray, np.ndarray]:
-        slope = _floats(math.exp(rate * width) / width)
-        return slope * _floats(distance), slope
+    _name = "hyperlog"
 
 
 @dataclass(frozen=True)

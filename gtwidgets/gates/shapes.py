@@ -1,5 +1,6 @@
 """Drawn gates. Each keeps the dimensions, axes and coordinates that it was drawn with."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from gtwidgets.errors import GatingError
 from gtwidgets.gates.axes import Axis, Linear
 from gtwidgets.gates.dimension import Dimension, Ratio
-from gtwidgets.gates.gate import Cells, Gate
+from gtwidgets.gates.gate import Cells, Condition, Gate
 from gtwidgets.lazy import lazy
 
 MAX_VERTICES = 5000
@@ -31,7 +32,7 @@ class Shape(Gate):
         return f"{type(self).__name__} on {' × '.join(map(str, self.on))}"
 
     def _columns(self, cells: Cells) -> list[np.ndarray]:
-        return [_ratio(d, cells) if isinstance(d, Ratio) else cells[d] for d in self.on]
+        return [ratio_values(d, cells) if isinstance(d, Ratio) else cells[d] for d in self.on]
 
 
 @dataclass(frozen=True, repr=False)
@@ -68,8 +69,35 @@ class Rectangle(Shape):
 
     def outline(self) -> np.ndarray:
         """A closed (points, 2) path in data units. Open sides, as on a missing dimension, are infinite."""
+        if isinstance(self.on[0], Ratio):
+            return _wedge(self.on[0], *self.limits[0])
         (left, right), (bottom, top) = [*self.limits, (-np.inf, np.inf)][:2]
         return np.array([(left, bottom), (right, bottom), (right, top), (left, top), (left, bottom)])
+
+
+@dataclass(frozen=True, repr=False)
+class Range(Rectangle):
+    """An interval of one ratio, which reads as it is typed: ``FSC-A/FSC-H<1.5``."""
+
+    @classmethod
+    def of(cls, ratio: Ratio, low: float | None, high: float | None) -> "Range":
+        return cls((ratio,), ((low, high),))
+
+    def __and__(self, other: Gate) -> Gate:
+        if not isinstance(other, Range) or other.on != self.on:
+            return super().__and__(other)
+        lows, highs = (
+            [end for end in ends if end is not None] for ends in zip(*self.bounds, *other.bounds, strict=True)
+        )
+        return Range(self.on, ((max(lows, default=None), min(highs, default=None)),))
+
+    def __str__(self) -> str:
+        name = Dimension(str(self.on[0]))
+        sides = zip(self.bounds[0], (True, False), strict=True)
+        cuts = [
+            Condition(name, math.nextafter(end, -math.inf), above) for end, above in sides if end is not None
+        ]
+        return " ".join(map(str, cuts))
 
 
 @dataclass(frozen=True, repr=False)
@@ -181,10 +209,17 @@ class Ellipsoid(Shape):
         return np.column_stack([self.axes[0].value(x + self.mean[0]), self.axes[1].value(y + self.mean[1])])
 
 
-def _ratio(ratio: Ratio, cells: Cells) -> np.ndarray:
+def ratio_values(ratio: Ratio, cells: Cells) -> np.ndarray:
     above = cells[ratio.numerator] - np.float64(ratio.offsets[0])
     with np.errstate(divide="ignore", invalid="ignore"):
         return ratio.factor * above / (cells[ratio.denominator] - np.float64(ratio.offsets[1]))
+
+
+def _wedge(ratio: Ratio, low: float, high: float) -> np.ndarray:
+    """Where a ratio is in an interval, on the plot of its numerator against its positive denominator."""
+    below = np.geomspace(1e-3, 1e12, 30 * _OUTLINE_STEPS)
+    out, back = (np.column_stack([slope / ratio.factor * below, below]) for slope in (low, high))
+    return np.concatenate([out, back[::-1], out[:1]]) + ratio.offsets
 
 
 def _round_up(bound: float, values: np.ndarray) -> np.floating:

@@ -6,6 +6,8 @@ from collections.abc import Callable
 
 from gtwidgets.errors import GatingError
 from gtwidgets.gates import Box, Condition, Gate, Not
+from gtwidgets.gates.dimension import Ratio
+from gtwidgets.gates.shapes import Range
 from gtwidgets.samples.panel import HIGH, Panel
 
 MAX_NESTING = 50
@@ -33,6 +35,8 @@ class _Parser:
             rf"(?:\s*(?P<relation>[<>]=?)\s*(?P<number>{_NUMBER})"
             rf"|\s*(?P<level>{HIGH}|int|lo)(?![a-z])(?P<level_sign>[+-])?|\s*(?P<sign>[+-]))"
         )
+        name = "|".join(map(re.escape, self.names))
+        self.ratio = rf"(?P<above>{name})\s*/\s*(?P<below>{name})"
 
     @property
     def at_marker(self) -> bool:
@@ -64,6 +68,8 @@ class _Parser:
             raise GatingError(f"The gate is nested more than {MAX_NESTING} deep. {_GRAMMAR}")
         if match := self.take(self.atom):
             return Box(self.conditions(match))
+        if match := self.take(rf"{self.ratio}\s*(?P<relation>[<>]=?)\s*(?P<number>{_NUMBER})"):
+            return self.range(match)
         if self.take(r"all cells\b"):
             return Box()
         if self.take(r"not\b"):
@@ -73,6 +79,13 @@ class _Parser:
             if self.take(r"\)"):
                 return gate
         raise self.failure()
+
+    def range(self, match: re.Match[str]) -> Range:
+        above, below = (self.panel.find(self.names.get(name, name)) for name in match.group("above", "below"))
+        cut, relation = float(match["number"]), match["relation"]
+        cut = math.nextafter(cut, math.inf) if relation in (">", "<=") else cut
+        ends = (cut, None) if relation[0] == ">" else (None, cut)
+        return Range.of(Ratio(above.dimension, below.dimension), *ends)
 
     def conditions(self, match: re.Match[str]) -> tuple[Condition, ...]:
         marker = self.panel.find(self.names.get(match["name"], match["name"]))
@@ -95,6 +108,10 @@ class _Parser:
         )
 
     def failure(self) -> GatingError:
+        if re.match(self.ratio, self.rest, re.IGNORECASE):
+            raise GatingError(
+                f"A ratio has no threshold of its own, so {self.text!r} needs a number: 'FSC-A/FSC-H<1.5'."
+            )
         if word := re.match(r"[^\s()<>+-][^\s()<>+]*", self.rest):
             self.panel.find(word[0].removesuffix("-"))
         place = f"at {self.rest!r}" if self.rest else "at its end"

@@ -1,9 +1,9 @@
 import pickle
 
-import flowutils
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.optimize import brentq
 
 from gtwidgets import GatingError
 from gtwidgets.gates.axes import Arcsinh, Biex, Hyperlog, Linear, Log, Logicle
@@ -31,12 +31,32 @@ def test_value_undoes_scale_and_position_follows_it(axis):
     assert {pickle.loads(pickle.dumps(axis))} == {axis}
 
 
-@pytest.mark.parametrize("settings", [(262144, 0.5, 4.5, 0), (10000, 1, 4, 0.5), (4e6, 1.5, 5.6, -0.3)])
-@pytest.mark.parametrize(("kind", "oracle"), [(Logicle, "logicle"), (Hyperlog, "hyperlog")])
-def test_curves_agree_with_flowutils(kind, oracle, settings):
-    named = dict(zip("twma", settings, strict=True))
-    expected = getattr(flowutils.transforms, oracle)(VALUES[:, None], [0], **named)[:, 0]
-    np.testing.assert_allclose(kind(*settings).scale(VALUES), expected, atol=1e-9)
+def by_definition(kind, places, top, width, decades, negative):
+    """The values at places above that of zero, from the equations of Gating-ML 2.0."""
+    w, b = width / (decades + negative), (decades + negative) * np.log(10)
+    zero = negative / (decades + negative) + w
+    d = brentq(lambda d: 2 * np.log(d / b) + w * (b + d), 1e-12, b, xtol=1e-15)
+
+    def curve(u):
+        if kind is Hyperlog:
+            return np.exp(b * u) + np.exp(b * (zero + w)) / w * u
+        return np.exp(b * u) - np.exp((b + d) * (zero + w) - d * u)
+
+    return top * (curve(zero + places) - curve(zero)) / (curve(1) - curve(zero)), zero
+
+
+@pytest.mark.parametrize(
+    "settings", [(262144, 0.5, 4.5, 0), (10000, 1, 4, 0.5), (4e6, 1.5, 5.6, -0.3), (1e4, 2.5, 4, 0)]
+)
+@pytest.mark.parametrize("kind", [Logicle, Hyperlog])
+def test_curves_follow_the_standard(kind, settings):
+    steps = np.linspace(0, 1.5, 3001)
+    values, zero = by_definition(kind, steps, *settings)
+    np.testing.assert_allclose(
+        kind(*settings).scale([values, -values]), [zero + steps, zero - steps], atol=1e-9
+    )
+    low, high, missing = kind(*settings).scale([-np.inf, np.inf, np.nan])
+    assert low < -1 and high > 2 and np.isnan(missing)
 
 
 def test_biex_agrees_with_flowjos_table(shared):

@@ -2,6 +2,7 @@ import flowio
 import flowkit
 import numpy as np
 import pytest
+from fcs_by_hand import write
 from made_workspace import XMLNS, write_fcs
 
 import gtwidgets as gt
@@ -140,3 +141,34 @@ def test_gates_by_name_or_id_and_broken_ones_by_cause(tmp_path):
     assert gates.skipped == {"ID4": "It needs the transformation or matrix gone, which is not in the file."}
     with pytest.raises(gt.GatingError, match="ID2, ID3"):
         gates.gate("twin")
+
+
+@pytest.mark.parametrize("step", [8, 104, 208, 256, 336])
+def test_a_cell_on_a_transformed_bound_is_above_it(tmp_path, step):
+    """As in ISAC's RatRange1a, where log-amplified integers fall on the bound."""
+    stored = np.array([[step - 1], [step], [step + 1]], dtype="<u2")
+    cells = Sample("a", FcsSource(write(tmp_path / "a.fcs", stored, ["A"], {"$P1E": "4,1"})))
+    gates = read(
+        tmp_path,
+        '<transforms:transformation transforms:id="T"><transforms:flog transforms:T="100" transforms:M="2"/>'
+        "</transforms:transformation>",
+        interval("above", f'gating:transformation-ref="T" gating:min="{step / 512}"'),
+        interval("below", f'gating:transformation-ref="T" gating:max="{step / 512}"'),
+    )
+    assert cells.count([gates.gate("above"), gates.gate("below")]).tolist() == [2, 1]
+
+
+def test_floreadas_own_block_gives_names_and_nesting(tmp_path):
+    values = write_fcs(tmp_path / "a.fcs")
+    gates = read(
+        tmp_path,
+        '<data-type:custom-info><workspace xmlns="https://floreada.io/gatingml"><fcsfile name="a.fcs">'
+        '<gate id="G1" name="Helpers"><gate id="G2" name="Double"/></gate></fcsfile></workspace>'
+        "</data-type:custom-info>",
+        interval("G1", 'gating:min="500"'),
+        interval("G2", 'gating:min="500"', "B/2"),
+        interval("G3", 'gating:min="500"'),
+    )
+    assert gates.populations == ["Helpers", "Helpers/Double", "G3"] and list(gates.skipped) == ["G3"]
+    inside = Sample("a", FcsSource(tmp_path / "a.fcs")).mask(gates.gate("Double"))
+    assert inside.tolist() == (values[:, 1:3] >= 500).all(axis=1).tolist()

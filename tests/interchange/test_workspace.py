@@ -2,13 +2,26 @@ import random
 import re
 import warnings
 
+import fcs_by_hand
 import numpy as np
 import pytest
-from made_workspace import SPILL, above, boolean, matrix, node, sample, write_fcs, write_workspace
+from made_workspace import (
+    CHANNELS,
+    SPILL,
+    above,
+    boolean,
+    dimension,
+    matrix,
+    node,
+    sample,
+    write_fcs,
+    write_workspace,
+)
 
 import gtwidgets as gt
 from gtwidgets.gates.axes import Biex
 from gtwidgets.interchange import populations, xml
+from gtwidgets.interchange.markup import vertex_tags
 from gtwidgets.samples.sample import Sample
 
 pytestmark = pytest.mark.filterwarnings("error::gtwidgets.GatingWarning")
@@ -245,3 +258,26 @@ def test_damaged_workspaces_give_counts_or_a_gating_error(shared, tmp_path):
             with warnings.catch_warnings(action="ignore"):
                 tables += len(gt.read_workspace(tmp_path / "w.wsp", shared / "interchange/line").counts()) > 0
     assert tables == 200
+
+
+def test_linear_integers_on_a_log_axis_are_named_as_the_cause(tmp_path):
+    fcs_by_hand.write(tmp_path / "a.fcs", np.arange(4000, dtype="<u2").reshape(1000, 4) % 1024, CHANNELS)
+    log = '<transforms:log transforms:offset="1" transforms:decades="3">'
+    log += '<data-type:parameter data-type:name="A"/>'
+    text = sample("a.fcs", node("mid", above("A", 30), count=520))
+    text = text.replace("</Transformations>", f"{log}</transforms:log></Transformations>")
+    with pytest.warns(gt.GatingWarning, match="linear integers but drawn on a log axis") as caught:
+        gt.read_workspace(write_workspace(tmp_path / "a.wsp", text)).counts()
+    assert "save it again" not in str(caught[0].message)
+
+
+def test_an_ellipse_that_differs_does_not_blame_the_workspace(tmp_path):
+    write_fcs(tmp_path / "a.fcs")
+    edge = vertex_tags([(150, 190), (230, 190), (190, 170), (190, 210)])
+    ellipse = f"{dimension('A')}{dimension('B_2')}<gating:edge>{edge}</gating:edge>"
+    round_ = node("round", f"<Gate><gating:EllipsoidGate>{ellipse}</gating:EllipsoidGate></Gate>")
+    path = write_workspace(tmp_path / "a.wsp", sample("a.fcs", round_, boolean("Not", "rest", ["round"])))
+    path.write_text(path.read_text().replace('"rest" count="-1"', '"rest" count="1"'))
+    with pytest.warns(gt.GatingWarning, match="ellipses are approximate") as caught:
+        gt.read_study(path, population="rest")
+    assert not any("save it again" in str(warning.message) for warning in caught)

@@ -189,7 +189,7 @@ def test_a_version_1_file_opens():
         ({"thresholds": {"CD99": 1}}, "does not fit this study. There is no marker 'CD99'"),
         ({"left_out": ["nobody"]}, "No sample has the sample 'nobody'"),
         ({"case": "WNV"}, "No sample has the group 'WNV'"),
-        ({"settings": {"depth": "deep"}}, "depth must be a whole number"),
+        ({"settings": {"depth": "deep"}}, "must be a whole number"),
         ({"pruning": {"min_percent": "some"}}, "damaged"),
         ({"pruning": {"min_percent": float("nan")}}, "holds NaN as a number"),
         ({"thresholds": {"CD4": 10**400}}, "damaged"),

@@ -12,12 +12,15 @@ from gtwidgets.interchange.bounds import Bounds, Extent, unwrap
 from gtwidgets.interchange.flowjo.sample import AXES
 from gtwidgets.interchange.hierarchy import Hierarchy
 from gtwidgets.interchange.markup import tag
+from gtwidgets.samples.panel import Marker
+from gtwidgets.study.display_axes import LINEAR_KINDS
 from gtwidgets.study.study import Study
 
 _SETTINGS = {axis: (kind, names) for kind, (axis, names) in AXES.items()}
 _WIDTHS = (-10.0, -25.118864, -63.095734, -100.0, -251.188643, -630.957344, -1000.0)  # among FlowJo's steps
 _SHORTEST_BIEX = 1e4
 _NEEDS_NO_BIEX = 50
+_USUAL_TOP = 262144.0
 
 
 def inside(axis: Axis, values: Iterable[float]) -> bool:
@@ -37,10 +40,23 @@ def fitted_axes(study: Study, bounds: Bounds) -> dict[str, Axis]:
         extents[dimension.channel] |= extent
     axes = {}
     for channel, marker in zip(study.panel.channels, study.panel.markers.values(), strict=True):
-        linear = study.transformed or marker.kind in ("time", "scatter", "instrument", "label")
+        linear = study.transformed or marker.kind in LINEAR_KINDS
         top = 0 if study.transformed or marker.kind == "time" else channel.top or 0
         axes[channel.name] = _fit(extents[channel.name], marks[channel.name], top, linear)
     return axes
+
+
+def axis_for(study: Study, marker: Marker, marks: Iterable[float]) -> Axis:
+    """The axis to draw a shape on: the workspace's if it reaches all ``marks``, or else one that does."""
+    marks = set(map(float, marks))
+    own = study.origin.axis(marker.channel) if study.origin else None
+    if own and all(own.ends[0] <= mark <= own.ends[1] for mark in marks):
+        return own
+    linear = study.transformed or marker.kind in LINEAR_KINDS
+    # The shape alone sets the axis, so that it holds the same cells whichever samples are read with it.
+    margin = (max(marks) - min(marks)) / 20
+    marks |= {min(marks) - margin, max(marks) + margin}
+    return _fit(Extent(), marks, 0 if linear else _USUAL_TOP, linear)
 
 
 def drawn_axes(hierarchy: Hierarchy, sample: str, rectangles: bool) -> dict[Dimension, Axis]:

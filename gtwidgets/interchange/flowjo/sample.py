@@ -164,6 +164,14 @@ class WorkspaceSample:
             self._axes[name] = self._read_axis(name)
         return self._axes[name]
 
+    def holds_linear_integers(self, channel: str) -> bool:
+        """Whether the file stores a channel as integers that are not log-amplified."""
+        keywords = self.source.keywords if self.source else self.keywords
+        names = [c.name for c in (self.source.channels if self.source else self._described)]
+        if keywords.get("$DATATYPE", "").upper() != "I" or channel not in names:
+            return False
+        return not to_number(keywords.get(f"$P{names.index(channel) + 1}E", "").partition(",")[0])
+
     def __repr__(self) -> str:
         return self.file
 

@@ -4,12 +4,14 @@ import os
 import warnings
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
 from gtwidgets.errors import LEAVE_SAMPLES_OUT, GatingError, GatingWarning, listing, remedy
 from gtwidgets.files import PathLike
 from gtwidgets.gates import Gate, Not
+from gtwidgets.gates.axes import Log
 from gtwidgets.gates.shapes import Ellipse
 from gtwidgets.interchange.flowjo.files import find_files
 from gtwidgets.interchange.flowjo.sample import WorkspaceSample
@@ -22,6 +24,7 @@ from gtwidgets.study.study import Study
 Places = PathLike | Iterable[PathLike] | None
 ALL_SAMPLES, _CONTROLS = "All Samples", "Compensation"
 WHERE_ARE_FILES = remedy("Put the FCS files beside the workspace, or name their folder with {}.", files=...)
+_STALE = "If the workspace was saved before FlowJo had recounted, save it again."
 
 
 def read_workspace(path: PathLike, files: Places = None) -> "Workspace":
@@ -169,7 +172,7 @@ class Workspace:
         for entry, sample in self.located.items():
             for path, population in sample.populations.items():
                 count = counted.get(population)
-                note = population.problem or self.unfound.get(entry) or _remark(population, count)
+                note = population.problem or self.unfound.get(entry) or _remark(sample, population, count)
                 rows.append((sample.file, path, count, population.stored_count, note))
                 differences += difference(sample, population, count)
         unfound = [why for entry, why in self.unfound.items() if entry.populations]
@@ -235,23 +238,28 @@ def levels_of(path: str, samples: Mapping[str, WorkspaceSample]) -> list[Gate]:
     return [by_sample(dict(zip(samples, level, strict=True))) for level in zip(*chains, strict=True)]
 
 
-def difference(sample: WorkspaceSample, population: Population, count: int | None) -> list[str]:
-    """A phrase if a count is not FlowJo's, and otherwise nothing."""
+class Difference(NamedTuple):
+    """A count that is not FlowJo's, and the likeliest cause."""
+
+    phrase: str
+    cause: str
+
+
+def difference(sample: WorkspaceSample, population: Population, count: int | None) -> list[Difference]:
+    """One if a count is not FlowJo's, and otherwise none."""
     if count is None or population.stored_count in (None, count):
         return []
-    why = ", as ellipses are approximate" if _on_ellipse(population) else ""
-    return [
-        f"{population} in {sample.file} has {count:,} cells here and {population.stored_count:,} there{why}"
-    ]
+    phrase = f"{population} in {sample.file} has {count:,} cells here and {population.stored_count:,} there"
+    return [Difference(phrase, _known_cause(sample, population) or _STALE)]
 
 
-def differences_text(differences: list[str]) -> str:
+def differences_text(differences: list[Difference]) -> str:
     """The warning for some results of `difference`."""
     if not differences:
         return ""
     return (
         f"{len(differences)} count{'s differ' if differences[1:] else ' differs'} from FlowJo's: "
-        f"{listing(differences, 3)}. If the workspace was saved before FlowJo had recounted, save it again."
+        f"{listing((d.phrase for d in differences), 3)}. {sentences(d.cause for d in differences)}"
     )
 
 
@@ -261,12 +269,38 @@ def sentences(texts: Iterable[str], most: int = 3) -> str:
     return " ".join(every[:most]) + (f" ({len(every) - most} more like these.)" if every[most:] else "")
 
 
-def _remark(population: Population, count: int | None) -> str:
-    if _on_ellipse(population):
+def _remark(sample: WorkspaceSample, population: Population, count: int | None) -> str:
+    if any(isinstance(shape, Ellipse) for shape in _shapes(population)):
         return "Rests on an ellipse, which is approximate."
-    return "" if population.stored_count in (None, count) else "Differs from FlowJo's count."
+    if population.stored_count in (None, count):
+        return ""
+    return f"Differs from FlowJo's count. {_known_cause(sample, population)}".strip()
 
 
-def _on_ellipse(population: Population) -> bool:
-    shapes = (level.shape for level in population.levels)
-    return any(isinstance(shape.gate if isinstance(shape, Not) else shape, Ellipse) for shape in shapes)
+def _known_cause(sample: WorkspaceSample, population: Population) -> str:
+    """Why we may count a population otherwise than FlowJo, however fresh the workspace is."""
+    shapes = _shapes(population)
+    for shape in shapes:
+        for dimension, axis in zip(shape.dimensions(), getattr(shape, "axes", ()), strict=False):
+            if isinstance(axis, Log) and sample.holds_linear_integers(dimension.channel):
+                return (
+                    f"{dimension} is stored as linear integers but drawn on a log axis. FlowJo seems to take "
+                    "such values as places on that axis, and we take them as they are. For FlowJo's very "
+                    "cells, export that population from FlowJo."
+                )
+    if any(isinstance(shape, Ellipse) for shape in shapes):
+        return "Our ellipses are approximate, to about 0.6%. A polygon drawn in its place would be exact."
+    return ""
+
+
+def _shapes(population: Population) -> list[Gate]:
+    """What is drawn for a population, for those above it and for the parts of their Booleans."""
+    shapes, todo, seen = [], [population], {population}
+    while todo:
+        level = todo.pop()
+        if level.shape is not None:
+            shapes.append(level.shape.gate if isinstance(level.shape, Not) else level.shape)
+        needed = [p for p in (level.parent, *(member for member, _ in level.members)) if p and p not in seen]
+        seen.update(needed)
+        todo += needed
+    return shapes

@@ -27,6 +27,7 @@ from gtwidgets.interchange.fcs_writer import storable_matrix
 from gtwidgets.interchange.flowjo.axes import axis_tag, drawn_axes, fitted_axes, inside
 from gtwidgets.interchange.flowjo.insert import insert_gates
 from gtwidgets.interchange.flowjo.nodes import NODE, TEXT_TRAITS, NodeWriter, graph, obstacle
+from gtwidgets.interchange.flowjo.ratios import ratios_as_channels
 from gtwidgets.interchange.flowjo.workspace import ALL_SAMPLES, read_workspace
 from gtwidgets.interchange.hierarchy import Hierarchy, plan
 from gtwidgets.interchange.markup import ROOT_ATTRIBUTES, tag, write_markup
@@ -37,6 +38,10 @@ from gtwidgets.study.study import Study
 from gtwidgets.tasks import run_tasks
 
 _PREFIX = "Comp-"
+_RATIO_NOTE = (
+    "FlowJo has no gate on a ratio, so the workspace opens FCS copies that hold the ratio as a channel. "
+    "On a sorter, draw it as a wedge on its two channels."
+)
 _WORKSPACE = {
     **{"version": "20.0", "flowJoVersion": "10.10.0", "drawRowBorders": 1, "drawColumnBorders": 1},
     **{"hideCompNodes": 1, "curGroup": ALL_SAMPLES, "groupPaneHeight": 80, **ROOT_ATTRIBUTES},
@@ -59,6 +64,10 @@ def write_workspace(
         return
     if study.transformed:
         warnings.warn(TRANSFORMED_NOTE, GatingWarning, stacklevel=3)
+    gates, wider = ratios_as_channels(gates, study)
+    if wider is not study:
+        warnings.warn(_RATIO_NOTE, GatingWarning, stacklevel=3)
+        study = wider
     hierarchy, samples = _drawable(gates, study)
     bounds = Bounds(hierarchy, samples, [m.dimension for m in study.panel.markers.values()], rounded=True)
     copied = [sample for sample in samples if sample.name in bounds.blurred or not _readable(sample)]

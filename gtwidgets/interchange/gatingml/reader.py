@@ -16,6 +16,7 @@ from gtwidgets.gates import And, Dimension, Gate, Or, Spillover
 from gtwidgets.gates.axes import Arcsinh, Axis, Hyperlog, Linear, Log, Logicle
 from gtwidgets.gates.dimension import Ratio
 from gtwidgets.gates.shapes import Ellipsoid, Polygon, Rectangle
+from gtwidgets.interchange.gatingml.floreada import floreada_places, unplaced
 from gtwidgets.interchange.populations import Boolean, Draft, Population, by_sample, find_path, link, nested
 from gtwidgets.interchange.xml import (
     DATA_TYPE,
@@ -39,6 +40,7 @@ _AXES: dict[str, tuple[Callable[..., Axis], str]] = {
     "hyperlog": (Hyperlog, "TWMA"),
 }
 _TRUE = ("true", "1")
+_ROUNDING = 1e-14  # of an axis
 
 
 def read_gatingml(path: PathLike, time_step: float | None = None) -> "GatingML":
@@ -65,9 +67,13 @@ class _Side:
         if low > self.ceiling or high <= self.floor:
             return 0.0, 0.0
         return (
-            None if low <= self.floor else float(self.axis.value(low)),
-            None if high > self.ceiling or high == inf else float(self.axis.value(high)),
+            None if low <= self.floor else self._value(low),
+            None if high > self.ceiling or high == inf else self._value(high),
         )
+
+    def _value(self, place: float) -> float:
+        """A cell on a bound is above it, however the bound was rounded on its way back to data units."""
+        return float(self.axis.value(place if self.axis == Linear() else place - _ROUNDING))
 
     def check_clear(self, low: float, high: float) -> None:
         if low <= self.floor or high >= self.ceiling:
@@ -93,6 +99,7 @@ class GatingML:
         self._time = None if time_step is None else Linear(gain=time_step).gain
         self._definitions = {e.get(f"{TRANSFORMS}id"): e for e in self._root.iterchildren(f"{TRANSFORMS}*")}
         self._matrices: dict[str, tuple[Spillover, dict[str, str]]] = {}
+        self._places = floreada_places(self._root, self.path.name)
         self._gates: list[Element] = []
         self._tailored: dict[str, dict[str | None, Element]] = defaultdict(dict)
         for element in self._root.iterchildren(f"{GATING}*"):
@@ -163,8 +170,17 @@ class GatingML:
                 if (key := named.get(f"{GATING}id", "")) in drafts:
                     raise GatingError(f"{self.path.name} has two gates with the id {key!r}. Export it again.")
                 name = _cytobank(named, "name") or named.findtext(f"{DATA_TYPE}custom_info/name") or key
-                drafts[key] = Draft(name, parent, read)
+                drafts[key] = self._placed(Draft(name, parent, read), key)
         return link(drafts)
+
+    def _placed(self, draft: Draft, key: str) -> Draft:
+        """With the name and the parent that Floreada keeps apart."""
+        if self._places is None:
+            return draft
+        if key not in self._places:
+            return replace(draft, read=unplaced)
+        name, parent = self._places[key]
+        return replace(draft, name=name, parent=parent or draft.parent)
 
     def _read_gate(self, gate: Element) -> Gate | Boolean:
         kind, elements = local_name(gate), gate.findall(f"{GATING}dimension")

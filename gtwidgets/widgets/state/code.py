@@ -13,15 +13,14 @@ from gtwidgets.widgets.state.products import Products
 
 def to_code(products: Products) -> str:
     """Code that leaves ``study`` as it is, so that it can be run twice."""
-    analysis, imports = products.analysis, set()
+    analysis = products.analysis
     lines = study_code(products.original)
     if analysis.tuned:
         lines.append("# These were chosen with the groups in view, so p-values are exploratory.")
     if analysis.thresholds:
         lines.append(_thresholds_code(analysis.thresholds))
     for step in analysis.pre_gates:
-        needed, expression = ([], repr(step)) if isinstance(step, str) else step.code()
-        imports.update(needed)
+        expression = repr(step) if isinstance(step, str) else step.code()
         lines.append(f"gated = gated.within({expression})")
     if analysis.left_out:
         lines.append(f"left_out = {list(analysis.left_out)!r}")
@@ -37,7 +36,7 @@ def to_code(products: Products) -> str:
             lines.append(f"# The adjusted p-values come from pruned.test(within={analysis.within!r}).")
     if products.selected:
         lines.append(f"selected = gated.gates({[' '.join(route) for route in products.selected]!r})")
-    return "\n".join([*sorted(imports), *[""] * bool(imports), *lines]) + "\n"
+    return "\n".join(lines) + "\n"
 
 
 def study_code(study: Study) -> list[str]:

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from gtwidgets.errors import GatingError
-from gtwidgets.gates import Gate, Named
+from gtwidgets.gates import Gate
 from gtwidgets.gates.axes import Arcsinh, Axis, Biex, Hyperlog, Linear, Log, Logicle
-from gtwidgets.gates.shapes import Rectangle
-from gtwidgets.interchange.drawing import drawn_polygon
+from gtwidgets.interchange.drawing import polygon, rectangle
 from gtwidgets.study.study import Study
 from gtwidgets.widgets.encoding import value_at
 
@@ -62,26 +61,23 @@ class Drawn:
         ]
 
     def gate(self, study: Study) -> Gate:
-        if not self.is_rectangle:
-            return drawn_polygon(study, self.name, (self.x, self.y), self.points, self.axes)  # type: ignore[arg-type]
-        on = (study.panel.find(self.x).dimension, study.panel.find(self.y).dimension)
-        return Named(self.name, Rectangle(on, tuple(zip(*self.points, strict=True))))
-
-    def code(self) -> tuple[list[str], str]:
-        """The imports and the expression that make `gate` from ``gated``."""
         if self.is_rectangle:
-            imports = ["from gtwidgets.gates import Named", "from gtwidgets.gates.shapes import Rectangle"]
-            on = f"(gated.panel.find({self.x!r}).dimension, gated.panel.find({self.y!r}).dimension)"
-            bounds = tuple(zip(*self.points, strict=True))
-            return imports, f"Named({self.name!r}, Rectangle(\n    on={on},\n    bounds={bounds!r},\n))"
-        kinds = [type(axis).__name__ for axis in self.axes]
-        imports = ["from gtwidgets.interchange.drawing import drawn_polygon"]
-        imports += [f"from gtwidgets.gates.axes import {kind}" for kind in kinds]
-        axes = ", ".join(map("{}{!r}".format, kinds, (tuple(_settings(a).values()) for a in self.axes)))
-        return imports, (
-            f"drawn_polygon(\n    gated, {self.name!r}, on={(self.x, self.y)!r},\n"
-            f"    vertices={self.points!r},\n    axes=({axes}),\n)"
+            return rectangle(study, self._bounds, self.name)
+        return polygon(study, self.x, self.y, self.points, self.name, self.axes)  # type: ignore[arg-type]
+
+    def code(self) -> str:
+        """The expression that makes `gate` from ``gated``."""
+        if self.is_rectangle:
+            return f"gt.rectangle(gated, {self._bounds!r}, {self.name!r})"
+        axes = ", ".join(f"gt.{type(axis).__name__}{tuple(_settings(axis).values())!r}" for axis in self.axes)
+        return (
+            f"gt.polygon(\n    gated, {self.x!r}, {self.y!r}, name={self.name!r},\n"
+            f"    vertices={list(self.points)!r},\n    axes=({axes}),\n)"
         )
+
+    @property
+    def _bounds(self) -> dict[str, Any]:
+        return dict(zip((self.x, self.y), zip(*self.points, strict=True), strict=True))
 
     def to_json(self) -> dict[str, Any]:
         axes = [{"kind": type(axis).__name__.lower(), **_settings(axis)} for axis in self.axes]
