@@ -6,13 +6,11 @@ from collections.abc import Iterator
 import numpy as np
 from harness import Row, timed
 from scipy.stats import mannwhitneyu
-from sklearn.ensemble import RandomForestClassifier
 
 import gtwidgets as gt
 from gtwidgets.counting.subsets import gate_total
 from gtwidgets.gatingtree import significance
 from gtwidgets.gatingtree.findings import findings
-from gtwidgets.prediction.model import RandomForest
 
 PERMUTATIONS = 9999
 BLOCK = 1024
@@ -61,13 +59,6 @@ def measure(scale: int) -> Iterator[Row]:
         timed(lambda: test.alone(tree.rows)),
         "SciPy, p alone",
         timed(lambda: mannwhitneyu(percent[:25], percent[25:])),
-    )
-    values, in_case = np.ascontiguousarray(percent[15:35, :500].T), np.arange(20) < 10
-    yield Row(
-        "A forest of 500 trees, 20 samples, 500 features",
-        timed(lambda: RandomForest(values, in_case, 500, 0)),
-        "scikit-learn",
-        timed(lambda: RandomForestClassifier(500).fit(values.T, in_case)),
     )
     yield Row("cross_validate(): the same study", timed(lambda: gt.cross_validate(study, "case", "control")))
     small = gt.simulate(cells=10_000 * scale)

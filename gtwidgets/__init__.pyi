@@ -27,6 +27,7 @@ from .interchange.flowjo.workspace import read_workspace as read_workspace
 from .interchange.gatingml.reader import read_gatingml as read_gatingml
 from .interchange.tables import membership as membership
 from .prediction.forest import GatingForest as GatingForest
+from .prediction.node_features import NodeFeatures as NodeFeatures
 from .prediction.performance import Performance as Performance
 from .prediction.validation import cross_validate as cross_validate
 from .reading.folder import write_sample_template as write_sample_template

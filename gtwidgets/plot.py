@@ -23,7 +23,7 @@ from gtwidgets.gatingtree.overlap import Overlap
 from gtwidgets.gatingtree.result import PERMUTATIONS
 from gtwidgets.gatingtree.tree import Gates, GatingTree
 from gtwidgets.outcomes.design import Within
-from gtwidgets.prediction.forest import GatingForest
+from gtwidgets.prediction.model import GateModel
 from gtwidgets.prediction.performance import Performance
 from gtwidgets.study.study import GateLike, Study
 from gtwidgets.views.decision_cells import binned, split_of
@@ -139,10 +139,10 @@ def precision_recall(results: Performance | Mapping[str, Performance]) -> Figure
     return figure(precision_recall_spec(_named(results)))
 
 
-def importances(forest: GatingForest, most: int = 15) -> Figure:
+def importances(forest: GateModel, most: int = 15) -> Figure:
     """The ``most`` important gates of a fitted forest."""
-    table, side = _checked(forest, GatingForest).importances, forest.top_tree(1)
-    return figure(importance_spec(table, [side.case, side.control], check_whole("most", most, 1, MAX_NODES)))
+    table = _checked(forest, GateModel).importances
+    return figure(importance_spec(table, list(forest.groups_), check_whole("most", most, 1, MAX_NODES)))
 
 
 def _named(results: Performance | Mapping[str, Performance]) -> dict[str, Performance]:

@@ -1,121 +1,159 @@
-"""Breiman's random forest for two classes.
+"""What every model of two groups does, whichever gates it reads: fit, predict, and be judged."""
 
-Cohorts have tens of samples, where scikit-learn spends nearly all its time setting each tree up. A
-permutation test of a cross-validation fits thousands of forests, so they are grown here, by the same rules.
-"""
-
-import math
+import warnings
+from abc import ABC, abstractmethod
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
-from gtwidgets.compiled import kernel
-from gtwidgets.tasks import run_tasks, spans
-
-_SPLIT = np.dtype([("cut", np.float64), ("vote", np.float64), ("feature", np.int32), ("left", np.int32)])
-_TASK_STEPS = 100_000_000
-_LEAF = -1
-
-
-class RandomForest:
-    """Unpruned trees on bootstrap samples. Each split is the best by Gini of ``sqrt(features)`` features."""
-
-    def __init__(self, values: np.ndarray, in_case: np.ndarray, trees: int, seed: int) -> None:
-        """``values`` is (features, samples)."""
-        features, samples = values.shape
-        order = np.argsort(values, axis=1)
-        ordered, tried = np.take_along_axis(values, order, axis=1), max(1, math.isqrt(features))
-        self._nodes = np.zeros((trees, 2 * samples), dtype=_SPLIT)
-
-        def grow(span: tuple[int, int]) -> np.ndarray:
-            rng, importances = np.random.default_rng([seed, span[0]]), np.zeros(features)
-            _grow(ordered, order, in_case, tried, rng, self._nodes[slice(*span)], importances)
-            return importances
-
-        total = np.sum(run_tasks(grow, spans(trees, _TASK_STEPS // (tried * samples**2))), axis=0)
-        self.importances = total / (total.sum() or 1)
-
-    def predict(self, values: np.ndarray) -> np.ndarray:
-        """The share of votes for the case group, for (features, samples) values."""
-        votes = np.zeros(values.shape[1])
-        _vote(self._nodes, np.ascontiguousarray(values), votes)
-        return votes / len(self._nodes)
+from gtwidgets.errors import GatingError, GatingWarning, listing
+from gtwidgets.outcomes.design import design_of
+from gtwidgets.prediction.choice import Choice, Pool
+from gtwidgets.prediction.performance import Performance
+from gtwidgets.study.study import Study, check_study
 
 
-@kernel
-def _grow(
-    ordered: np.ndarray,
-    order: np.ndarray,
-    in_case: np.ndarray,
-    tried: int,
-    rng: np.random.Generator,
-    forest: np.ndarray,
-    importances: np.ndarray,
-) -> None:
-    """``ordered`` holds each feature's values ascending, and ``order`` the samples that they belong to."""
-    features, samples = order.shape
-    draws, node_of = np.empty(samples, np.int64), np.empty(samples, np.int64)
-    pool, gains = np.empty(features, np.int64), np.empty(2 * samples)
-    for feature in range(features):
-        pool[feature] = feature
-    for nodes in forest:
-        for sample in range(samples):
-            draws[sample], node_of[sample] = 0, -1
-        for _ in range(samples):
-            sample = int(rng.random() * samples)
-            draws[sample], node_of[sample] = draws[sample] + 1, 0
-        at, made, gained = 0, 1, 0.0
-        while at < made:
-            node, size, cases = nodes[at], 0, 0
-            for sample in range(samples):
-                weight = draws[sample] * (node_of[sample] == at)
-                size, cases = size + weight, cases + weight * in_case[sample]
-            node.vote, node.feature = cases / size, _LEAF
-            least, drawn = np.inf, 0
-            # Features that are constant in this node use up a try, but the search goes on until one splits.
-            while 0 < cases < size and drawn < features and (drawn < tried or node.feature == _LEAF):
-                pick = drawn + int(rng.random() * (features - drawn))
-                pool[drawn], pool[pick] = pool[pick], pool[drawn]
-                feature, drawn = pool[drawn], drawn + 1
-                below, cases_below, last = 0, 0, 0.0
-                for rank in range(samples):
-                    sample, value = order[feature, rank], ordered[feature, rank]
-                    if node_of[sample] != at:
-                        continue
-                    if below and value > last:
-                        impurity = _impurity(cases_below, below) + _impurity(
-                            cases - cases_below, size - below
-                        )
-                        if impurity < least:
-                            middle = (last + value) / 2
-                            least, node.feature, node.cut = (
-                                impurity,
-                                feature,
-                                middle if middle < value else last,
-                            )
-                    below, cases_below = below + draws[sample], cases_below + draws[sample] * in_case[sample]
-                    last = value
-            if node.feature != _LEAF:
-                for rank in range(samples):
-                    if node_of[order[node.feature, rank]] == at:
-                        node_of[order[node.feature, rank]] = made + (ordered[node.feature, rank] > node.cut)
-                gains[at] = _impurity(cases, size) - least
-                node.left, made, gained = made, made + 2, gained + gains[at]
-            at += 1
-        for at in range(made):
-            if nodes[at].feature != _LEAF and gained > 0:
-                importances[nodes[at].feature] += gains[at] / gained
+class GateModel(ABC):
+    """A transformer from samples to gates, and a scikit-learn classifier on top. A saved one holds no cells.
+
+    Attributes
+    ----------
+    features_, classifier_
+        The two, fitted.
+    groups_
+        The case and the control, as the training study spells them.
+    """
+
+    case: str
+    control: str
+    seed: int
+
+    @abstractmethod
+    def transformer(self) -> Any:
+        """The transformer with this model's settings, not yet fitted."""
+
+    @abstractmethod
+    def classifier(self) -> Any:
+        """The classifier, not yet fitted."""
+
+    @abstractmethod
+    def _describe(self, choice: Any) -> pd.DataFrame:
+        """A row for each feature, with its ``gate``, ``higher_in`` and ``importance``."""
+
+    def pool(self, study: Study, executor: Any = None) -> Pool:
+        """Check the settings and count the study, which needs no labels."""
+        self.classifier()
+        pool: Pool = self.transformer().pool(study, self.case, self.control, executor)
+        return pool
+
+    def is_case(self, pool: Pool) -> np.ndarray:
+        return np.asarray(
+            pool.study.column("group")[pool.cells.index] == pool.study.level("group", self.case)
+        )
+
+    def fit(self, study: Study, executor: Any = None) -> Self:
+        """Choose the gates and fit the classifier, on the case and control samples of a study."""
+        pool = self.pool(study, executor)
+        self._fit(pool)
+        caveats = list(design_of(study, list(pool.cells.index), self.is_case(pool), None).confounders)
+        if self._importances.empty:
+            caveats.append("No node is left after pruning, so every sample is given the probability 0.5.")
+        for caveat in caveats:
+            warnings.warn(caveat, GatingWarning, stacklevel=2)
+        return self
+
+    def predict_held_out(self, choice: Choice, is_case: np.ndarray, training: np.ndarray) -> np.ndarray:
+        """The probabilities that a model of the ``training`` samples gives the others."""
+        fitted = self._trained(choice.values[training], is_case[training])
+        return _probability(fitted, choice.values[~training], _odds(is_case[training]))
+
+    @property
+    def importances(self) -> pd.DataFrame:
+        """The features by falling ``importance``, each with its ``gate`` and ``higher_in``."""
+        self._check_fitted()
+        return self._importances.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
+
+    @property
+    def cell_cap_(self) -> int | None:
+        """Where the training groups' cell counts differ, every sample is thinned to this many. Else None."""
+        return self.features_.counter_.cell_cap  # type: ignore[no-any-return]
+
+    def predict_proba(self, study: Study) -> pd.Series:
+        """Each sample's probability of the case group, were both equally common. It needs no groups.
+
+        The training study's pre-gates are applied, unless the study has them already. Thresholds that the
+        study was given are used, and otherwise the training study's: none is estimated anew. Samples with
+        fewer than ``min_events`` cells are left out, with a warning.
+        """
+        self._check_fitted()
+        check_study(study)
+        counts = self.features_.counter_.count(study)
+        large = _large_enough(counts.cells, study.names, self._least_cells)
+        probability = _probability(self.classifier_, self.features_.values(counts)[large], self._odds)
+        return pd.Series(probability, pd.Index(study.names)[large], name="probability")
+
+    def predict(self, study: Study) -> pd.Series:
+        """Each sample's likelier group. An even vote goes to the control group."""
+        is_case = self.predict_proba(study) > 0.5
+        return is_case.map({True: self.groups_[0], False: self.groups_[1]}).rename("group")
+
+    def evaluate(self, study: Study) -> Performance:
+        """Judge the model on the case and control samples of another cohort."""
+        self._check_fitted()
+        check_study(study)
+        study = study.select(group=self.groups_)
+        if seen := self.features_.counter_.cohort.seen_in(study):
+            raise GatingError(
+                f"The model was fitted to {listing(seen)}, so it would score well on them regardless. "
+                "Judge it on other samples, or with gt.cross_validate."
+            )
+        probability = self.predict_proba(study)
+        groups = study.column("group")[probability.index]
+        is_case = groups == study.level("group", self.groups_[0])
+        if is_case.nunique() < 2:
+            raise GatingError(f"Only {groups.iloc[0]} has samples with enough cells. Lower min_events.")
+        small = [name for name in study.names if name not in probability.index]
+        notes = [f"Left out, with too few cells: {listing(small)}."] if small else []
+        predictions = pd.DataFrame({"group": groups, "is_case": is_case, "probability": probability})
+        return Performance(predictions, notes)
+
+    def _fit(self, pool: Pool) -> Any:
+        is_case = self.is_case(pool)
+        choice = pool.choose(is_case, np.ones(len(is_case), dtype=bool))
+        self.groups_ = tuple(pool.study.level("group", group) for group in (self.case, self.control))
+        self.features_ = self.transformer().keep(pool, choice)
+        self.classifier_ = self._trained(choice.values, is_case)
+        self._odds, self._least_cells = _odds(is_case), pool.least_cells
+        self._importances = self._describe(choice)
+        return choice
+
+    def _trained(self, values: np.ndarray, is_case: np.ndarray) -> Any:
+        return self.classifier().fit(values, is_case) if values.shape[1] else None
+
+    def _check_fitted(self) -> None:
+        if "features_" not in vars(self):
+            raise GatingError("This model is not fitted yet. Call its fit(study) first.")
 
 
-@kernel(inline="always")
-def _impurity(cases: int, size: int) -> float:
-    return cases * (size - cases) / size
+def _odds(is_case: np.ndarray) -> float:
+    return float(is_case.sum() / (~is_case).sum())
 
 
-@kernel
-def _vote(forest: np.ndarray, values: np.ndarray, votes: np.ndarray) -> None:
-    for nodes in forest:
-        for sample in range(len(votes)):
-            at = 0
-            while nodes[at].feature != _LEAF:
-                at = nodes[at].left + (values[nodes[at].feature, sample] > nodes[at].cut)
-            votes[sample] += nodes[at].vote
+def _probability(classifier: Any, values: np.ndarray, odds: float) -> np.ndarray:
+    """The groups count as equally common. Otherwise a fold that held out more cases would lean to control."""
+    if classifier is None:
+        return np.full(len(values), 0.5)
+    votes = classifier.predict_proba(values)[:, 1]
+    return np.asarray(votes / (votes + (1 - votes) * odds))
+
+
+def _large_enough(cells: np.ndarray, names: list[str], least: int) -> np.ndarray:
+    small = listing((f"{name} ({n:,})" for name, n in zip(names, cells, strict=True) if n < least), 60)
+    if (cells < least).all():
+        raise GatingError(
+            f"No sample has {least:,} cells inside the pre-gates: {small}. Check the pre-gates."
+        )
+    if small:
+        warnings.warn(f"Left out, with fewer than {least:,} cells: {small}.", GatingWarning, stacklevel=3)
+    return cells >= least

@@ -94,7 +94,7 @@ def control_thresholds(
 
 def _tubes(study: Study, control: Control) -> Study:
     if isinstance(control, Study):
-        control = control.cleaned_like(study)
+        control = control.cleaned_but_for(study.steps_undone)
         for gate in study.own_pre_gates:
             control = control if gate in control.pre_gates else control.within(gate)
         return control

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gtwidgets.errors import GatingError, suggestion
+from gtwidgets.errors import GatingError, listing, suggestion
 from gtwidgets.reading.tables.text import cell_text, decimal_marks, is_number, parse_number
 from gtwidgets.samples.roles import Roles, find_column, header_words, settle_roles
 
@@ -49,6 +49,14 @@ class Sheet:
     def with_roles(self, named_roles: Mapping[str, Any]) -> "Sheet":
         return self._settled(self.text, {**self.named_roles, **named_roles})
 
+    def with_columns(self, columns: Mapping[str, Any]) -> "Sheet":
+        table = self.text.copy()
+        for header, values in columns.items():
+            table[header] = _in_order(header, values, list(table.index))
+        if not table["sample"].equals(self.text["sample"]):
+            raise GatingError("The samples cannot be renamed here. Name them in the sample sheet.")
+        return self.of(table, list(table.index), self.named_roles)
+
     def rows(self, keep: np.ndarray) -> "Sheet":
         """Some of the samples, with the types and roles of them all."""
         return Sheet(self.text[keep], self.typed[keep], self.roles, self.named_roles)
@@ -79,6 +87,19 @@ class Sheet:
 def with_counts(sheet: pd.DataFrame, **counts: Any) -> pd.DataFrame:
     """Add columns of ours. Where the user has one of that name, it stays, and ours begins with n_."""
     return sheet.assign(**{f"n_{name}" if name in sheet else name: n for name, n in counts.items()})
+
+
+def _in_order(header: str, values: Any, samples: list[str]) -> list[Any]:
+    if isinstance(values, Mapping | pd.Series):
+        by_name = {cell_text(name): value for name, value in values.items()}
+        if lacking := [name for name in samples if name not in by_name]:
+            raise GatingError(
+                f"The column {header} has no value for {listing(lacking)}. None leaves one blank."
+            )
+        return [by_name[name] for name in samples]
+    if not pd.api.types.is_list_like(values) or len(values) != len(samples):
+        raise GatingError(f"Give the column {header} a value for each of the {len(samples)} samples.")
+    return list(values)
 
 
 def _typed(cells: pd.Series) -> pd.Series:

@@ -3,6 +3,7 @@
 import copy
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -358,12 +359,17 @@ class Study:
         study.is_cleaned = self.is_cleaned and bool(steps)
         return study
 
-    def cleaned_like(self, other: "Study") -> "Study":
-        """The study cleaned, by gates of its own, if another one is, less the steps undone there."""
-        if not other.is_cleaned:
+    @property
+    def steps_undone(self) -> tuple[str, ...] | None:
+        """The clean-up steps that were taken back, or None if the study is not cleaned at all."""
+        calls = [call for call in self.history if call.method == "without_cleaning"]
+        return tuple(name for call in calls for name in call.argument) if self.is_cleaned else None
+
+    def cleaned_but_for(self, undone: tuple[str, ...] | None) -> "Study":
+        """The study cleaned, by gates of its own, as one with these `steps_undone` is."""
+        if undone is None:
             return self.without_cleaning() if self.clean_up else self
         study = self if self.is_cleaned or (self.origin and self.origin.population) else self.cleaned()
-        undone = [n for call in other.history if call.method == "without_cleaning" for n in call.argument]
         return study.without_cleaning(*undone) if undone else study
 
     def select(self, **columns: Any) -> "Study":
@@ -397,6 +403,12 @@ class Study:
             Columns that only describe the samples, and say nothing about the design.
         """
         return self._with("with_roles", roles, description=self.description.with_roles(roles))
+
+    def with_columns(self, **columns: Any) -> "Study":
+        """Add or replace columns of the sheet. Each is a value for every sample in order, or one by name."""
+        description = self.description.with_columns(columns)
+        written = {name: description.text[name].to_dict() for name in columns}
+        return self._with("with_columns", written, description=description)
 
     def column(self, name: str) -> pd.Series:
         """A column of the sample sheet, whatever its letter case."""
@@ -490,6 +502,17 @@ class Study:
             self.transformed,
         )
 
+    def __len__(self) -> int:
+        return len(self.tubes)
+
+    def __getitem__(self, place: int) -> "StudySample":
+        """With this and `len`, scikit-learn can deal a study's samples into folds."""
+        if not isinstance(place, int | np.integer):
+            raise GatingError(
+                f"Use study.select(...) for some samples, or study.column({place!r}) for a column."
+            )
+        return StudySample(self, self.tubes[place].name)
+
     def __repr__(self) -> str:
         samples = self.sheet
         groups = Counter(samples["group"]) if "group" in samples else {}
@@ -546,6 +569,14 @@ class Study:
     def _in_panel_order(self, names: Iterable[str]) -> list[str]:
         position = {channel.name: index for index, channel in enumerate(self.panel.channels)}
         return sorted(set(names), key=lambda name: (position[self.panel.find(name).channel], len(name)))
+
+
+@dataclass(frozen=True, eq=False)
+class StudySample:
+    """One sample of a study, as scikit-learn hands it to a transformer."""
+
+    study: Study = field(repr=False)
+    name: str
 
 
 def check_study(study: object) -> None:

@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
+from sklearn.pipeline import make_pipeline
 
 import gtwidgets as gt
-from gtwidgets.prediction import features as forest_features
-from gtwidgets.prediction.model import RandomForest
+from gtwidgets.prediction import choice
 
 pytestmark = pytest.mark.filterwarnings("error::gtwidgets.GatingWarning")
 LIVE = "FSC-A>35000 Viability-"
@@ -22,18 +22,33 @@ def relabelled(study, **columns):
 
 @pytest.fixture(scope="module")
 def forest():
-    return gt.GatingForest(case="case", control="control").fit(cohort().within(LIVE))
+    return gt.GatingForest(case="case", control="control", trees=50).fit(cohort().within(LIVE))
 
 
-def test_the_forest_agrees_with_scikit_learns():
-    rng = np.random.default_rng(0)
-    values = rng.normal(size=(9, 130))
-    values[5], values[6] = 0, values[6].round()
-    in_case = (values[0] + values[1] * values[2] + rng.normal(0, 0.5, 130) > 0)[:30]
-    ours = RandomForest(values[:, :30], in_case, 20_000, 0)
-    theirs = RandomForestClassifier(600, random_state=0).fit(values[:, :30].T, in_case)
-    assert np.abs(ours.predict(values) - theirs.predict_proba(values.T)[:, 1]).mean() < 0.02
-    assert np.abs(ours.importances - theirs.feature_importances_).max() < 0.025
+def test_the_forest_is_scikit_learns_on_the_transformer():
+    study, other = gt.simulate(ratio=0.3, cells=2000), gt.simulate(1, ratio=0.3, cells=2000)
+    pipeline = make_pipeline(gt.NodeFeatures(), RandomForestClassifier(20, random_state=0))
+    theirs = pipeline.fit(study, study.sheet["group"] == "case").predict_proba(other)[:, 1]
+    ours = gt.GatingForest("case", "control", trees=20).fit(study).predict_proba(other)
+    np.testing.assert_allclose(ours, theirs)
+
+
+def test_unequal_groups_count_as_equally_common():
+    def null(seed):
+        return relabelled(gt.simulate(seed, 0, cells=300), group=[*"x" * 5, *"y" * 15])
+
+    unpruned = {"depth": 1, "max_entropy": 1, "min_enrichment": 0, "quantile": 0, "trees": 20}
+    forests = [gt.GatingForest("x", "y", **unpruned).fit(null(seed)) for seed in range(6)]
+    assert 0.38 < np.mean([forest.predict_proba(null(9)) for forest in forests]) < 0.6
+
+
+def test_a_trees_forest_is_the_one_that_fit_gives():
+    small, large = (gt.simulate(0, 1, cells=cells) for cells in (300, 1000))
+    study = gt.Study(small.tubes[:10] + large.tubes[10:], small.sheet, thresholds=small.given)
+    tree = gt.grow_tree(study, "control", "case", depth=2).prune(min_enrichment=0.2)
+    fitted = gt.GatingForest("control", "case", depth=2, min_enrichment=0.2).fit(study)
+    assert fitted.cell_cap_ and len(fitted.importances) > 1
+    pd.testing.assert_frame_equal(gt.GatingForest.of_tree(tree).importances, fitted.importances)
 
 
 def test_a_second_cohort_is_predicted_inside_the_training_pre_gates(forest):
@@ -52,8 +67,10 @@ def test_a_second_cohort_is_predicted_inside_the_training_pre_gates(forest):
 
 
 def test_prediction_counts_the_very_features_of_training(forest):
-    _, model = forest._parts
-    assert (forest.predict_proba(cohort()) == model.predict(model.fractions)).all()
+    features, study = forest.features_, cohort().within(LIVE)
+    assert forest.cell_cap_ is None
+    expected = 100 * study.counts(features.gates_).div(study.n_cells, axis=0)
+    np.testing.assert_allclose(features.transform(cohort()), expected)
 
 
 def test_a_cohort_without_thresholds_or_groups_gets_the_training_thresholds(forest):
@@ -62,7 +79,7 @@ def test_a_cohort_without_thresholds_or_groups_gets_the_training_thresholds(fore
 
 
 def test_a_brighter_cohort_uses_its_own_thresholds_or_is_warned_of():
-    forest = gt.GatingForest("case", "control").fit(gt.simulate(cells=2000))
+    forest = gt.GatingForest("case", "control", trees=20).fit(gt.simulate(cells=2000))
     other = gt.simulate(1, cells=2000)
     cells = (
         other.to_frame().iloc[:, ::-1].rename(columns=lambda name: name.replace("m", "M", name != "sample"))
@@ -79,7 +96,7 @@ def test_a_brighter_cohort_uses_its_own_thresholds_or_is_warned_of():
 
 def test_thresholds_by_sample_do_not_pass_to_namesakes():
     study = cohort().with_thresholds({"CD38": {"case_01": 900}})
-    forest = gt.GatingForest("case", "control").fit(study)
+    forest = gt.GatingForest("case", "control", trees=20).fit(study)
     with pytest.raises(gt.GatingError, match="CD38 differs from sample to sample"):
         forest.predict_proba(cohort(1, thresholds=False))
 
@@ -94,7 +111,7 @@ def test_small_samples_are_left_out_by_name(forest):
 
 def test_a_forest_is_not_judged_on_its_training_samples():
     study = cohort()
-    forest = gt.GatingForest("case", "control").fit(study.select(batch="A"))
+    forest = gt.GatingForest("case", "control", trees=20).fit(study.select(batch="A"))
     assert len(forest.evaluate(study.select(batch="B")).predictions) == 6
     with pytest.raises(gt.GatingError, match="was fitted to case_01"):
         forest.evaluate(study)
@@ -112,16 +129,16 @@ def test_importances_rank_the_nodes_of_the_small_tree(forest):
 
 def test_a_held_out_label_cannot_reach_its_own_prediction():
     study = gt.simulate(ratio=0.3, cells=2000)
-    result = gt.cross_validate(study, "case", "control")
+    result = gt.cross_validate(study, "case", "control", trees=20)
     held = result.predictions["fold"] == 1
-    alone = gt.GatingForest("case", "control").fit(study.select(sample=held.index[~held]))
+    alone = gt.GatingForest("case", "control", trees=20).fit(study.select(sample=held.index[~held]))
     assert alone.predict_proba(study)[held].equals(result.predictions["probability"][held])
 
 
 def test_shuffled_labels_score_at_chance_and_true_ones_are_significant():
     study = gt.simulate(ratio=1, cells=2000)
-    result = gt.cross_validate(study, "case", "control", permutations=39, trees=50)
-    assert result.p_value == 1 / 40 and 0.4 < result.null_aucs[1:].mean() < 0.6
+    result = gt.cross_validate(study, "case", "control", permutations=19, trees=5)
+    assert result.p_value == 1 / 20 and 0.4 < result.null_aucs[1:].mean() < 0.6
 
 
 def test_cell_counts_that_differ_by_group_are_not_learnt(monkeypatch):
@@ -133,17 +150,17 @@ def test_cell_counts_that_differ_by_group_are_not_learnt(monkeypatch):
 
     cuts = {f"m{number}": 2100 for number in range(1, 10)}
     studies = [uneven(seed) for seed in range(8)]
-    results = [gt.cross_validate(study, "x", "y", trees=50) for study in studies]
+    results = [gt.cross_validate(study, "x", "y", trees=15) for study in studies]
     assert 0.35 < np.mean([result.auc for result in results]) < 0.62 and "thinned" in repr(results[0])
     held = results[0].predictions["fold"] == 1
-    alone = gt.GatingForest("x", "y", trees=50).fit(studies[0].select(sample=held.index[~held]))
+    alone = gt.GatingForest("x", "y", trees=15).fit(studies[0].select(sample=held.index[~held]))
     assert alone.predict_proba(studies[0])[held].equals(results[0].predictions["probability"][held])
-    monkeypatch.setattr(forest_features, "_UNEVEN", 99)
-    assert np.mean([gt.cross_validate(study, "x", "y", trees=50).auc for study in studies]) > 0.7
+    monkeypatch.setattr(choice, "_UNEVEN", 99)
+    assert np.mean([gt.cross_validate(study, "x", "y", trees=15).auc for study in studies]) > 0.7
 
 
 def test_curves_and_the_sweep_agree_with_the_auc():
-    result = gt.cross_validate(gt.simulate(ratio=0.3, cells=2000), "case", "control")
+    result = gt.cross_validate(gt.simulate(ratio=0.3, cells=2000), "case", "control", trees=20)
     roc, curve, table = result.roc, result.precision_recall, result.predictions
     assert 0.5 < result.auc == pytest.approx(roc_auc_score(table["is_case"], table["probability"]))
     assert np.trapezoid(roc["true_positive_rate"], roc["false_positive_rate"]) == pytest.approx(result.auc)

@@ -107,3 +107,13 @@ def test_roles_can_be_named(study_with):
 def test_bad_roles_are_refused(study_with, roles, message):
     with pytest.raises(gt.GatingError, match=message):
         study_with(roles, lot=list("abab"))
+
+
+def test_columns_can_be_added_in_order_or_by_name(simulated):
+    ages = dict(zip(simulated.names[::-1], [40, 30, 20, None], strict=True))
+    study = simulated.with_columns(age=ages, mouse=[1, 1, 2, 2])
+    np.testing.assert_array_equal(study.sheet["age"], [np.nan, 20, 30, 40])
+    assert study.roles.donor == "mouse" and "age" not in simulated.sheet
+    for values in ([1, 2], {"case_01": 1}, "abcd"):
+        with pytest.raises(gt.GatingError, match="column age"):
+            simulated.with_columns(age=values)

@@ -165,6 +165,7 @@ def test_the_overlap_and_the_forest_list_the_library_s_own_nodes(explorer, simpl
     ask(explorer, "tree.list", kind="forest")
     expected = gt.GatingForest("case", "control").fit(simple).importances[:5]
     assert [row["gate"] for row in explorer.list_panel["rows"][:5]] == list(map(str, expected.gate))
+    assert [row["importance"] for row in explorer.list_panel["rows"][:5]] == expected.importance.tolist()
 
 
 def test_an_error_is_shown_and_the_explorer_goes_on(explorer, ask):

@@ -49,6 +49,8 @@ def study_code(study: Study) -> list[str]:
             lines.append(f"gated = gated.with_roles({_keywords(argument)})")
         elif method in ("cleaned", "without_cleaning"):
             lines.append(f"gated = gated.{method}({', '.join(map(repr, argument))})")
+        elif method == "with_columns":
+            lines.append(f"gated = gated.with_columns(**{argument!r})")
         elif method == "select":
             lines.append(f"gated = gated.select(sample={argument!r})")
         elif text := _gate_text(argument, before):

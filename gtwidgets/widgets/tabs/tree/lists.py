@@ -5,14 +5,13 @@ import numpy as np
 from gtwidgets.gatingtree.node_counts import over_counts
 from gtwidgets.gatingtree.overlap import Overlap
 from gtwidgets.gatingtree.tree import GatingTree
-from gtwidgets.prediction.forest import GatingForest, Model
 from gtwidgets.widgets.base import Panel
 from gtwidgets.widgets.encoding import as_bytes
 from gtwidgets.widgets.state.analysis import Route
 from gtwidgets.widgets.state.evidence import known_evidence
 from gtwidgets.widgets.state.gate_numbers import group_shares
 from gtwidgets.widgets.state.products import Products
-from gtwidgets.widgets.state.routes import matching_states, routes_at
+from gtwidgets.widgets.state.routes import matching_states, route_of, routes_at
 
 _OVERLAP_NODES, _FOREST_NODES = 60, 20
 
@@ -40,13 +39,13 @@ def sorted_rows(products: Products, rows: np.ndarray, by: str, descending: bool)
     return rows[np.argsort(-values if descending else values, kind="stable")]
 
 
-def forest_routes(sides: list[GatingTree]) -> dict[Route, float]:
-    """The gates that a `GatingForest` with its usual settings relies on most, with their importances."""
-    model = Model(sides, GatingForest.quantile, GatingForest.trees, GatingForest.seed)
-    rows = [(side, row) for side, own in zip(sides, model.rows, strict=True) for row in own]
-    importances = model.forest.importances
-    best = np.argsort(-importances, kind="stable")[:_FOREST_NODES]
-    return {routes_at(rows[at][0], np.array([rows[at][1]]))[0]: float(importances[at]) for at in best}
+def forest_routes(pruned: GatingTree) -> dict[Route, float]:
+    """The gates that the tree's `GatingForest` relies on most, with their importances."""
+    from gtwidgets.prediction.forest import GatingForest  # scikit-learn takes a second to load
+
+    best = GatingForest.of_tree(pruned).importances[:_FOREST_NODES]
+    routes = [route_of(gate, pruned.markers) for gate in best["gate"]]
+    return dict(zip(routes, best["importance"].tolist(), strict=True))
 
 
 def overlap_list(pruned: GatingTree) -> Panel:

@@ -131,7 +131,7 @@ class TreePage(Page):
         if self.listed == "overlap":
             return content | settled.keep("overlap", evidence, lambda: overlap_list(evidence.sides[0]))
         if self.listed == "forest":
-            important = settled.keep("forest", evidence, lambda: forest_routes(evidence.sides))
+            important = settled.keep("forest", evidence, lambda: forest_routes(evidence.sides[0]))
             return content | {"rows": _rows(products, important, "importance")}
         if self.listed == "table":
             inputs = (pruned, self.query, self.sort, self.descending, evidence)
