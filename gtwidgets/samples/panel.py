@@ -74,6 +74,7 @@ class Panel:
         aliases: dict[str, list[Marker]] = {}
         for rank in (
             [(c.label.removesuffix("-A"), m) for m, c in pairs if c.label not in ("", c.name)],
+            [(f"{c.label}-A", m) for m, c in pairs if c.label and c.name.endswith("-A")],
             [(c.name, m) for m, c in pairs],
             [(without_metal(c.label or c.name), m) for m, c in pairs],
             [(c.label or c.name, m) for m, c in pairs],

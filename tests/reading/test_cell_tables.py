@@ -164,3 +164,54 @@ def test_h5ad_from_elsewhere_may_be_sparse(tmp_path):
 def test_one_column_of_decimal_commas_is_not_cut_in_two(tmp_path):
     with pytest.raises(gt.GatingError, match="1,5, whose comma could mark decimals"):
         gt.read_events(saved(tmp_path, "CD4\n1,5\n2,25\n"))
+
+
+@pytest.mark.parametrize("gap", ["", "NA", "#N/A"])
+@pytest.mark.parametrize("label", ["", "T,"])
+def test_a_gap_in_the_first_row_does_not_make_it_the_header(tmp_path, gap, label):
+    text = f"{label and 'type,'}CD4,CD8\n{label}1.5,{gap}\n{label}2,3\n"
+    with pytest.warns(gt.GatingWarning, match="missing"):
+        found = gt.read_events(saved(tmp_path, text))
+    pd.testing.assert_frame_equal(found, pd.DataFrame({"CD4": [1.5, 2], "CD8": [np.nan, 3]}))
+
+
+@pytest.mark.parametrize("repeats", [1, 30_000])
+@pytest.mark.parametrize(
+    ("corner", "name", "footer"),
+    [(",", "1,", "Mean,4,5,6\n\nSD,1,1,1\n"), ("", "", "Total,,\n"), ("", "", "\nExported on 3 May\n")],
+)
+def test_summary_rows_are_no_cells(tmp_path, corner, name, footer, repeats):
+    header, *rows = CLEAN.splitlines(keepends=True)
+    text = corner + header + "".join(name + row for row in rows) * repeats + footer
+    with pytest.warns(gt.GatingWarning, match="are not cells"):
+        assert gt.read_events(saved(tmp_path, text)).to_numpy().tolist() == VALUES * repeats
+
+
+def test_a_column_that_is_blank_at_both_ends_is_kept(tmp_path):
+    rows = ["1.5,,"] * 30 + ["2.5,7.5,odd"] + ["3.5,,"] * 30
+    with pytest.warns(gt.GatingWarning, match="missing"):
+        study = gt.read_study(saved(tmp_path, "\n".join(["CD4,CD8,remark", *rows])))
+    assert study.to_frame().iloc[30].tolist() == ["cells", 2.5, 7.5, "odd"]
+
+
+@pytest.mark.parametrize("row", [0, 3, 40, 80])
+def test_text_that_is_not_utf8_is_refused_wherever_it_is(tmp_path, row):
+    rows = ["type,CD4", *["T,1.5"] * 80]
+    rows[row] = "naïve," + rows[row].partition(",")[2]
+    (tmp_path / "a.csv").write_bytes("\n".join(rows).encode("cp1252"))
+    with pytest.raises(gt.GatingError, match="a.csv is not UTF-8.*CSV UTF-8"):
+        gt.read_study(tmp_path / "a.csv")
+
+
+def test_markers_may_be_called_like_the_words_of_a_gate():
+    study = gt.Study.from_frame(
+        pd.DataFrame(np.eye(3), columns=["or", "not", "and"]), thresholds={"or": 0, "not": 0, "and": 0}
+    )
+    for text, cells in {
+        "not- or+ and-": 1,
+        "or+ or and+": 2,
+        "not not+ and and-": 1,
+        "and>0 or or>0": 2,
+    }.items():
+        gate = study.gate(text)
+        assert study.count(gate).sum() == cells and study.gate(str(gate)) == gate

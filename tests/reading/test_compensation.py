@@ -93,6 +93,8 @@ def test_each_file_uses_its_own_matrix(tmp_path):
         "FITC-A,PE-A\n1,0.25\n0.125,1\n",
         "Matrix of 3 May\n\n;fitc-a;Comp-PE-A\nPE-A;12,5;100\nFITC-A;100;25\n",
         "Dye\tCD4\tPE-A\nGreen\t100%\t25%\nRed\t12.5%\t100%\n",
+        ",FITC-A,PE-A,Remarks\nFITC-A,1,0.25,beads\nPE-A,0.125,1,\nTotal,1.125,1.25,\n",
+        ",FITC-A,PE-A\nFITC-A,1,25%\nPE-A,12.5 %,1\n",
         '"","FITC-A","PE-A"\n"1",1,0.25\n"2",0.125,1\n',
     ],
 )
@@ -120,6 +122,10 @@ def test_a_matrix_with_more_detectors_than_dyes_unmixes():
         (NAMES, "FITC-A,PE-A\n1.03,-0.26\n-0.13,1.03", "inverted"),
         (NAMES, "FITC-A,PE-A\n1,\n0.1,1", "row 2, column 'PE-A'"),
         (NAMES, "FITC-A,PE-A\n1,1\n1,1", "singular"),
+        (NAMES, ",FITC-A,PE-A\nFITC-A,1,0.2", "none for PE-A"),
+        (NAMES, ",A,B,C,D\nw,1,0,0,0\nx,0,1,0.1,0\ny,0,0,1,0.2", "none for D"),
+        (NAMES, "FITC-A,PE-A\n1,18\n0.9,1", "such as 18.*could be percent"),
+        (NAMES, "FITC-A,PE-A\n1,2.5\n1.2,1", "could be percent"),
         (NAMES, "1,0.2\n0.1,1", "no channel names"),
     ],
 )

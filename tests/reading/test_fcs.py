@@ -220,3 +220,46 @@ def test_a_channel_without_a_name_gets_one_and_is_exported_in_a_copy(tmp_path, n
         study = gt.read_study(path)
     _, copy = gt.export("CD4>5", study, tmp_path / "a.wsp")
     assert flowio.FlowData(str(copy)).pnn_labels == ["FL1", "P2", "FL3"]
+
+
+def test_events_are_counted_where_tot_is_zero(tmp_path):
+    values = np.arange(12, dtype="<f4").reshape(6, 2)
+    with pytest.warns(gt.GatingWarning, match="TOT is 0"):
+        np.testing.assert_array_equal(
+            gt.read_events(write(tmp_path / "a.fcs", values, None, {"$TOT": 0})), values
+        )
+
+
+def test_labels_may_be_latin_1_or_utf_8(tmp_path):
+    data = fcs_bytes(np.ones((2, 2), "<f4"), None, {"$P1S": "TCR~", "$P2S": "IFNγ"})
+    (tmp_path / "a.fcs").write_bytes(data.replace(b"~", "ß".encode("latin-1")))
+    assert gt.read_study(tmp_path).markers == ["TCRß", "IFNγ"]
+
+
+@pytest.mark.parametrize("dtype", ["<f4", ">f4", "<u2"])
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda data: data.decode("utf-8", "replace").encode(),
+        lambda data: data.decode("latin-1").encode(),
+        lambda data: data.replace(b"\n", b"\r\n"),
+    ],
+)
+def test_a_file_that_was_converted_as_text_is_refused(tmp_path, dtype, convert):
+    values = np.random.default_rng(0).uniform(0, 1024, (2000, 4)).astype(dtype)
+    (tmp_path / "a.fcs").write_bytes(convert(fcs_bytes(values)))
+    with pytest.raises(gt.GatingError, match="a.fcs: its events are damaged"):
+        gt.read_events(tmp_path / "a.fcs")
+
+
+def test_floats_in_the_wrong_byte_order_are_refused(tmp_path):
+    values = np.random.default_rng(0).uniform(0, 1024, (200, 4)).astype(">f4")
+    with pytest.raises(gt.GatingError, match="no instrument gives"):
+        gt.read_events(write(tmp_path / "a.fcs", values, None, {"$BYTEORD": "1,2,3,4"}))
+
+
+def test_supplemental_text_adds_labels_and_a_matrix(tmp_path):
+    extra = b"/$P1S/CD4/$P2S/wrong/$SPILLOVER/2,FL1,FL2,1,0.5,0,1/"
+    span = {"$BEGINSTEXT": 4104, "$ENDSTEXT": 4103 + len(extra), "$P2S": "CD8"}
+    (tmp_path / "a.fcs").write_bytes(fcs_bytes(np.array([[100, 50]], "<f4"), None, span) + extra)
+    assert gt.read_study(tmp_path).to_frame().iloc[0].to_dict() == {"sample": "a", "CD4": 100, "CD8": 0}

@@ -118,7 +118,7 @@ def test_a_file_that_is_not_included_is_never_opened(folder):
 
 def test_a_template_reads_back_and_replaces_nothing(folder):
     path = gt.write_sample_template(folder)
-    assert path.read_text().splitlines()[:2] == ["sample,file,group", "01,01.fcs,"]
+    assert path.read_text("utf-8-sig").splitlines()[:2] == ["sample,file,group", "01,01.fcs,"]
     assert "group" not in gt.read_study(folder).sheet
     with pytest.raises(gt.GatingError, match="exists already"):
         gt.write_sample_template(folder)
@@ -153,3 +153,45 @@ def test_numbers_follow_their_tables_convention_or_are_refused(tmp_path, text, e
             read_table(tmp_path / "t.csv").numbers(["a", "b"])
     else:
         np.testing.assert_array_equal(read_table(tmp_path / "t.csv").numbers(["a", "b"]), expected)
+
+
+def test_a_total_row_is_no_sample_unless_a_file_is_called_so(folder):
+    (folder / "samples.csv").write_text(CLEAN + "Total,4,\n,,Mean\n")
+    assert described(gt.read_study(folder)) == EXPECTED
+    (folder / "04.fcs").rename(folder / "Total.fcs")
+    (folder / "samples.csv").write_text(CLEAN.replace("04.fcs", "Total"))
+    assert gt.read_study(folder).names == ["01", "02", "03", "04"]
+
+
+def test_a_sheet_in_another_encoding_is_refused_and_ours_open_in_excel(folder):
+    (folder / "samples.csv").write_bytes(CLEAN.replace("NA", "naïve").encode("cp1252"))
+    with pytest.raises(gt.GatingError, match="samples.csv is not UTF-8.*CSV UTF-8"):
+        gt.read_study(folder)
+    study = gt.read_study(folder, {"IFNα": [1, 2], "IFNβ": [3, 4]})
+    saved = gt.write_study(study, folder / "saved")
+    assert (saved / "samples.csv").read_bytes().startswith(b"\xef\xbb\xbf")
+    assert list(gt.read_study(saved).sheet["group"]) == ["IFNα", "IFNα", "IFNβ", "IFNβ"]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("marker,threshold,note\nFITC-A,1,500\n", "row 2: 1,500 could be one number"),
+        ("marker,threshold,note\nPE-A,900,by eye\nFITC-A,1,5\n", "row 3: 1,5 could be one number"),
+        ("marker,threshold,Herkunft\nPE-A,900,FMO\nFITC-A,1,500\n", "row 3: 1,500 could be one number"),
+        ("marker,threshold,\nFITC-A,1,500\n", "row 2: 1,500 could be one number"),
+        ("marker,threshold,note\nFITC-A,1500,FMO 2\n", [1500] * 4),
+        ("marker,threshold,voltage\nFITC-A,800,450\n", [800] * 4),
+        ("marker,threshold\nFITC-A,1500\nTotal,1500\n", [1500] * 4),
+        ("sample,FITC-A,Remarks\n01,1,\n02,2,redone\n03,3,\n04,4,\nMean,2.5,\n", [1, 2, 3, 4]),
+        ("marker,01,02,03,04,Remarks\nFITC-A,1,2,3,4,from FMO\n", [1, 2, 3, 4]),
+        ("sample,FITC-A,PE-A\n01,1,high\n", "'high' is not a number"),
+    ],
+)
+def test_thresholds_beside_remarks(folder, text, expected):
+    (folder / "thresholds.csv").write_text(text)
+    if isinstance(expected, str):
+        with pytest.raises(gt.GatingError, match=expected):
+            gt.read_study(folder)
+    else:
+        assert list(gt.read_study(folder).thresholds["FITC-A"]) == expected

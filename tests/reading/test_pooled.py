@@ -1,0 +1,168 @@
+"""Tables that hold several samples, and columns that label cells."""
+
+import pickle
+
+import anndata
+import numpy as np
+import pandas as pd
+import pytest
+from fcs_by_hand import write
+
+import gtwidgets as gt
+from gtwidgets.reading.tables import cells as cell_tables
+from gtwidgets.samples import sample as events
+
+N = 60
+NAMES = ["a1", "a2", "b1", "b2"]
+pytestmark = pytest.mark.filterwarnings("ignore:No column of")
+
+
+@pytest.fixture
+def cells():
+    return pd.DataFrame(np.random.default_rng(0).normal(0, 900, (4 * N, 2)), columns=["CD4", "CD8"])
+
+
+def each(*values):
+    return np.repeat(values, N)
+
+
+def read_as(form, cells, folder, samples=None, **options):
+    path = folder / f"all.{form}"
+    if form == "frame":
+        return gt.Study.from_frame(cells, samples, **options)
+    if form == "h5ad":
+        cells = cells.set_axis(cells.index.astype(str))
+        anndata.AnnData(cells[["CD4", "CD8"]], cells.drop(columns=["CD4", "CD8"])).write_h5ad(path)
+    elif form == "csv":
+        cells.to_csv(path, index=False)
+    else:
+        cells.to_parquet(path, row_group_size=70)
+    return gt.read_study(path, samples, **options)
+
+
+FORMS = pytest.mark.parametrize("form", ["frame", "csv", "parquet", "h5ad"])
+
+
+@FORMS
+@pytest.mark.parametrize(
+    ("columns", "shuffled", "names"),
+    [
+        ({"OmiqFileIndex": each(*NAMES)}, True, NAMES),
+        ({"FileNo": each(1, 2, 3, 4)}, True, list("1234")),
+        ({"batch": each(*NAMES), "condition": each(*"aabb")}, True, NAMES),
+        ({"Probe": each(*NAMES), "batch": each(*"xyxy")}, False, NAMES),
+        ({"Quelle": each(11, 12, 13, 14)}, False, ["11", "12", "13", "14"]),
+        ({"origin": each("a.fcs", "b.fcs", "c.fcs", "d.fcs")}, True, ["a.fcs", "b.fcs", "c.fcs", "d.fcs"]),
+        ({"donor": each(1, 1, 2, 2), "stim": each(*"nyny")}, True, ["1_n", "1_y", "2_n", "2_y"]),
+        ({"file": "all", "mouse": each(*NAMES)}, False, NAMES),
+    ],
+)
+def test_several_samples_never_pass_as_one(tmp_path, cells, form, columns, shuffled, names):
+    whole = cells.assign(**columns)
+    study = read_as(form, whole.sample(frac=1, random_state=0) if shuffled else whole, tmp_path)
+    expected = dict(zip(names, (cells["CD4"] > 0).groupby(each(0, 1, 2, 3)).sum(), strict=True))
+    assert dict(study.count("CD4>0")) == expected and study.markers == ["CD4", "CD8"]
+
+
+def test_a_guess_is_announced_and_a_batch_of_one_sample_is_no_batch(cells):
+    with pytest.warns(gt.GatingWarning, match="4 samples are told apart by batch"):
+        assert gt.Study.from_frame(cells.assign(batch=each(*NAMES))).roles.batch is None
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"Population": each("T", "B", "NK", "other")},
+        {"passed": each(1, 1, 1, 0)},
+        {"type": np.tile(["T", "B"], 2 * N)},
+        {"sample": "one", "Probe": each(*NAMES)},
+    ],
+)
+def test_one_sample_is_not_cut_up_by_its_labels(cells, columns):
+    assert len(gt.Study.from_frame(cells.assign(**columns)).names) == 1
+
+
+@FORMS
+def test_the_sheet_picks_the_column_that_holds_its_names(tmp_path, cells, form):
+    cells = cells.assign(FileNo=each(1, 2, 3, 4), Probe=each(*NAMES)).sample(frac=1, random_state=0)
+    study = read_as(form, cells, tmp_path, {f"{name}.fcs": name[0] for name in NAMES})
+    assert dict(study.sheet["group"]) == {name: name[0] for name in NAMES}
+
+
+@pytest.mark.parametrize("scatter", [0, 9000])
+def test_a_concatenated_fcs_file_is_parted_and_compensated(tmp_path, cells, scatter):
+    numbers = each(1, 2, 3, 4) * 50_000 + np.random.default_rng(0).uniform(-scatter, scatter, 4 * N)
+    values = np.column_stack([cells.to_numpy() @ [[1, 0.5], [0, 1]], numbers])
+    path = write(tmp_path / "a.fcs", values, ["CD4", "CD8", "SampleID"], {"SPILL": "2,CD4,CD8,1,0.5,0,1"})
+    study = gt.read_study(path)
+    assert list(study.n_events) == [N] * 4 and path in study.inputs
+    np.testing.assert_allclose(study.to_frame(["CD4", "CD8"]).iloc[:, 1:], cells, atol=1e-9)
+    with pytest.warns(gt.GatingWarning, match="several samples.*count as one"):
+        assert gt.read_study(path, {"a.fcs": "x"}).names == ["a"]
+
+
+def test_pooled_tables_among_others_are_refused(tmp_path, cells):
+    for name in "ab":
+        cells.assign(FileNo=each(1, 2, 3, 4)).to_csv(tmp_path / f"{name}.csv", index=False)
+    with pytest.raises(gt.GatingError, match="a.csv come from several samples"):
+        gt.read_study(tmp_path)
+
+
+@FORMS
+def test_slips_in_names_and_groups_lose_nothing(tmp_path, cells, form):
+    cells = cells.assign(sample=each(*NAMES), group=each("Mock", "Mock", "WNV", "WNV"))
+    cells.loc[0, "group"], cells.loc[70, "group"], cells.loc[130, "sample"] = "mock", "", "B1"
+    cells.loc[len(cells)] = [1e4, 1e4, "Total", ""]
+    with pytest.warns(gt.GatingWarning) as caught:
+        study = read_as(form, cells, tmp_path)
+    assert dict(study.sheet["group"]) == dict(zip(NAMES, ["Mock", "Mock", "WNV", "WNV"], strict=True))
+    assert list(study.n_events) == [N] * 4 and "'Total'" in " ".join(str(w.message) for w in caught)
+
+
+def test_a_group_that_differs_inside_a_sample_is_named(cells):
+    with pytest.warns(gt.GatingWarning, match="group differs among the cells of x"):
+        gt.Study.from_frame(cells.assign(sample=each(*"xxyy"), group=each(*"abbb")))
+
+
+def test_summaries_in_a_frames_index_are_no_cells(cells):
+    cells.loc["mean"] = cells.mean()
+    with pytest.warns(gt.GatingWarning, match="'mean' are not cells"):
+        assert gt.Study.from_frame(cells).n_events.sum() == 4 * N
+
+
+@FORMS
+@pytest.mark.parametrize("resident", [True, False])
+def test_labels_stay_with_their_cells(tmp_path, monkeypatch, cells, form, resident):
+    monkeypatch.setattr(cell_tables, "_PIECE_BYTES", 1500)
+    monkeypatch.setattr(events, "BLOCK_EVENTS", 16)
+    labels = np.where(cells["CD8"] > 0, "CD8 T, γδ", np.where(cells["CD8"] < -900, None, "other"))
+    cells = cells.assign(sample=each(*NAMES), Population=labels, age=each(30, 40, 50, 60))
+    study = pickle.loads(pickle.dumps(read_as(form, cells, tmp_path, resident=resident))).within("CD4>0")
+    inside = cells[cells["CD4"] > 0].reset_index(drop=True)
+    assert study.annotations == ["Population"] and study.markers == ["CD4", "CD8"]
+    assert study.to_frame()["Population"].astype(object).fillna("").equals(inside["Population"].fillna(""))
+    assert list(study.to_frame(["Population"])) == ["sample", "Population"]
+    assert list(study.select(sample="b1").annotation("population") == "other") == list(
+        inside["Population"][inside["sample"] == "b1"] == "other"
+    )
+    assert list(study.annotation("age")) == list(inside["age"])
+    with pytest.raises(gt.GatingError, match="Did you mean 'Population'"):
+        study.annotation("Populations")
+
+
+def test_files_bring_their_labels_and_their_groups(tmp_path, cells):
+    labels = np.tile(["T", "B"], 2 * N)
+    cells.assign(Group="x", type=labels, note="").to_csv(tmp_path / "a.csv", index=False)
+    cells.assign(Group="y", note=["odd"] + [""] * (4 * N - 1)).to_csv(tmp_path / "b.csv", index=False)
+    study = gt.read_study(tmp_path)
+    assert list(study.sheet["group"]) == ["x", "y"] and study.annotations == ["type", "note"]
+    assert list(study.annotation("type").dropna()) == list(labels)
+
+
+@pytest.mark.parametrize("through", ["h5ad", "fcs"])
+def test_labels_survive_saving(tmp_path, cells, through):
+    labels = np.where(cells["CD8"] > 0, "T, γδ", np.where(cells["CD8"] < -900, None, "B"))
+    study = gt.Study.from_frame(cells.assign(sample=each(*NAMES), type=labels)).within("CD4>0")
+    path = tmp_path / f"saved.{through}"
+    study.to_anndata().write_h5ad(path) if through == "h5ad" else gt.write_study(study, path)
+    pd.testing.assert_frame_equal(gt.read_study(path).to_frame(), study.to_frame(), check_categorical=False)
