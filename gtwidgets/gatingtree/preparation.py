@@ -7,6 +7,7 @@ from gtwidgets.counting.counts import Counts
 from gtwidgets.errors import GatingError, GatingWarning, listing, setting_name
 from gtwidgets.gatingtree.cost import check_fits
 from gtwidgets.gatingtree.search import Search
+from gtwidgets.samples.consistency import check_values
 from gtwidgets.study.bias import group_bias
 from gtwidgets.study.review import threshold_notes
 
@@ -49,6 +50,7 @@ def _check_groups(search: Search, counted: Counts) -> None:
     group_of = search.study.column("group").to_dict()
     for group in search.outcome.groups:
         if (kept := sum(group_of[name] == group for name in counted.names)) < 2:
+            check_values(search.candidates, list(map(search.study.panel.find, search.markers)))
             small = [f"{name} ({n:,})" for name, n in counted.too_small.items() if group_of[name] == group]
             raise GatingError(
                 f"The group {group!r} has {kept} of the two samples that a comparison needs. These "

@@ -9,6 +9,7 @@ import numpy as np
 from gtwidgets.errors import LEAVE_SAMPLES_OUT, GatingError, listing
 from gtwidgets.files import PathLike, file_stems, staged, write_csv
 from gtwidgets.gates import Dimension, Spillover
+from gtwidgets.reading.fcs.annotations import encoded, levels_keyword
 from gtwidgets.reading.fcs.text import GATED, HEADER_BYTES, TRANSFORMED, to_number
 from gtwidgets.reading.tables.thresholds import threshold_rows
 from gtwidgets.samples.sample import Sample
@@ -73,6 +74,7 @@ def write_sample(
     study: Study,
     keywords: Mapping[str, str] | None = None,
     adjust: Callable[[np.ndarray], np.ndarray] = np.asarray,
+    annotations: Sequence[str] = (),
 ) -> dict[str, str]:
     """Write a sample's cells inside its pre-gates, uncompensated and with its matrix.
 
@@ -82,16 +84,21 @@ def write_sample(
     matrix = storable_matrix(tube)
     dimensions = [Dimension(c.name, compensation=matrix is None) for c in study.panel.channels]
 
+    labels = [encoded(tube.root.annotation(name)) for name in annotations]
+    channels = [*study.panel.channels, *(Channel(name, type="Classification") for name in annotations)]
+
     def blocks() -> Iterator[np.ndarray]:
         for events in tube.blocks(dimensions):
-            yield adjust(np.stack([events[dimension] for dimension in dimensions]))
+            codes = [numbers[events.positions] for numbers, _ in labels]
+            yield adjust(np.stack([*(events[dimension] for dimension in dimensions), *codes]))
 
     step = tube.source.keywords.get("$TIMESTEP", "")
     kept = {"$CYT": tube.source.keywords.get("$CYT", ""), "$TIMESTEP": step if to_number(step) else ""}
     kept |= GATED if tube.gate or GATED.items() <= tube.source.keywords.items() else {}
     kept |= {**(TRANSFORMED if study.transformed else {}), **(keywords or {})}
+    kept |= {levels_keyword(n): levels for n, (_, levels) in enumerate(labels, len(dimensions) + 1)}
     values = next(blocks()) if tube.resident else blocks
-    return write_fcs(path, values, study.panel.channels, spillover=matrix, keywords=kept)
+    return write_fcs(path, values, channels, spillover=matrix, keywords=kept)
 
 
 def storable_matrix(tube: Sample) -> Spillover | None:
@@ -115,7 +122,9 @@ def write_study(study: Study, folder: PathLike) -> Path:
         raise GatingError(f"The pre-gates leave no cells in {listing(empty)}. " + LEAVE_SAMPLES_OUT)
     with staged(target / "samples.csv") as sheet:
         run_tasks(
-            lambda pair: write_sample(sheet.with_name(pair[0]), pair[1], study),
+            lambda pair: write_sample(
+                sheet.with_name(pair[0]), pair[1], study, annotations=study.text_columns
+            ),
             zip(files, study.tubes, strict=True),
             "Writing",
         )

@@ -160,7 +160,10 @@ def _with_texts_alike(sources: Sequence[Source], keep: bool) -> list[Source]:
     texts = {name for source in sources for name in source.annotations}
     return [
         open_source(source.path, keep, texts)
-        if texts and source.path and any(channel.name in texts for channel in source.channels)
+        if texts
+        and source.path
+        and not source.keywords
+        and any(channel.name in texts for channel in source.channels)
         else source
         for source in sources
     ]

@@ -3,7 +3,10 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
 from gtwidgets.errors import GatingError, listing
+from gtwidgets.samples.panel import Marker
 from gtwidgets.samples.sample import Sample
 from gtwidgets.samples.source import Channel
 
@@ -27,6 +30,18 @@ def check_tubes(tubes: Sequence[Sample], labels: Mapping[str, str]) -> None:
             f"Only {_file(odd[0])} has: {_extra(theirs, ours)}. "
             f"Leave out {listing(map(_file, odd))}, or {fix}."
         )
+
+
+def check_values(tubes: Sequence[Sample], markers: Sequence[Marker]) -> None:
+    """Refuse a marker that some samples have no value of, since it leaves them no cells to count."""
+    lacking: dict[str, list[str]] = {}
+    for tube in (tube for tube in tubes if tube.n_cells):
+        dimensions = [marker.dimension for marker in markers]
+        missing = [[np.isnan(events[d]).all() for d in dimensions] for events in tube.blocks(dimensions)]
+        for position in np.flatnonzero(np.all(missing, axis=0)):
+            lacking.setdefault(markers[position].name, []).append(tube.name)
+    for name, samples in lacking.items():
+        raise GatingError(f"{name} has no values in {listing(samples, 4)}. Leave it out of the markers.")
 
 
 def _spelt(channels: Sequence[Channel], labels: Mapping[str, str]) -> dict[Channel, Channel]:

@@ -453,7 +453,7 @@ class Study:
     @property
     def annotations(self) -> list[str]:
         """The columns that label cells and are never searched: populations, clusters and flags."""
-        return [*self._text_columns, *(m.name for m in self.panel.markers.values() if m.kind == "label")]
+        return [*self.text_columns, *(m.name for m in self.panel.markers.values() if m.kind == "label")]
 
     def annotation(self, name: str) -> pd.Series:
         """One of `annotations`, or a column of the sheet, for each row of `to_frame`."""
@@ -461,14 +461,14 @@ class Study:
         found = name if name in known else next((k for k in known if k.casefold() == name.casefold()), None)
         if found is None:
             raise GatingError(f"The cells have no column {name!r}. {suggestion(name, known)}")
-        if found in self._text_columns:
+        if found in self.text_columns:
             return pd.Series(joined(run_tasks(lambda tube: tube.annotation(found), self.tubes)), name=found)
         if found in self.annotations:
             return self.to_frame([found]).iloc[:, 1]
         return self.sheet[found].repeat(self.n_cells.to_numpy()).reset_index(drop=True)
 
     @property
-    def _text_columns(self) -> list[str]:
+    def text_columns(self) -> list[str]:
         """The annotations that are not channels."""
         return [name for name in self.tubes[0].annotations if name not in (*self.panel.markers, "sample")]
 
@@ -477,7 +477,7 @@ class Study:
 
         By default it has every channel, and then the `annotations`.
         """
-        texts = self._text_columns
+        texts = self.text_columns
         wanted = [*self.panel.markers, *texts] if markers is None else list(markers)
         found = [self.panel.find(name) for name in wanted if name not in texts]
         frame, sizes = pd.DataFrame(), None
@@ -497,7 +497,7 @@ class Study:
             self.to_frame(markers),
             self.sheet_text,
             self.panel,
-            self._text_columns,
+            self.text_columns,
             self.given,
             self.transformed,
         )

@@ -103,7 +103,7 @@ def test_a_column_that_only_starts_constant_is_a_marker(rng):
 
 def test_the_user_has_the_last_word(cells, rng):
     cells = cells.assign(call=rng.integers(0, 2, ROWS))
-    assert gt.Study.from_frame(cells, markers={"call": "Tet"}).markers == ["CD4", "Helios", "Tet"]
+    assert gt.Study.from_frame(cells, markers={"call": "Tet"}).markers == ["Tet"]
     assert gt.Study.from_frame(cells, thresholds={"call": 0.5}).count("call+").sum() == cells["call"].sum()
 
 
@@ -115,9 +115,9 @@ def test_a_marker_without_values_is_named_and_not_searched(tmp_path, cells, form
         study = read_as(form, cells, tmp_path)
     assert f"CD4 has no values in {place}" in " ".join(str(warning.message) for warning in caught)
     assert study.markers == ["Helios"]
-    if lacking == SAMPLES:
-        with pytest.raises(gt.GatingError, match="CD4 has no values"):
-            study.gate("CD4+")
+    grouped = gt.Study(study.tubes, pd.DataFrame({"group": list("aaabbb")}), thresholds={"CD4": 500})
+    with pytest.raises(gt.GatingError, match=f"CD4 has no values in {lacking[0]}"):
+        gt.grow_tree(grouped, "a", "b")
 
 
 def test_omiq_headers_give_channel_and_marker(tmp_path, rng):

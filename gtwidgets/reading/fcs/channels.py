@@ -1,8 +1,8 @@
 """What an FCS file's keywords say of each channel."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from gtwidgets.samples.source import Channel, Kind
+from gtwidgets.samples.source import Channel, Kind, distinct_channels
 
 _KIND_OF_TYPE: dict[str, Kind] = {
     "forward scatter": "scatter",
@@ -14,7 +14,19 @@ _KIND_OF_TYPE: dict[str, Kind] = {
 }
 
 
-def described_channel(keywords: Mapping[str, str], number: int, top: float | None) -> Channel:
+def described_channels(
+    keywords: Mapping[str, str], tops: Sequence[float | None]
+) -> tuple[tuple[Channel, ...], list[str]]:
+    """A channel for each of ``tops``, and notes on names that are missing or repeated."""
+    channels, renamed = distinct_channels(_channel(keywords, n, top) for n, top in enumerate(tops, 1))
+    nameless = [n for n in range(1, len(tops) + 1) if not keywords.get(f"$P{n}N")]
+    return channels, [
+        *(f"channel {n} has no name ($P{n}N), so it is called P{n}" for n in nameless),
+        *renamed,
+    ]
+
+
+def _channel(keywords: Mapping[str, str], number: int, top: float | None) -> Channel:
     """FCS 3.2 says what a channel measures ($PnTYPE), of what ($PnANALYTE) and how ($PnFEATURE)."""
     prefix = f"$P{number}"
     name = keywords.get(prefix + "N") or f"P{number}"

@@ -11,10 +11,11 @@ import numpy as np
 from gtwidgets.errors import GatingError
 from gtwidgets.files import PathLike
 from gtwidgets.lazy import lazy
-from gtwidgets.reading.fcs.channels import described_channel
+from gtwidgets.reading.fcs.annotations import decoded, stored_levels
+from gtwidgets.reading.fcs.channels import described_channels
 from gtwidgets.reading.fcs.damage import check_data
 from gtwidgets.reading.fcs.text import Text, read_text, to_number
-from gtwidgets.samples.source import FileSource, distinct_channels, reading
+from gtwidgets.samples.source import Annotation, FileSource, reading
 from gtwidgets.tasks import run_tasks, spans
 
 MAX_CHANNELS = 10_000
@@ -68,18 +69,16 @@ class FcsSource(FileSource):
             *self._offsets, self._event_bytes = accumulate((f.width for f in self._fields), initial=0)
             bits = sum(field.bits for field in self._fields)
             self._first, self.n_events, notes = text.locate_events(self._event_bytes, bits)
-            names = {n: text.keywords.get(f"$P{n}N") for n in range(1, len(self._fields) + 1)}
-            notes += [
-                f"channel {n} has no name ($P{n}N), so it is called P{n}" for n in names if not names[n]
-            ]
-            self.channels, renamed = distinct_channels(
-                described_channel(text.keywords, n, field.top) for n, field in enumerate(self._fields, 1)
-            )
-            floats = {(field.kind, field.width) for field in self._fields} in ({("f", 4)}, {("f", 8)})
-            stored = np.dtype(f"{self._order}f{self._fields[0].width}") if floats else None
-            check_data(text, self._first, self.n_events * self._event_bytes, stored, len(self._fields))
+            types = {(field.kind, field.width) for field in self._fields}
+            self.dtype = np.dtype(np.float32 if all(f.fits_float32 for f in self._fields) else np.float64)
+            self._all_floats = types == {("f", self.dtype.itemsize)}
+            floats = self.dtype.newbyteorder(self._order) if self._all_floats else None
+            check_data(text, self._first, self.n_events * self._event_bytes, floats, len(self._fields))
+            channels, renamed = described_channels(text.keywords, [field.top for field in self._fields])
             self.notes = (*notes, *renamed, *_other_data_sets(text))
-        self.dtype = np.dtype(np.float32 if all(f.fits_float32 for f in self._fields) else np.float64)
+        self._levels = stored_levels(text.keywords, len(channels))
+        measured = len(channels) - len(self._levels)
+        self.channels, self.annotations = channels[:measured], tuple(c.name for c in channels[measured:])
         vars(self)["keywords"] = text.keywords
 
     @lazy
@@ -88,7 +87,13 @@ class FcsSource(FileSource):
             return read_text(self.path).keywords
 
     def read(self, channels: Sequence[str], start: int = 0, stop: int | None = None) -> np.ndarray:
-        columns = self._positions(channels)
+        return self._read(self._positions(channels), start, stop)
+
+    def annotation(self, name: str, start: int = 0, stop: int | None = None) -> Annotation:
+        position = self.annotations.index(name)
+        return decoded(self._read([len(self.channels) + position], start, stop)[0], self._levels[position])
+
+    def _read(self, columns: list[int], start: int, stop: int | None) -> np.ndarray:
         start, stop, _ = slice(start, stop).indices(self.n_events)
         values = np.empty((len(columns), max(0, stop - start)), self.dtype)
         if columns:
@@ -98,7 +103,7 @@ class FcsSource(FileSource):
 
     def _fill(self, values: np.ndarray, columns: list[int], origin: int, start: int, stop: int) -> None:
         """Fill ``values[:, start:stop]``, whose first column is the event ``origin``."""
-        floats = {(field.kind, field.width) for field in self._fields} == {("f", self.dtype.itemsize)}
+        floats = self._all_floats
         # The kernel doubles the speed of streaming. One whole file or a glimpse would not repay loading it.
         streamed = floats and self.dtype == np.float32 and _FEWEST_STREAMED < values.shape[1] < self.n_events
         # Decoding integers takes several calls for each channel, which longer runs make up for.

@@ -91,7 +91,7 @@ class Table:
     def without_summaries(self, is_known: Callable[[str], bool] = lambda name: False) -> "Table":
         """Drop rows such as Total or Mean, unless a sample or marker really is called so."""
         rows = self.cells.to_numpy().tolist()
-        kept = [not is_summary(row) or any(map(is_known, filter(None, row))) for row in rows]
+        kept = [not is_summary(row) or any(is_known(c) for c in row if c and not is_value(c)) for row in rows]
         return self if all(kept) else replace(self, cells=self.cells[kept])
 
     def _check_commas(self, columns: Sequence[str]) -> None:
