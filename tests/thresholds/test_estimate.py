@@ -89,7 +89,8 @@ def test_one_population_is_left_whole_and_doubted_if_its_side_is_unknown():
     rng = np.random.default_rng(0)
     for share in (0, 1):
         values, _ = stained(rng, share)
-        estimate = cut_of(values)
+        cells = pd.DataFrame({"sample": "a", "X": values, "Y": stained(rng, 0.3)[0]})
+        estimate = gt.Study.from_frame(cells).estimates["X"]
         assert not estimate.doubt
         assert np.mean(values > estimate.threshold) == pytest.approx(share, abs=0.015)
     shown = np.arcsinh(values / 150)
