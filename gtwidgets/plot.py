@@ -1,39 +1,48 @@
 """Figures for notebooks and papers: Altair charts that need no network to show or to ``save``."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+import pandas as pd
 
 from gtwidgets.decision.search import DecisionSearch
 from gtwidgets.decision.tree import DecisionTree
 from gtwidgets.errors import GatingError, check_whole
-from gtwidgets.figures import cytometry
+from gtwidgets.evidence.finding import Finding
+from gtwidgets.figures.charts.figure import Figure, figure
+from gtwidgets.figures.charts.parts import nothing
 from gtwidgets.figures.decision import markers as decision_markers
 from gtwidgets.figures.decision import trees as decision_trees
-from gtwidgets.figures.figure import Figure, figure
-from gtwidgets.figures.heatmap import heatmap_spec
-from gtwidgets.figures.performance import importance_spec, precision_recall_spec, roc_spec
-from gtwidgets.figures.render import nothing
-from gtwidgets.figures.sensitivity import sensitivity_spec
-from gtwidgets.figures.trees import delta_spec, tree_spec
-from gtwidgets.figures.violins import violin_spec
+from gtwidgets.figures.findings import findings_picture
+from gtwidgets.figures.heatmap import heatmap_picture
+from gtwidgets.figures.histograms import channels_of, histograms_picture
+from gtwidgets.figures.performance import importance_picture, precision_recall_picture, roc_picture
+from gtwidgets.figures.sensitivity import sensitivity_picture
+from gtwidgets.figures.strategy import strategy_picture
+from gtwidgets.figures.trees import delta_picture, tree_picture
+from gtwidgets.figures.violins import Share, violins_picture
 from gtwidgets.gates import Box, Gate
 from gtwidgets.gatingtree.overlap import Overlap
-from gtwidgets.gatingtree.result import PERMUTATIONS
+from gtwidgets.gatingtree.result import FINDINGS, PERMUTATIONS, Result
 from gtwidgets.gatingtree.tree import Gates, GatingTree
 from gtwidgets.outcomes.design import Within
 from gtwidgets.prediction.model import GateModel
 from gtwidgets.prediction.performance import Performance
 from gtwidgets.study.study import GateLike, Study
+from gtwidgets.views.bins import Bins
 from gtwidgets.views.decision_cells import binned, split_of
+from gtwidgets.views.labels import Labels
 from gtwidgets.views.strategy import strategy
+from gtwidgets.views.style import group_colours
+from gtwidgets.views.tree_layout import finding_numbers, first_rows
 
 __all__ = [
     "coexpression",
     "decision_split",
     "decision_tree",
     "delta_enrichment",
+    "findings",
     "gating_strategy",
     "good_trees",
     "histograms",
@@ -52,97 +61,130 @@ MAX_NODES = 500
 MAX_VIOLINS = 60
 
 
-def tree(tree: GatingTree, most: int = 20, mark: Gates = ()) -> Figure:
-    """The ``most`` best nodes, sized by enrichment and coloured by entropy, on their best paths.
+Compared: TypeAlias = GatingTree | Result[GatingTree]
 
-    The nodes in ``mark`` are drawn too, and numbered in their order.
+
+def findings(source: Compared, most: int = FINDINGS) -> Figure:
+    """The findings as in the report: each sample's share of the parent, and the cells with the cuts."""
+    result = _result(source)
+    return figure(findings_picture(result, result.found(most)))
+
+
+def tree(tree: Compared, most: int | None = None, mark: Gates | None = None) -> Figure:
+    """The nodes that the explorer opens with, sized by enrichment and coloured by entropy.
+
+    Findings carry their numbers. Give ``most`` for that many best nodes, or ``mark`` to number other nodes.
     """
-    marked = [_row(tree, gate) for gate in _checked(tree, GatingTree).study.gates(mark)]
-    return figure(tree_spec(tree, check_whole("most", most, 0, MAX_NODES), marked))
+    side = tree.sides[0] if isinstance(tree, Result) else _checked(tree, GatingTree)
+    if mark is not None:
+        numbers = {row: number for number, row in enumerate(_rows(side, mark), 1)}
+    elif most is None:
+        result = _result(tree)
+        side = result.sides[0]
+        numbers = finding_numbers(side, [finding.gate for finding in result.found()])
+    else:
+        numbers = {}
+    if most is None:
+        return figure(tree_picture(side, first_rows(side, numbers), numbers))
+    best = side.best_rows(check_whole("most", most, 0, MAX_NODES))
+    return figure(tree_picture(side, [*numbers, *best.tolist()], numbers))
 
 
-def delta_enrichment(tree: GatingTree) -> Figure:
+def delta_enrichment(tree: Compared) -> Figure:
     """The ΔE boxplot: what each marker state adds to the enrichment, over all steps that add it."""
-    return figure(delta_spec(_checked(tree, GatingTree)))
+    return figure(delta_picture(_tree(tree)))
 
 
 def histograms(
-    source: GatingTree | Study,
+    source: Compared | Study,
     markers: Iterable[str] | None = None,
     gate: GateLike | None = None,
     columns: int = 4,
 ) -> Figure:
     """Each marker by group, perhaps inside a gate, with its threshold. Estimates are dashed."""
-    study, groups = _shown(source)
-    names = source.markers if markers is None else study.searched_markers(markers)
+    study, colours = _shown(source)
+    searched = source if isinstance(source, Study) else _tree(source)
+    names = searched.markers if markers is None else study.searched_markers(markers)
     if not names:
         return figure(nothing("Histograms", "There are no markers to show."))
-    inside = Box() if gate is None else study.gate(gate)
-    drawing = cytometry.histograms(
-        study, names, list(filter(None, groups)), inside, check_whole("columns", columns, 1)
-    )
-    return figure(drawing.spec() | ({} if gate is None else {"title": f"Inside {inside}"}))
+    inside, bins = Box() if gate is None else study.gate(gate), Bins(study, channels_of(study, names))
+    return figure(histograms_picture(bins, names, colours, check_whole("columns", columns, 1), inside))
 
 
 def violins(
-    tree: GatingTree, gates: Gates | None = None, within: Within = "auto", test: bool = True, columns: int = 4
+    tree: Compared,
+    gates: Gates | Finding | Iterable[Finding] | None = None,
+    within: Within = "auto",
+    test: bool = True,
+    columns: int = 4,
 ) -> Figure:
-    """Gates' percentages, with every sample a point and pairs joined. By default, of the tree's findings.
+    """Gates' percentages, with every sample a point and pairs joined. By default, of the findings.
 
-    Nodes carry their adjusted p, from a test ``within`` as in `GatingTree.test`, unless ``test`` is False.
+    Findings, or rows of their table, are shown as a share of their parents. Gates that were searched carry
+    their adjusted p, from a test ``within`` as in `GatingTree.test`, unless ``test`` is False.
     """
-    result = _checked(tree, GatingTree).result(within, PERMUTATIONS if test else None)
-    if gates is None:
-        gates = [finding.gate for finding in result.found(4) if finding.higher_in == tree.case]
-    if not (chosen := tree.study.gates(gates)):
+    result = _result(tree, within, test)
+    chosen, parents = _with_parents(result.study, result.found() if gates is None else gates)
+    if not chosen:
         return figure(nothing("Percentages", "There are no gates to show."))
     if len(chosen) > MAX_VIOLINS:
         raise GatingError(
             f"{len(chosen):,} gates are too many to draw; the limit is {MAX_VIOLINS}. Use .head()."
         )
-    p_values = result.p_adjusted(chosen).tolist()
+    shares = Share.of_gates(result, chosen, parents)
+    return figure(violins_picture(result, shares, check_whole("columns", columns, 1)))
+
+
+def overlap(source: Compared | Overlap, clusters: int = 8) -> Figure:
+    """The heatmap of the cells that nodes share, with its dendrogram and each cluster's best node."""
     return figure(
-        violin_spec(tree, chosen, p_values, result.outcome.within, check_whole("columns", columns, 1))
+        heatmap_picture(source if isinstance(source, Overlap) else _tree(source).overlap(), clusters)
     )
 
 
-def overlap(source: GatingTree | Overlap, clusters: int = 8) -> Figure:
-    """The heatmap of the cells that nodes share, with its dendrogram and each cluster's best node."""
-    shared = source if isinstance(source, Overlap) else _checked(source, GatingTree).overlap()
-    return figure(heatmap_spec(shared, clusters))
-
-
 def gating_strategy(
-    source: GatingTree | Study, gate: GateLike, by_group: bool = True, columns: int = 5
+    source: Compared | Study, gate: GateLike | Finding | pd.Series, by_group: bool = True, columns: int = 5
 ) -> Figure:
-    """A gate's plots level by level, pre-gates first, with the mean percentage of parent in each group."""
-    study, groups = _shown(source)
-    found = strategy([study.gate(gate)], study, dot_plots=True)
-    rows = groups if by_group else {"": np.ones(len(study.tubes), dtype=bool)}
-    stages = found.route(found.hierarchy.ends[0])
-    return figure(cytometry.strategy_plots(stages, rows, check_whole("columns", columns, 1)).spec())
+    """A gate's plots level by level, pre-gates first, with the mean percentage of parent in each group.
+
+    Of a finding, or a row of their table, the parent is one of the levels.
+    """
+    study, colours = _shown(source)
+    gates, parents = _with_parents(study, gate)
+    if len(gates) != 1:
+        raise GatingError(
+            f"A gating strategy is of one gate, not {len(gates)}. Choose one, as with .iloc[0]."
+        )
+    found = strategy([*gates, *(parent for parent in parents if parent != Box())], study, dot_plots=True)
+    groups = (
+        study.group_masks(colours) if by_group and colours else {"": np.ones(len(study.tubes), dtype=bool)}
+    )
+    stages, across = found.route(found.hierarchy.ends[0]), check_whole("columns", columns, 1)
+    return figure(strategy_picture(stages, groups, colours, Labels(study), across))
 
 
-def sensitivity(tree: GatingTree, gate: GateLike) -> Figure:
+def sensitivity(tree: Compared, gate: GateLike) -> Figure:
     """A gate's enrichment and size as each of its thresholds is moved a little either way."""
-    chosen = _checked(tree, GatingTree).study.gate(gate)
-    return figure(sensitivity_spec(tree.sensitivity(chosen), f"{chosen}: {tree.case} against {tree.control}"))
+    side = _tree(tree)
+    chosen, label = side.study.gate(gate), Labels(side.study)
+    title = f"{label(chosen)}: {side.case} against {side.control}"
+    return figure(sensitivity_picture(side.sensitivity(chosen), title, label))
 
 
 def roc(results: Performance | Mapping[str, Performance]) -> Figure:
     """The ROC curve of `cross_validate` or `GatingForest.evaluate`, or of several results by name."""
-    return figure(roc_spec(_named(results)))
+    return figure(roc_picture(_named(results)))
 
 
 def precision_recall(results: Performance | Mapping[str, Performance]) -> Figure:
     """The precision-recall curve of one result, or of several by name. AP is the average precision."""
-    return figure(precision_recall_spec(_named(results)))
+    return figure(precision_recall_picture(_named(results)))
 
 
 def importances(forest: GateModel, most: int = 15) -> Figure:
     """The ``most`` important gates of a fitted forest."""
-    table = _checked(forest, GateModel).importances
-    return figure(importance_spec(table, list(forest.groups_), check_whole("most", most, 1, MAX_NODES)))
+    table, (case, control) = _checked(forest, GateModel).importances, forest.groups_
+    return figure(importance_picture(table, case, control, check_whole("most", most, 1, MAX_NODES)))
 
 
 def _named(results: Performance | Mapping[str, Performance]) -> dict[str, Performance]:
@@ -159,8 +201,8 @@ def decision_tree(source: DecisionSearch | DecisionTree, most: int = 12, by: str
     """
     check_whole("most", most, 1, MAX_NODES)
     if by is not None:
-        return figure(decision_trees.conditions_drawing(_checked(source, DecisionSearch).by(by), most).spec())
-    return figure(decision_trees.tree_drawing(_decision_tree(source), most).spec())
+        return figure(decision_trees.conditions_picture(_checked(source, DecisionSearch).by(by), most))
+    return figure(decision_trees.tree_picture(_decision_tree(source), most))
 
 
 def decision_split(
@@ -171,28 +213,33 @@ def decision_split(
     ``node`` is a row of the tree's ``nodes``. The plots show its marker and the target, or ``x`` and ``y``.
     """
     chosen = _decision_tree(source)
-    return figure(decision_markers.split_drawing(split_of(chosen, node, binned(chosen.pool), x, y)).spec())
+    split = split_of(chosen, node, binned(chosen.pool), x, y)
+    return figure(decision_markers.split_picture(split, Labels(chosen.study)))
 
 
 def good_trees(search: DecisionSearch) -> Figure:
     """The size of the good trees on all cells against their G-mean, among the other settings."""
-    return figure(decision_trees.good_trees_drawing(_checked(search, DecisionSearch)).spec())
+    return figure(decision_trees.good_trees_picture(_checked(search, DecisionSearch)))
 
 
 def percent_positive(search: DecisionSearch) -> Figure:
     """The percentage of cells that are positive for each of a search's markers, by group and by sample."""
-    return figure(decision_markers.positive_drawing(_checked(search, DecisionSearch)).spec())
+    return figure(decision_markers.positive_picture(_checked(search, DecisionSearch)))
 
 
 def coexpression(search: DecisionSearch) -> Figure:
     """The co-expression matrix of a search's markers, with the single producers."""
-    return figure(decision_markers.coexpression_drawing(_checked(search, DecisionSearch).coexpression).spec())
+    return figure(
+        decision_markers.coexpression_picture(
+            _checked(search, DecisionSearch).coexpression, Labels(search.study)
+        )
+    )
 
 
 def replicates(search: DecisionSearch, columns: int = 3) -> Figure:
     """The density of each of a search's markers, with a curve for each sample."""
     check_whole("columns", columns, 1)
-    return figure(decision_markers.replicates_drawing(_checked(search, DecisionSearch), columns).spec())
+    return figure(decision_markers.replicates_picture(_checked(search, DecisionSearch), columns))
 
 
 def _decision_tree(source: DecisionSearch | DecisionTree) -> DecisionTree:
@@ -205,17 +252,49 @@ def _checked(value: Any, kind: type) -> Any:
     return value
 
 
-def _shown(source: GatingTree | Study) -> tuple[Study, dict[str, np.ndarray]]:
-    """A study and its groups. Of a tree, the samples that it compared."""
-    if isinstance(source, GatingTree):
-        study = source.study.select(sample=source.counted.names)
-        return study, study.group_masks([source.case, source.control])
-    return source, _checked(source, Study).group_masks()
+def _tree(source: Compared) -> GatingTree:
+    return source.sides[0] if isinstance(source, Result) else _checked(source, GatingTree)  # type: ignore[no-any-return]
 
 
-def _row(tree: GatingTree, gate: Gate) -> int:
-    if (row := int(tree.find([gate])[0])) <= 0:
-        raise GatingError(
-            f"{gate} is not a node of this tree. If it is higher in {tree.control}, use tree.swapped()."
-        )
-    return row
+def _result(source: Compared, within: Within = "auto", test: bool = True) -> Result[GatingTree]:
+    if isinstance(source, Result) and test and within == "auto":
+        return source
+    return _tree(source).result(within, PERMUTATIONS if test else None)
+
+
+def _shown(source: Compared | Study) -> tuple[Study, dict[str, str]]:
+    """A study and its groups' colours. Of a tree, the two groups and the samples that it compared."""
+    if isinstance(source, Study):
+        return source, group_colours(filter(None, source.group_masks()))
+    side = _tree(source)
+    return side.study.select(sample=side.counted.names), group_colours(
+        side.outcome.groups, side.case, side.control
+    )
+
+
+def _with_parents(study: Study, given: Any) -> tuple[list[Gate], list[Gate]]:
+    """Gates, and the parent of each: all cells, but for findings and rows of their table."""
+    if isinstance(given, pd.Series) and "parent" in given.index:
+        given = given.to_frame().T
+    if isinstance(given, pd.DataFrame):
+        gates = study.gates(given)
+        nested = "parent" in given and not pd.api.types.is_numeric_dtype(
+            given["parent"]
+        )  # not a row's number
+        return gates, study.gates(given["parent"]) if nested else [Box()] * len(gates)
+    items = (
+        [given] if isinstance(given, Finding | Gate | str) or not isinstance(given, Iterable) else list(given)
+    )
+    gates = study.gates([item.gate if isinstance(item, Finding) else item for item in items])
+    return gates, [item.parent if isinstance(item, Finding) else Box() for item in items]
+
+
+def _rows(tree: GatingTree, gates: Gates) -> list[int]:
+    chosen = tree.study.gates(gates)
+    rows: list[int] = tree.find(chosen).tolist()
+    for gate, row in zip(chosen, rows, strict=True):
+        if row <= 0:
+            raise GatingError(
+                f"{gate} is not a node of this tree. If it is higher in {tree.control}, use tree.swapped()."
+            )
+    return list(dict.fromkeys(rows))

@@ -8,26 +8,24 @@ import pandas as pd
 from gtwidgets.cli.console import Steps, in_options
 from gtwidgets.cli.output import REPORT, Output
 from gtwidgets.evidence.null import check_family
-from gtwidgets.figures.render import nothing, svg_later
-from gtwidgets.figures.reports.comparison import Report, thresholded_markers
+from gtwidgets.figures.reports.comparison import comparison_report, thresholded_markers
 from gtwidgets.files import write_csv
 from gtwidgets.gatingtree.result import Result
 from gtwidgets.gatingtree.tree import GatingTree
 from gtwidgets.outcomes.design import Within
 from gtwidgets.reading.tables.thresholds import threshold_rows
 from gtwidgets.study.study import Study
-from gtwidgets.views.labels import percent_text
+from gtwidgets.views.labels import Labels, p_text, percent_text, stars
 
 TABLES = NODES, PERCENTAGES, THRESHOLDS = "nodes.csv", "percentages.csv", "thresholds.csv"
 MAX_COLUMNS = 16_000  # about what a spreadsheet can open
 
 
 def prepare(compared: Study, markers: int, depth: int, within: Within) -> None:
-    """Refuse what could not be tested before any time goes into growing it, and start Vega meanwhile."""
+    """Refuse what could not be tested before any time goes into growing it."""
     for column in within if isinstance(within, list) else ():
         compared.column(column)
     check_family(markers, min(depth, markers), len(compared.tubes))
-    svg_later(nothing("", ""))
 
 
 class Results:
@@ -36,7 +34,7 @@ class Results:
     def __init__(self, result: Result[GatingTree]) -> None:
         self._tree, self._nodes, self._found = result.sides[0], result.nodes, result.findings()
         self._nodes.attrs = {key: list(map(in_options, notes)) for key, notes in self._nodes.attrs.items()}
-        self._report = Report(result)
+        self._result = result
 
     def write(self, output: Output, progress: Steps, top: int, into: Path | None) -> None:
         """Export the findings and the ``top`` best nodes, and write the tables and the report."""
@@ -59,7 +57,7 @@ class Results:
                 pd.concat([tree.samples[["sample", "group"]], percentages], axis=1), folder / PERCENTAGES
             )
             write_csv(threshold_rows(study.cuts(thresholded_markers(tree)), study.names), folder / THRESHOLDS)
-            (folder / REPORT).write_bytes(self._report.html(progress.notes))
+            (folder / REPORT).write_bytes(comparison_report(self._result, progress.notes, in_options))
 
     def summary(self) -> str:
         """The findings as text."""
@@ -71,14 +69,27 @@ class Results:
         )
         told = (*self._nodes.attrs["caveats"], *tree.notes)
         lines += [note for note in self._nodes.attrs["notes"] if note not in told]
-        for side in self._report.sides:
-            lines += ["", f"{side.word.capitalize()} in {tree.case}. {side.verdict}"]
-            ratio = f"log2 {side.tree.case}/{side.tree.control}"
-            rows = [("gate", str(tree.case), str(tree.control), ratio, "adjusted p")]
-            for row in side.findings:
-                means = percent_text(row["in_case"]), percent_text(row["in_control"])
-                rows.append((str(row["gate"]), *means, f"{row['enrichment']:.2f}", row["p"]))
-            lines += _aligned(rows) if side.findings else []
+        label, rows = (
+            Labels(tree.study),
+            [("finding", f"in {tree.case}", tree.case, tree.control, "adjusted p")],
+        )
+        for finding in self._result.found():
+            way, p = "higher" if finding.higher_in == tree.case else "lower", finding.p_adjusted
+            rows.append(
+                (
+                    label(finding.name),
+                    way,
+                    percent_text(finding.means[tree.case]),
+                    percent_text(finding.means[tree.control]),
+                    f"{p_text(p)} {stars(p)}",
+                )
+            )
+        if not any(finding.significant for finding in self._result.found()):
+            lines += [
+                "",
+                "No difference is significant. Any gates below are leads that chance could explain.",
+            ]
+        lines += ["", *_aligned(rows)] if rows[1:] else []
         return "\n".join(lines)
 
 

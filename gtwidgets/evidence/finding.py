@@ -35,12 +35,17 @@ class Finding:
     @property
     def name(self) -> str:
         """As it would be said: "pS6 high among CD3- CD20+ cells"."""
-        own = " ".join(_words(cut) for cut in self.gate.conditions if cut not in self.parent.conditions)
-        return f"{own} among {self.parent} cells" if self.parent.conditions else own
+        return share_name(self.gate, self.parent)
 
     def __repr__(self) -> str:
         means = " v ".join(f"{mean:.2g} % in {group}" for group, mean in self.means.items())
         return f"{self.name}: {means}"
+
+
+def share_name(gate: Box, parent: Box) -> str:
+    """A gate inside a parent, in words."""
+    own = " ".join(_words(cut) for cut in gate.conditions if cut not in parent.conditions)
+    return f"{own} among {parent} cells" if parent.conditions else own
 
 
 def _words(cut: Condition) -> str:

@@ -1,11 +1,12 @@
 """The overlap of nodes, beside its dendrogram."""
 
 import numpy as np
-import pandas as pd
 
-from gtwidgets.figures.render import Spec, bold_if, category, data, heading, layer, nothing, number
+from gtwidgets.figures.cells import runs
+from gtwidgets.figures.charts.parts import Mark, Palette, Picture, Plot, Ramp, Scale, nothing, texts
 from gtwidgets.gatingtree.overlap import Overlap
-from gtwidgets.views.style import GROUP_COLOURS, INK, MUTED, OVERLAP_COLOURS
+from gtwidgets.views.labels import Labels
+from gtwidgets.views.style import INK, MUTED, OTHER_COLOURS, OVERLAP_COLOURS
 
 _TITLE = "Cells that the nodes share"
 _MOST_CELLS, _MOST_LABELS = 100, 60  # along a side; more nodes are averaged in blocks
@@ -13,100 +14,71 @@ _DENDROGRAM = 80
 _SHADE = 2  # percentage points from one colour to the next
 
 
-def heatmap_spec(overlap: Overlap, clusters: int) -> Spec:
+def heatmap_picture(overlap: Overlap, clusters: int) -> Picture:
     """The matrix in the dendrogram's order, with each cluster boxed and its best node named in bold."""
     nodes = len(overlap.rows)
     if not nodes:
         return nothing(_TITLE, "The tree has no nodes.")
-    order, side = overlap.order, float(np.clip(11 * nodes, 160, 660) if nodes <= _MOST_LABELS else 440)
+    order, side = overlap.order, float(np.clip(12 * nodes, 160, 720) if nodes <= _MOST_LABELS else 440)
+    cluster = overlap.clusters(clusters)[order]
+    _, starts, stops = runs(cluster[None])
+    blocks = {"y": starts, "y2": stops, "cluster": cluster[starts].astype(str)}
+    colours = Palette(
+        "cluster", dict(zip(blocks["cluster"].tolist(), OTHER_COLOURS * len(starts), strict=False))
+    )
+    boxes = Mark("rect", blocks | {"x": starts, "x2": stops}, stroke=INK)
+
+    best = np.isin(overlap.rows[order], overlap.top_rows(clusters))
+    named = np.flatnonzero(best | (nodes <= _MOST_LABELS))
+    gates = map(Labels(overlap.tree.study), overlap.tree.gates(overlap.rows[order][named]))
+    names = np.array(
+        [f"{cluster[at]}: {gate}" if best[at] else gate for at, gate in zip(named, gates, strict=True)]
+    )
+    places = named + 0.5 if nodes <= _MOST_LABELS else _apart((starts + stops) / 2, 12 * nodes / side, nodes)
+    margin = [
+        Mark("rect", blocks | {"x": 0, "x2": 1}, colours),
+        texts(1, places[best[named]], names[best[named]], bold=True, offset=(5, 0)),
+        texts(1, places[~best[named]], names[~best[named]], MUTED, offset=(5, 0)),
+    ]
+    y = Scale("row", nodes, 0)
+    plots = [
+        Plot(Scale("distance", 100, 0), y, _DENDROGRAM, side, [_branches(overlap)]),
+        Plot(Scale("column", 0, nodes), y, side, side, [_shades(overlap), boxes]),
+        Plot(Scale("x", 0, 1), y, 7, side, margin),
+    ]
+    note = f"The best {nodes:,} of {len(overlap.tree):,} nodes, in {len(starts)} clusters."
+    return Picture(plots, _TITLE, [f"{note} The best of each is in bold."], columns=3, spacing=3)
+
+
+def _shades(overlap: Overlap) -> Mark:
+    nodes, order = len(overlap.rows), overlap.order
     ends = np.unique(np.linspace(0, nodes, min(nodes, _MOST_CELLS) + 1).round().astype(int))
     sums = np.add.reduceat(
         np.add.reduceat(overlap.percent[np.ix_(order, order)], ends[:-1]), ends[:-1], axis=1
     )
-    shades = _shades(sums / np.outer(np.diff(ends), np.diff(ends)), ends * side / nodes)
-
-    cluster = overlap.clusters(clusters)[order]
-    starts = np.flatnonzero(np.diff(cluster, prepend=0))
-    stops = np.append(starts[1:], nodes)
-    boxes = {"x": starts, "x2": stops, "y": starts, "y2": stops, "cluster": cluster[starts]}
-    best = np.isin(overlap.rows[order], overlap.top_rows(clusters))
-    named = np.flatnonzero(best | (nodes <= _MOST_LABELS))
-    gates = overlap.tree.gates(overlap.rows[order][named])
-    places = named + 0.5 if nodes <= _MOST_LABELS else _apart((starts + stops) / 2, 12 * nodes / side, nodes)
-    texts = [
-        f"{cluster[at]}: {gate}" if best[at] else str(gate) for at, gate in zip(named, gates, strict=True)
-    ]
-    labels = {"y": places, "text": texts, "best": best[named]}
-
-    scale = {"domain": [0, nodes], "nice": False}
-    y = number("y", scale=scale | {"reverse": True}, axis=None)
-    span = {"y": y, "y2": {"field": "y2"}}
-    area = span | {"x": number("x", scale=scale, axis=None), "x2": {"field": "x2"}}
-    legend = {
-        "title": "Overlap (Jaccard, %)",
-        "orient": "bottom",
-        "gradientLength": 150,
-        "gradientThickness": 10,
+    shades = _SHADE * np.rint(sums / np.outer(np.diff(ends), np.diff(ends)) / _SHADE).astype(int)
+    rows, starts, stops = runs(shades)
+    data = {
+        "x": ends[starts],
+        "x2": ends[stops],
+        "y": ends[rows],
+        "y2": ends[rows + 1],
+        "overlap": shades[rows, starts],
     }
-    fill = number("overlap", scale={"domain": [0, 100], "range": list(OVERLAP_COLOURS)}, legend=legend)
-    palette = {"range": list(GROUP_COLOURS)}
-    strip = {
-        "x": {"value": side + 3},
-        "x2": {"value": side + 10},
-        "color": category("cluster", scale=palette, legend=None),
-    }
-    shade = {"condition": {"test": "datum.best", "value": INK}, "value": MUTED}
-    name = {"x": {"value": side + 15}, "y": y, "text": category("text"), "color": shade}
-    corner = {"x": {"value": 0}, "y": {"value": 0}}
-    path = {"shape": {"expr": "datum.path"}, "size": 4, "opacity": 1, "aria": False}
-    matrix = [
-        layer("point", corner | {"fill": fill}, data(shades), strokeWidth=0, **path),
-        layer("rect", area, data(boxes), filled=False, stroke=INK, strokeWidth=1),
-    ]
-    margin = [
-        layer("rect", span | strip, data(boxes)),
-        layer("text", name, data(labels), align="left", fontSize=9.5, fontWeight=bold_if("best")),
-    ]
-    branches = data({"path": [_branches(overlap, side / nodes)]})
-    dendrogram = layer("point", corner, branches, stroke=MUTED, strokeWidth=0.8, **path)
-    note = f"The best {nodes:,} of {len(overlap.tree):,} nodes, in {len(starts)} clusters."
-    return {
-        "title": heading(_TITLE, f"{note} The best of each is in bold."),
-        "hconcat": [
-            dendrogram | {"width": _DENDROGRAM, "height": side},
-            {
-                "layer": matrix + margin,
-                "width": side,
-                "height": side,
-                "resolve": {"scale": {"color": "independent"}},
-            },
-        ],
-        "spacing": 2,
-    }
+    return Mark("rect", data, Ramp("overlap", 100, OVERLAP_COLOURS, ["Overlap", "(Jaccard, %)"]), bleed=0.5)
 
 
-def _shades(percent: np.ndarray, edges: np.ndarray) -> pd.DataFrame:
-    """A path for each shade, in pixels. Vega takes seconds to draw a mark for each cell."""
-    levels, paths = _SHADE * np.rint(percent / _SHADE), []
-    for level in np.unique(levels):
-        rows, ends = np.nonzero(np.diff(levels == level, prepend=False, append=False, axis=1))
-        # Runs reach half a pixel into their neighbours, so that no seam shows.
-        runs = np.column_stack([edges[ends[::2]], edges[rows[::2]], edges[ends[1::2]], edges[rows[::2] + 1]])
-        boxes = (f"M{x:.1f},{y:.1f}H{x2 + 0.5:.1f}V{y2 + 0.5:.1f}H{x:.1f}Z" for x, y, x2, y2 in runs.tolist())
-        paths.append((level, "".join(boxes)))
-    return pd.DataFrame(paths, columns=["overlap", "path"])
-
-
-def _branches(overlap: Overlap, lane: float) -> str:
-    """The dendrogram as a path, with the leaves on the right and a ``lane`` of pixels apart."""
-    y, x = (lane * (np.argsort(overlap.order) + 0.5)).tolist(), [float(_DENDROGRAM)] * len(overlap.rows)
-    forks = ["M0,0"]
-    for first, second, distance, _ in overlap.linkage.tolist():
-        a, b, joint = int(first), int(second), _DENDROGRAM * (1 - distance / 100)
-        forks.append(f"M{x[a]:.1f},{y[a]:.1f}H{joint:.1f}V{y[b]:.1f}H{x[b]:.1f}")
+def _branches(overlap: Overlap) -> Mark:
+    """The dendrogram, as three strokes for each fork."""
+    y, x = (np.argsort(overlap.order) + 0.5).tolist(), [0.0] * len(overlap.rows)
+    strokes = []
+    for first, second, joint, _ in overlap.linkage.tolist():
+        a, b = int(first), int(second)
+        strokes += [(x[a], y[a], joint, y[a]), (joint, y[a], joint, y[b]), (joint, y[b], x[b], y[b])]
         x.append(joint)
         y.append((y[a] + y[b]) / 2)
-    return "".join(forks)
+    data = dict(zip(("x", "y", "x2", "y2"), np.reshape(strokes, (-1, 4)).T, strict=True))
+    return Mark("rule", data, stroke=MUTED, width=0.8)
 
 
 def _apart(places: np.ndarray, gap: float, end: float) -> np.ndarray:

@@ -1,139 +1,148 @@
 """The tree and its ΔE boxplot."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
-from gtwidgets.figures.drawing import text_width
-from gtwidgets.figures.render import Spec, bold_if, category, colours, data, heading, layer, nothing, number
+from gtwidgets.figures.charts.lettering import shortened, text_width
+from gtwidgets.figures.charts.parts import (
+    Areas,
+    Mark,
+    Palette,
+    Picture,
+    Plot,
+    Ramp,
+    Scale,
+    nothing,
+    rules,
+    texts,
+)
+from gtwidgets.figures.charts.scales import name_scale, number_scale
 from gtwidgets.gatingtree.tree import GatingTree
-from gtwidgets.views.labels import percent_text
-from gtwidgets.views.style import ENTROPY_COLOURS, FAINT, INK, MUTED, PAPER, SIGN_COLOURS
-from gtwidgets.views.tree_layout import delta_boxes, tree_layout
+from gtwidgets.views.labels import Labels, percent_text
+from gtwidgets.views.style import ENTROPY_COLOURS, INK, MUTED, PAPER, SIGN_COLOURS
+from gtwidgets.views.tree_layout import TreeLayout, case_percents, delta_boxes, tree_layout
 
-_LANE, _LARGEST, _SMALLEST = 25, 440, 30  # pixels between tips, and the areas of nodes
-_ELBOW = 20
+_LANE, _ELBOW, _GAP = 25, 18, 20  # pixels between tips, from a node to its fork, and around a label
+_LARGEST, _SMALLEST = 440, 30  # the areas of nodes
+_EDGE_COLOUR = "#b4bcc6"
+_SCORES = ("enrichment", "entropy")
+_HALF_BOX = 0.34
 
 
-def tree_spec(tree: GatingTree, most: int, marked: Sequence[int] = ()) -> Spec:
-    """The ``most`` best nodes and the ``marked`` rows, which are numbered in their order."""
+def tree_picture(
+    tree: GatingTree, rows: Sequence[int], numbers: Mapping[int, int], room: float = np.inf
+) -> Picture:
+    """Some rows on their best paths. Those in ``numbers`` are numbered. Names give way to the ``room``."""
     title = f"Gates higher in {tree.case} than in {tree.control}"
-    if not len(tree):
+    if not len(tree) and not rows:
         return nothing(title, "No gate is left at these limits.")
-    layout = tree_layout(tree, [*marked, *tree.best_rows(most)])
-    nodes, states = tree.describe(layout.rows).drop(columns=["score", "status"]), tree.counted.states
-    ranks = {row: f"#{rank} " for rank, row in enumerate(marked, 1)}
-    nodes["label"] = ["All cells"] + [
-        f"{ranks.get(row, '')}{states[tree.table['state'][row]]} ({percent_text(percent)})"
-        for row, percent in zip(layout.rows[1:].tolist(), nodes["mean_percent"][1:], strict=True)
-    ]
-    nodes["marked"] = np.isin(layout.rows, marked)
-    nodes["connector"] = layout.connectors
-    steps = nodes["label"].map(text_width).groupby(layout.depths).max().to_numpy() + _ELBOW + 26
-    steps[0] = text_width("All cells") + 8
-    x, y = np.cumsum(steps)[layout.depths], (layout.lanes + 0.7) * _LANE
-    nodes["x"], nodes["y"] = x, y
+    layout, label = tree_layout(tree, rows), Labels(tree.study)
+    nodes = tree.describe(layout.rows)[["gate", *_SCORES]].assign(x=layout.depths, y=layout.lanes)
+    nodes["gate"], nodes["percent"] = nodes["gate"].map(label), case_percents(tree, tree.paths(layout.rows))
+    depth, root_room = max(1, int(layout.depths.max())), text_width("All cells") + 14
+    widest = (room - root_room) / depth - _ELBOW - _GAP
+    names = np.array(["All cells", *_node_labels(tree, layout, nodes["percent"].tolist(), numbers, widest)])
+    numbered, hollow = np.isin(layout.rows, list(numbers)), layout.connectors
+    step = max(map(text_width, names, [10] * len(names), numbered.tolist())) + _ELBOW + _GAP
 
-    above = layout.parents[1:]
-    elbows = x[above] + _ELBOW
+    top = max(float(nodes["enrichment"][~hollow].max()), 0.01) if (~hollow).any() else 1
+    areas = Areas("enrichment", top, _SMALLEST, _LARGEST, ["Enrichment", "(log2 ratio)"])
+    entropy = Ramp(
+        "entropy", round(tree.root_entropy, 3), ENTROPY_COLOURS, ["Entropy (bits)", "0: groups separate"]
+    )
+    results = nodes[~hollow].to_dict("list")
+    marks = [
+        _edges(layout, _ELBOW / step),
+        Mark("dot", nodes.loc[hollow, ["x", "y"]].to_dict("list"), PAPER, MUTED, width=0.8, area=26),
+        Mark("dot", results, entropy, INK, width=0.8, area=areas, tips=["gate", *_SCORES, "percent"]),
+    ]
+    for own, colour, bold in (
+        (numbered, INK, True),
+        (~numbered & ~hollow, INK, False),
+        (~numbered & hollow, MUTED, False),
+    ):
+        marks.append(
+            texts(
+                layout.depths[own],
+                layout.lanes[own],
+                names[own],
+                colour,
+                bold=bold,
+                align="right",
+                offset=(-13, -7),
+            )
+        )
+
+    lanes = layout.lanes.max()
+    x, y = Scale("depth", -root_room / step, depth + 12 / step), Scale("lane", lanes + 0.5, -0.7)
+    plot = Plot(x, y, round(step * (x.end - x.start)), round(_LANE * (lanes + 1.2)), marks)
+    notes = [f"Labels give the mean % of cells in {tree.case}. Hollow nodes only connect."]
+    if layout.hidden:
+        notes.append(
+            f"{len(tree) - layout.hidden:,} of {len(tree):,} nodes are drawn; {layout.hidden:,} are hidden."
+        )
+    return Picture([plot], title, notes)
+
+
+def _node_labels(
+    tree: GatingTree, layout: TreeLayout, percents: list[float], numbers: Mapping[int, int], widest: float
+) -> list[str]:
+    label, found = Labels(tree.study), []
+    for row, percent in zip(layout.rows[1:].tolist(), percents[1:], strict=True):
+        before, after = f"#{numbers[row]} " if row in numbers else "", f" ({percent_text(percent)})"
+        room = min(widest, 300) - text_width(before + after, bold=True)
+        state = label(tree.counted.states[tree.table["state"][row]])
+        found.append(before + shortened(state, max(room, 30), bold=True) + after)
+    return found
+
+
+def _edges(layout: TreeLayout, elbow: float) -> Mark:
+    above, x, y = layout.parents[1:], layout.depths, layout.lanes
     corners = {
-        "x": np.column_stack([x[above], elbows, elbows, x[1:]]).ravel(),
+        "x": np.column_stack([x[above], x[above] + elbow, x[above] + elbow, x[1:]]).ravel(),
         "y": np.column_stack([y[above], y[above], y[1:], y[1:]]).ravel(),
-        "edge": np.arange(4 * len(above)) // 4,
-        "step": np.arange(4 * len(above)),
+        "edge": np.repeat(np.arange(len(above)), 4),
     }
-    place = {"x": number("x", scale=None, axis=None), "y": number("y", scale=None, axis=None)}
-    top = max(float(nodes["enrichment"][~layout.connectors].max()), 0.01)
-    size = number(
-        "enrichment",
-        scale={"domain": [0, top], "range": [_SMALLEST, _LARGEST], "clamp": True},
-        legend={"title": ["Enrichment", "(log2 ratio)"], "tickCount": 3, "symbolFillColor": FAINT},
-    )
-    fill = number(
-        "entropy",
-        scale={"domain": [0, round(tree.root_entropy, 3)], "range": list(ENTROPY_COLOURS)},
-        legend={
-            "title": ["Entropy (bits)", "0: groups separate"],
-            "gradientLength": 80,
-            "gradientThickness": 11,
-        },
-    )
-    scores = [number(name, format=".3~g") for name in ("enrichment", "entropy", "mean_percent")]
-    results = {"size": size, "fill": fill, "tooltip": [category("gate"), *scores]}
-    shade = {"condition": {"test": "datum.connector", "value": MUTED}, "value": INK}
-    edge = place | {"detail": category("edge"), "order": number("step")}
-    label = place | {"text": category("label"), "color": shade}
-    ring = {"strokeWidth": 0.8, "opacity": 1}
-    layers = [
-        layer("line", edge, data(corners), color="#b4bcc6", strokeWidth=1),
-        layer("point", place, data(nodes[layout.connectors]), size=26, stroke=MUTED, fill=PAPER, **ring),
-        layer("point", place | results, data(nodes[~layout.connectors]), stroke=INK, **ring),
-        layer("text", label, align="right", dx=-13, dy=-7, fontWeight=bold_if("marked")),
-    ]
-    shown = len(tree) - layout.hidden
-    hidden = (
-        f"{shown:,} of {len(tree):,} nodes are drawn; {layout.hidden:,} are hidden." if layout.hidden else ""
-    )
-    return {
-        "title": heading(
-            title,
-            "Labels give the mean % of cells over both groups' samples. Hollow nodes only connect.",
-            hidden,
-        ),
-        "data": data(nodes[["x", "y", "label", "marked", "connector"]]),
-        "layer": layers,
-        "width": float(x.max()) + 12,
-        "height": float(y.max()) + _LANE / 2,
-    }
+    return Mark("line", corners, stroke=_EDGE_COLOUR, series="edge")
 
 
-def delta_spec(tree: GatingTree) -> Spec:
-    """A box for each marker state, the highest median first."""
-    title, states = f"What each marker state adds toward {tree.case}", tree.counted.states
-    boxes = pd.DataFrame(delta_boxes(tree)).assign(
-        state=[str(state) for state in states],
-        side=["Positive" if s.positive else "Negative" for s in states],
+def delta_picture(tree: GatingTree, most: int | None = None) -> Picture:
+    """A box for each marker state, or for the ``most`` that add most, the highest median first."""
+    title, states, label = (
+        f"What each marker state adds toward {tree.case}",
+        tree.counted.states,
+        Labels(tree.study),
     )
-    boxes = boxes[boxes["edges"] > 0].sort_values("median", ascending=False, kind="stable")
-    if boxes.empty:
+    every = pd.DataFrame(delta_boxes(tree)).assign(
+        state=[shortened(label(state), 110) for state in states],
+        side=["Positive" if state.positive else "Negative" for state in states],
+    )
+    every = every[every["edges"] > 0].sort_values("median", ascending=False, kind="stable", ignore_index=True)
+    if every.empty:
         return nothing(title, "The tree has no steps.")
-    step = float(np.clip(760 // len(boxes), 13, 24))
-    x = category(
-        "state",
-        sort=boxes["state"].tolist(),
-        axis={"title": None, "labelAngle": -55, "ticks": False, "labelPadding": 5},
+    boxes = every.iloc[:most]
+    at, sides = (
+        np.arange(len(boxes)),
+        Palette("side", dict(zip(("Positive", "Negative"), SIGN_COLOURS, strict=True)), True),
     )
-    axis = {"title": "ΔE (log2 ratio)", "grid": True, "gridColor": "#eef0f3", "tickCount": 5}
-
-    def between(low: str, high: str) -> Spec:
-        return {"x": x, "y": number(low, axis=axis), "y2": {"field": high}}
-
-    tooltip = [category("state"), number("edges"), number("median", format=".3~g")]
-    box = between("q1", "q3") | {
-        "fill": colours("side", ["Positive", "Negative"], SIGN_COLOURS),
-        "tooltip": tooltip,
-    }
-    ends = [
-        (s, end)
-        for s, b in boxes.set_index("state").iterrows()
-        for end in {b["min"], b["max"]} - {b["low"], b["high"]}
+    ends = boxes[["min", "max"]].to_numpy()
+    beyond = ends != boxes[["low", "high"]].to_numpy()
+    box = {"x": at - _HALF_BOX, "x2": at + _HALF_BOX, "y": boxes["q1"], "y2": boxes["q3"]}
+    marks = [
+        rules(at, boxes["low"], at, boxes["high"], MUTED),
+        Mark("rect", box | {"state": boxes["state"], "side": boxes["side"]}, sides, INK, width=0.6),
+        rules(at - _HALF_BOX, boxes["median"], at + _HALF_BOX, boxes["median"], width=1.6),
+        Mark("dot", {"x": np.nonzero(beyond)[0], "y": ends[beyond]}, MUTED, area=12),
     ]
-    extremes = data(pd.DataFrame(ends, columns=["state", "extreme"]))
-    layers = [
-        layer("rule", between("low", "high"), color=MUTED),
-        layer("bar", box, size=0.68 * step, stroke=INK, strokeWidth=0.6),
-        layer("tick", {"x": x, "y": number("median")}, color=INK, size=0.68 * step, thickness=1.6, opacity=1),
-        layer("circle", {"x": x, "y": number("extreme")}, extremes, color=MUTED, size=12),
-    ]
-    notes = (
+    x = name_scale("rank", boxes["state"].tolist(), slanted=True)
+    y = number_scale("delta_enrichment", min(0, ends.min()), ends.max(), "ΔE (log2 ratio)", 5, grid=True)
+    notes = [
         f"The change in enrichment at each of {boxes['edges'].sum():,} steps, by the state that it adds.",
         "Dots are extremes. Steps share cells, so this is not a test.",
-    )
-    return {
-        "title": heading(title, *notes),
-        "data": data(boxes),
-        "layer": layers,
-        "width": step * len(boxes),
-        "height": 210,
-    }
+    ]
+    if len(boxes) < len(every):
+        notes.append(f"These are the first {len(boxes)} of {len(every)} states.")
+    step = float(np.clip(600 // len(boxes), 14, 24))
+    return Picture([Plot(x, y, step * len(boxes), 190, marks)], title, notes)

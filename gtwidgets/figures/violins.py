@@ -1,119 +1,110 @@
 """Gates' percentages, sample by sample."""
 
-import json
-import textwrap
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
-from gtwidgets.figures.render import Spec, category, colours, data, layer, number
-from gtwidgets.gates import Gate
+from gtwidgets.evidence.finding import Finding, share_name
+from gtwidgets.figures.charts.lettering import shortened, wrapped
+from gtwidgets.figures.charts.parts import Mark, Palette, Picture, Plot
+from gtwidgets.figures.charts.scales import name_scale, number_scale
+from gtwidgets.gates import Box, Gate
+from gtwidgets.gatingtree.result import Result
 from gtwidgets.gatingtree.tree import GatingTree
-from gtwidgets.outcomes.design import Within, design_of
 from gtwidgets.outcomes.groups import CASE
-from gtwidgets.views.labels import p_text, stars
-from gtwidgets.views.sample_dots import paired_samples
-from gtwidgets.views.style import CASE_COLOUR, CONTROL_COLOUR, INK, PAPER
+from gtwidgets.views.labels import Labels, p_text, percent_text, stars
+from gtwidgets.views.sample_dots import dot_offsets, paired_samples, spread
+from gtwidgets.views.style import INK, PAPER, group_colours
 
-_HALF_WIDTH, _STEPS = 0.36, 24
+_HALF_WIDTH, _HALF_BAR, _STEPS = 0.36, 0.26, 24
+_WIDTH, _HEIGHT = 140, 150
 
 
-def violin_spec(
-    tree: GatingTree,
-    gates: Sequence[Gate],
-    p_values: Sequence[float],
-    within: Within,
-    columns: int,
-    numbered: bool = False,
-) -> Spec:
-    """A panel for each gate, under its text and its adjusted p. Paired samples are joined."""
-    samples, side = tree.samples, (tree.labels == CASE).astype(int)
-    groups = np.array([str(tree.control), str(tree.case)])
-    design = design_of(tree.study, tree.counted.names, tree.labels == CASE, within)
-    pairs, rows = paired_samples(design).tolist(), []
-    offsets = np.zeros(len(side))  # both ends of a pair move alike, so that lines cross only if values do
-    for both, offset in zip(pairs, _scatter(np.arange(len(pairs))), strict=True):
-        offsets[both] = 0.14 * offset
-    for n, values in enumerate(tree.percentages(gates).to_numpy().T):
-        x = side + offsets
-        for at in (0, 1):
-            own = values[side == at]
-            heights = np.linspace(own.min(), own.max(), _STEPS)
-            widths = _widths(own, heights)
-            if not pairs:
-                x[side == at] += 0.6 * np.interp(own, heights, widths) * _scatter(own)
-            outline = zip([*(at - widths), *(at + widths[::-1])], [*heights, *heights[::-1]], strict=True)
-            rows += [(n, "violin", groups[at], "", a, b) for a, b in outline]
-            rows += [(n, "median", groups[at], "", at + end, np.median(own)) for end in (-0.24, 0.24)]
-        rows += [(n, "pair", "", str(pair), x[s], values[s]) for pair, both in enumerate(pairs) for s in both]
-        rows += [
-            (n, "sample", groups[side[s]], name, x[s], values[s]) for s, name in enumerate(samples["sample"])
-        ]
-    table = pd.DataFrame(rows, columns=["panel", "kind", "group", "sample", "x", "percent"]).reset_index(
-        names="step"
-    )
-    titles = [
-        [
-            *textwrap.wrap(f"#{n + 1} " * numbered + str(gate), 25, break_on_hyphens=False),
-            *([] if np.isnan(p) else [f"adjusted p = {p_text(p)} {stars(p)}".strip()]),
-        ]
-        for n, (gate, p) in enumerate(zip(gates, p_values, strict=True))
+@dataclass(frozen=True)
+class Share:
+    """A gate as a percentage of its parent in each compared sample, NaN where the parent is empty."""
+
+    name: str
+    parent: Gate
+    percents: np.ndarray
+    p_adjusted: float
+
+    @classmethod
+    def of(cls, finding: Finding) -> "Share":
+        return cls(finding.name, finding.parent, finding.percent.to_numpy(), finding.p_adjusted)
+
+    @classmethod
+    def of_gates(cls, result: Result[GatingTree], gates: list[Gate], parents: list[Gate]) -> list["Share"]:
+        inside, whole = np.split(result.tree.counted.count([*gates, *parents]), 2)
+        percents = 100 * inside / np.where(whole > 0, whole, np.nan)
+        names = map(_name, gates, parents)
+        return list(map(cls, names, parents, percents, result.p_adjusted(gates)))
+
+
+def violins_picture(result: Result[GatingTree], shares: Sequence[Share], columns: int) -> Picture:
+    """A plot for each share, under its name and its adjusted p."""
+    label, plots = Labels(result.study), []
+    for share in shares:
+        p = share.p_adjusted
+        notes = [] if np.isnan(p) else [f"adjusted p = {p_text(p)} {stars(p)}".strip()]
+        plots.append(
+            violin_plot(result, share, wrapped(label(share.name), _WIDTH + 10, 11, bold=True), notes)
+        )
+    return Picture(plots, columns=columns)
+
+
+def violin_plot(
+    result: Result[GatingTree],
+    share: Share,
+    title: Sequence[str],
+    notes: Sequence[str],
+    size: tuple[float, float] = (_WIDTH, _HEIGHT),
+) -> Plot:
+    """Each sample as a dot, the control on the left. The bar is the mean, and pairs are joined."""
+    tree, percents = result.tree, share.percents
+    groups, in_case, known = [str(tree.control), str(tree.case)], tree.labels == CASE, np.isfinite(percents)
+    palette = Palette("group", group_colours(groups, case=groups[1], control=groups[0]))
+    pairs = paired_samples(result.design)
+    x = in_case + 0.14 * dot_offsets(in_case, pairs)
+
+    violins, bars, labels = [], [], []
+    for side, group in enumerate(groups):
+        own = known & (in_case == side)
+        mean = percents[own].mean() if own.any() else np.nan
+        labels.append([shortened(group, size[0] / 2 - 4), f"mean {percent_text(mean)}"])
+        if not own.any():
+            continue
+        heights = np.linspace(percents[own].min(), percents[own].max(), _STEPS)
+        widths = _widths(percents[own], heights)
+        if not len(pairs):  # then dots are free to fill the violin
+            ranks = percents[own].argsort().argsort()
+            x[own] = side + 0.6 * np.interp(percents[own], heights, widths) * spread(ranks)
+        outline = {"x": side + np.append(-widths, widths[::-1]), "y": np.append(heights, heights[::-1])}
+        violins.append(Mark("polygon", outline | {"group": group}, palette, opacity=0.2))
+        bar = {"x": side - _HALF_BAR, "x2": side + _HALF_BAR, "y": mean, "y2": mean, "mean_of": group}
+        bars.append(Mark("rule", bar, stroke=INK, width=1.6))
+
+    first, second = pairs[known[pairs].all(axis=1)].T
+    joins = {"x": x[first], "y": percents[first], "x2": x[second], "y2": percents[second]}
+    samples = {"sample": tree.counted.names, "group": np.take(groups, in_case), "x": x, "y": percents}
+    dots = {name: np.asarray(column)[known] for name, column in samples.items()}
+    marks = [
+        *violins,
+        Mark("rule", joins, stroke="#9aa4af", width=0.7),
+        *bars,
+        Mark("dot", dots, palette, PAPER, width=0.6, area=34 if len(x) < 60 else 14, tips=["sample", "y"]),
     ]
-    lines = max(map(len, titles))
-    ticks = {
-        "values": [0, 1],
-        "labelExpr": _label_from(groups.tolist()),
-        "title": None,
-        "labelLimit": 66,
-        "labelFlush": False,
-    }
-    place = {
-        "x": number("x", scale={"domain": [-0.5, 1.5], "nice": False}, axis=ticks),
-        "y": number("percent", scale={"nice": 4}, axis={"title": "% of cells", "tickCount": 4}),
-    }
-    line = place | {"order": number("step")}
-    fill = {"fill": colours("group", groups.tolist(), [CONTROL_COLOUR, CASE_COLOUR], legend=None)}
-    tooltip = {"tooltip": [category("sample"), number("percent", format=".3~g")]}
-    marks = {
-        "violin": layer("line", line | fill, interpolate="linear-closed", strokeWidth=0, fillOpacity=0.2),
-        "pair": layer("line", line | {"detail": category("sample")}, color="#9aa4af", strokeWidth=0.7),
-        "median": layer("line", line | {"detail": category("group")}, color=INK, strokeWidth=1.6),
-        "sample": layer(
-            "point",
-            place | fill | tooltip,
-            size=30 if len(side) < 60 else 14,
-            stroke=PAPER,
-            strokeWidth=0.6,
-            opacity=1,
-        ),
-    }
-    header = {
-        "title": None,
-        "labelExpr": _label_from([[""] * (lines - len(title)) + title for title in titles]),
-        "labelFontSize": 10.5,
-        "labelColor": INK,
-        "labelPadding": 6,
-    }
-    return {
-        "data": data(table),
-        "facet": {"field": "panel", "type": "ordinal", "header": header},
-        "columns": columns,
-        "spacing": 16,
-        "spec": {
-            "layer": [
-                m | {"transform": [{"filter": {"field": "kind", "equal": kind}}]} for kind, m in marks.items()
-            ],
-            "width": 130,
-            "height": 150,
-        },
-        "resolve": {"scale": {"y": "independent"}, "axis": {"x": "independent"}},
-    }
+    whole = "cells" if share.parent == Box() else Labels(result.study)(share.parent)
+    y_title = min(f"% of {whole}", "% of parent", key=lambda text: shortened(text, size[1] + 20, 11) != text)
+    y = number_scale("percent", 0, percents[known].max(initial=0), y_title, margin=0.03)
+    return Plot(name_scale("side", labels), y, *size, marks, title, notes)
 
 
-def _label_from(labels: Sequence[object]) -> str:
-    """The expression that gives 0, 1, 2... their labels. JSON keeps users' text a literal."""
-    return f"{json.dumps(labels)}[datum.value]"
+def _name(gate: Gate, parent: Gate) -> str:
+    if isinstance(gate, Box) and isinstance(parent, Box) and parent.conditions:
+        return share_name(gate, parent)
+    return str(gate)
 
 
 def _widths(values: np.ndarray, heights: np.ndarray) -> np.ndarray:
@@ -121,8 +112,3 @@ def _widths(values: np.ndarray, heights: np.ndarray) -> np.ndarray:
     bandwidth = max(0.7 * values.std() * len(values) ** -0.2, 1e-12)
     density = np.exp(-0.5 * ((heights[:, None] - values) / bandwidth) ** 2).sum(axis=1)
     return np.asarray(_HALF_WIDTH * density / density.max())
-
-
-def _scatter(values: np.ndarray) -> np.ndarray:
-    """Offsets from -1 to 1 that keep neighbours in height apart."""
-    return np.asarray((values.argsort().argsort() * 0.618 + 0.5) % 1 * 2 - 1)

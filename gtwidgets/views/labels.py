@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -53,6 +53,13 @@ def percent_text(percent: float | None) -> str:
     return f"{percent:.1f}%" if abs(percent) >= 0.995 else f"{_figures(percent, 2)}%"
 
 
+def points_text(points: float) -> str:
+    """A difference of percentages, as precisely as a percentage."""
+    if not math.isfinite(points):
+        return MISSING
+    return f"{points:z.1f}" if abs(points) >= 0.995 or not points else _figures(points, 2)
+
+
 def p_text(p: float | None) -> str:
     """A p-value to two figures, or to as many more as show on which side of 0.05, 0.01 or 0.001 it lies."""
     if p is None or math.isnan(p):
@@ -86,8 +93,9 @@ class Labels:
     Call it with a marker, a gate or a sentence. A gate's label can be typed back in as that gate.
     """
 
-    def __init__(self, study: Study) -> None:
-        bare = {name: without_metal(name) for name in study.panel.markers}
+    def __init__(self, markers: Study | Iterable[str]) -> None:
+        names = markers.panel.markers if isinstance(markers, Study) else markers
+        bare = {name: without_metal(name) for name in names}
         uses = Counter(text.casefold() for text in bare.values())
         self.short = {
             name: text for name, text in bare.items() if text != name and uses[text.casefold()] == 1

@@ -1,5 +1,6 @@
 """A gating strategy level by level, as plain data: counts in every sample, and a plot of each level."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ from gtwidgets.gates import Box, Dimension, Gate, Not
 from gtwidgets.gates.axes import Axis
 from gtwidgets.gates.shapes import Shape
 from gtwidgets.interchange.hierarchy import Hierarchy, Level, intervals, plan
+from gtwidgets.samples.panel import Marker
 from gtwidgets.samples.sample import Sample
 from gtwidgets.study.display_axes import display_axis
 from gtwidgets.study.study import Study
@@ -89,25 +91,38 @@ def strategy(gates: Sequence[Gate], study: Study, dot_plots: bool = False) -> St
     found = run_tasks(lambda tube: _follow(hierarchy, plotted, tube.root, share), study.tubes, "Gating")
     events = np.array([tube.source.n_events for tube in study.tubes])
     counts = {level: np.array([own[level][0] for own in found]) for level in hierarchy.levels}
+    values = {level: np.concatenate([own[level][1] for own in found], axis=1) for level in plotted}
+    paths = {level: _outlines(level.gate, dimensions, study.names) for level, dimensions in plotted.items()}
+    axis_of = _axes(study, plotted, values, paths)
     stages = {}
     for level, dimensions in plotted.items():
-        values = np.concatenate([own[level][1] for own in found], axis=1)
-        forms = dict.fromkeys(level.gate.for_sample(name) for name in study.names) if dimensions else {}
-        paths = [path for form in forms if (path := _outline(form, dimensions)) is not None]
-        bounds = np.concatenate([np.empty((0, 2)), *paths]).T
-        exact = not any(isinstance(form.gate if isinstance(form, Not) else form, Shape) for form in forms)
-        axes = tuple(_axis(study, *own, exact) for own in zip(dimensions, values, bounds, strict=False))
+        axes = tuple(axis_of[dimension] for dimension in dimensions)
         stages[level] = Stage(
             level,
             counts[level],
             counts[level.parent] if level.parent else events,
             tuple(study.panel.on_channel(dimension.channel).name for dimension in dimensions),
             axes,
-            tuple(map(bin_codes, axes, values)),
+            tuple(map(bin_codes, axes, values[level])),
             np.array([own[level][1].shape[1] for own in found]),
-            tuple(_placed(path, axes) for path in paths),
+            tuple(_placed(path, axes) for path in paths[level]),
         )
     return Strategy(hierarchy, stages, events)
+
+
+def box_outlines(
+    box: Box, dimensions: tuple[Dimension, ...], axes: tuple[Axis, ...], samples: Sequence[str]
+) -> list[np.ndarray]:
+    """A box's distinct forms among some samples, as closed (points, 2) paths from 0 to 1."""
+    return [_placed(path, axes) for path in _outlines(box, dimensions, samples)]
+
+
+def scatter_channels(study: Study) -> list[Marker]:
+    """The scatter channels, with the one first against which a lone marker is best plotted."""
+    scatter = [marker for marker in study.panel.markers.values() if marker.kind == "scatter"]
+    return sorted(
+        scatter, key=lambda marker: ("ss" not in marker.channel.casefold(), marker.channel[-1] != "A")
+    )
 
 
 def _plotted(level: Level, study: Study, dot_plots: bool) -> tuple[Dimension, ...]:
@@ -115,8 +130,7 @@ def _plotted(level: Level, study: Study, dot_plots: bool) -> tuple[Dimension, ..
     own = () if level.members else level.dimensions[:2]
     if len(own) != 1 or not dot_plots:
         return own
-    scatter = [marker for marker in study.panel.markers.values() if marker.kind == "scatter"]
-    scatter.sort(key=lambda marker: ("ss" not in marker.channel.casefold(), marker.channel[-1] != "A"))
+    scatter = scatter_channels(study)
     others = [*(m.dimension for m in scatter), *(d for above in level.path[::-1] for d in above.dimensions)]
     return (*own, *[other for other in others if other.channel != own[0].channel][:1])
 
@@ -140,6 +154,11 @@ def _follow(
     return {level: (counts[level], np.concatenate(shown[level], axis=1)) for level in hierarchy.levels}
 
 
+def _outlines(gate: Gate, dimensions: tuple[Dimension, ...], samples: Sequence[str]) -> list[np.ndarray]:
+    forms = dict.fromkeys(gate.for_sample(name) for name in samples) if dimensions else {}
+    return [path for form in forms if (path := _outline(form, dimensions)) is not None]
+
+
 def _outline(gate: Gate, dimensions: tuple[Dimension, ...]) -> np.ndarray | None:
     """A closed path in data units; None for a shape on a ratio, which these axes cannot show."""
     if isinstance(gate, Not):
@@ -154,15 +173,33 @@ def _outline(gate: Gate, dimensions: tuple[Dimension, ...]) -> np.ndarray | None
     return None
 
 
-def _axis(study: Study, dimension: Dimension, values: np.ndarray, bounds: np.ndarray, exact: bool) -> Axis:
-    """Thresholds are always in sight. Drawn shapes often reach far past the cells, and may be cut off."""
-    bounds = bounds[np.isfinite(bounds)]
-    if not exact:
-        axis = display_axis(study, dimension.channel, values)
-        if study.origin and axis == study.origin.axis(dimension.channel):
-            return axis
-        bounds = bounds[np.abs(axis.scale(bounds) - 0.5) < 1]
-    return display_axis(study, dimension.channel, values, bounds)
+def _axes(
+    study: Study,
+    plotted: dict[Level, tuple[Dimension, ...]],
+    values: dict[Level, np.ndarray],
+    paths: dict[Level, list[np.ndarray]],
+) -> dict[Dimension, Axis]:
+    """One axis for each dimension, which serves every level that shows it."""
+    cells, cuts, corners = (defaultdict[Dimension, list[float]](list) for _ in range(3))
+    for level, dimensions in plotted.items():
+        form = level.gate.for_sample(study.names[0])
+        drawn = isinstance(form.gate if isinstance(form, Not) else form, Shape)
+        bounds = np.concatenate([np.empty((0, 2)), *paths[level]]).T
+        for dimension, own, ends in zip(dimensions, values[level], bounds, strict=False):
+            cells[dimension].append(own)
+            (corners if drawn else cuts)[dimension] += ends[np.isfinite(ends)].tolist()
+    return {d: _axis(study, d, np.hstack(cells[d]), cuts[d], np.array(corners[d])) for d in cells}
+
+
+def _axis(
+    study: Study, dimension: Dimension, values: np.ndarray, cuts: list[float], corners: np.ndarray
+) -> Axis:
+    """Cuts are always in sight. Drawn shapes often reach far past the cells, and may be cut off."""
+    axis = display_axis(study, dimension.channel, values, cuts)
+    if not len(corners) or (study.origin and axis == study.origin.axis(dimension.channel)):
+        return axis
+    near = corners[np.abs(axis.scale(corners) - 0.5) < 1]
+    return display_axis(study, dimension.channel, values, [*cuts, *near])
 
 
 def _placed(path: np.ndarray, axes: tuple[Axis, ...]) -> np.ndarray:

@@ -26,8 +26,6 @@ from gtwidgets.widgets.tabs.tab import Panels
 from gtwidgets.widgets.tabs.thresholds import ThresholdsPage
 from gtwidgets.widgets.tabs.tree.tab import TreePage
 
-_PICTURED_NODES = 20
-
 
 class _Linked(LiveWidget):
     setup_panel = panel()
@@ -223,13 +221,14 @@ class Explorer(_Linked):
         return self.selected, self.study
 
     def _picture(self) -> str | None:
-        from gtwidgets.figures.render import to_svg
-        from gtwidgets.figures.trees import tree_spec
+        from gtwidgets.figures.charts.svg import svg
+        from gtwidgets.figures.trees import tree_picture
+        from gtwidgets.views.tree_layout import first_rows
 
         if self._tab != "tree" and self._session.settled.population().large:
             return None  # not worth reading every file for
         try:
-            return to_svg(tree_spec(self.pruned, _PICTURED_NODES))
+            return svg(tree_picture(self.pruned, first_rows(self.pruned), {}))
         except GatingError:
             return None
 

@@ -73,10 +73,10 @@ def test_results_equal_the_librarys(cohort, command, tmp_path):
     assert gt.read_study(cohort, thresholds=out / "thresholds.csv").markers == ["m3", *tree.markers]
 
     page, text = report(out)
-    first = [cell.text for cell in page.xpath("(//table)[1]/tr[1]/td")]
+    first = [cell.text for cell in page.xpath("//h2[.='Samples']/following::table[1]/tr[1]/td")]
     assert first[2:4] == [f"{study.samples[column].iloc[0]:,}" for column in ("events", "cells")]
     assert "Enriched in case" in text and "Depleted in case" in text and "Group labels are permuted" in text
-    assert len(page.xpath("//svg")) == 7
+    assert len(page.xpath("//section//svg")) == len(tree.prune(min_percent=0.5).findings()) > 0
     assert not page.xpath("//script | //link | //*[@src] | //*[@href][not(starts-with(@href, '#'))]")
 
 

@@ -17,7 +17,7 @@ def tree():
 @pytest.fixture(scope="package")
 def marked_up():
     """A paired study in which every name is also markup."""
-    rng, names = np.random.default_rng(0), [f"<i>s{n}</i>" for n in range(8)]
+    rng, names = np.random.default_rng(0), [f"<i>s\x0b{n}</i>" for n in range(8)]
     sheet = pd.DataFrame(
         {"sample": names, "group": ['<u>"A"</u>', "B & 'b'\\"] * 4, "donor": np.arange(8) // 2}
     )

@@ -1,27 +1,12 @@
-import re
-
 import altair as alt
 import numpy as np
-import pandas as pd
 import pytest
-from lxml import etree
+from figure_reading import rows, words
 
 import gtwidgets as gt
 from gtwidgets.views.labels import p_text, percent_text
 from gtwidgets.views.strategy import strategy
 from gtwidgets.views.tree_layout import delta_boxes, tree_layout
-
-
-def drawn(figure):
-    return etree.fromstring(figure._repr_mimebundle_()["image/svg+xml"].encode())
-
-
-def words(figure):
-    return " ".join(" ".join(drawn(figure).itertext()).split())
-
-
-def rows(figure):
-    return pd.DataFrame(max(figure.to_dict(validate=False)["datasets"].values(), key=len))
 
 
 def test_the_layout_keeps_best_paths_apart_and_counts_what_it_hides(tree):
@@ -73,7 +58,7 @@ def test_every_figure_is_a_valid_altair_chart_that_says_what_it_shows(tree):
     expected = [
         (gt.plot.tree(tree, 3), f"{tree_layout(tree, tree.best_rows(3)).hidden} are hidden"),
         (gt.plot.delta_enrichment(tree), f"each of {len(tree.edges)} steps"),
-        (gt.plot.histograms(study, ["CD4", "CD19"], "CD3+"), "estimate)"),
+        (gt.plot.histograms(study, ["CD4", "CD19"], "CD3+"), "(estimate)"),
         (gt.plot.violins(tree, [gate]), f"adjusted p = {p_text(tree.test()['p_adjusted'][0])}"),
         (gt.plot.overlap(tree, 3), str(tree.top_nodes(3)["gate"][2])),
         (gt.plot.gating_strategy(tree, gate), f"case: {percent_text(parent)} of parent"),
@@ -91,47 +76,21 @@ def test_every_figure_is_a_valid_altair_chart_that_says_what_it_shows(tree):
 def test_a_second_threshold_shares_its_markers_histogram(tree):
     study = tree.study.with_thresholds({"CD25": 600, "CD25hi": 5000})
     text = words(gt.plot.histograms(study, ["CD25", "CD25hi"]))
-    assert text.count("CD25") == 1 and "+ above 600; hi above 5,000" in text
+    assert "CD25hi" not in text and "+ above 600; hi above 5,000" in text
 
 
 def test_the_heatmap_gives_each_pair_of_nodes_its_shade(tree):
-    overlap = tree.overlap(20)
-    tables = gt.plot.overlap(overlap).to_dict(validate=False)["datasets"].values()
-    shades = np.full((20, 20), np.nan)
-    for shade in next(table for table in tables if "overlap" in table[0]):
-        for box in re.findall(r"M(.+?),(.+?)H(.+?)V(.+?)H", shade["path"]):
-            x, y, x2, y2 = (round(float(pixels) / 11) for pixels in box)
-            shades[y:y2, x:x2] = shade["overlap"]
+    overlap, shades = tree.overlap(20), np.full((20, 20), np.nan)
+    for run in rows(gt.plot.overlap(overlap), "overlap").itertuples():
+        shades[run.row : run.row_end, run.column : run.column_end] = run.overlap
     assert shades == pytest.approx(overlap.percent[np.ix_(overlap.order, overlap.order)], abs=1)
-
-
-def test_violins_show_every_sample_and_join_pairs(marked_up):
-    gate = marked_up.nodes["gate"][0]
-    table = rows(gt.plot.violins(marked_up, gate, test=False))
-    percentages = marked_up.percentages(gate).iloc[:, 0]
-    points = table[table["kind"] == "sample"].set_index("sample")["percent"]
-    assert points.to_dict() == pytest.approx(percentages.to_dict())
-    pairs = table[table["kind"] == "pair"]["percent"].to_numpy().reshape(-1, 2)
-    assert pairs == pytest.approx(percentages.to_numpy().reshape(-1, 2)[:, ::-1])
-
-
-def test_names_stay_text(marked_up):
-    gate = marked_up.study.state("<script>x</script>", True)
-    gate = gt.gates.Box((gate,))
-    for figure in (
-        gt.plot.tree(marked_up),
-        gt.plot.histograms(marked_up),
-        gt.plot.violins(marked_up, gate),
-        gt.plot.gating_strategy(marked_up, gate),
-    ):
-        assert not drawn(figure).xpath("//*[local-name()='script' or local-name()='u']")
-        assert "<script>x</script>" in words(figure) and "B & 'b'\\" in words(figure)
 
 
 def test_an_empty_tree_gives_figures_that_say_so(tree):
     empty = tree.prune(min_enrichment=99)
-    for draw in (gt.plot.tree, gt.plot.delta_enrichment, gt.plot.violins, gt.plot.overlap):
+    for draw in (gt.plot.tree, gt.plot.delta_enrichment, gt.plot.overlap):
         assert "no " in words(draw(empty)).lower()
+    assert "no gates" in words(gt.plot.violins(tree, []))
     assert str(tree.nodes["gate"][0]) in words(gt.plot.overlap(tree.keeping(tree.best_rows(1))))
 
 

@@ -1,127 +1,132 @@
-"""Drawings of the markers around a decision tree: a split's cells, percentages and co-expression."""
+"""The markers around a decision tree: a split's cells, percentages and co-expression."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from gtwidgets.decision.search import DecisionSearch
-from gtwidgets.figures.cytometry import Frame, histograms, key
-from gtwidgets.figures.decision.trees import circles
-from gtwidgets.figures.drawing import Drawing, Path, Text, shortened, text_width
-from gtwidgets.gates import Box
-from gtwidgets.gates.axes import Linear
+from gtwidgets.figures.cells import HEIGHTS, curve_mark, density_mark
+from gtwidgets.figures.charts.lettering import shortened, text_width
+from gtwidgets.figures.charts.parts import Mark, Palette, Picture, Plot, Ramp, Scale, rules, texts
+from gtwidgets.figures.charts.scales import channel_scale, name_scale, number_scale
+from gtwidgets.figures.histograms import channels_of, histograms_picture
 from gtwidgets.study.study import Study
+from gtwidgets.views.bins import Bins
 from gtwidgets.views.decision_cards import NEGATIVE_COLOUR, POSITIVE_COLOUR, split_text
-from gtwidgets.views.decision_cells import Split
-from gtwidgets.views.labels import number_text, percent_text
-from gtwidgets.views.style import GROUP_COLOURS, INK, MUTED, OVERLAP_COLOURS, PAPER
+from gtwidgets.views.decision_cells import Quadrants, Split
+from gtwidgets.views.labels import Labels, count_text, number_text, percent_text
+from gtwidgets.views.style import GRID, INK, MUTED, OVERLAP_COLOURS, PAPER, group_colours
 
-_PLOT, _ACROSS = 150, 212
-_CELL, _LABEL = (44, 22), 420
+_CELL_WIDTH, _CELL_HEIGHT = 40, 22
+_DARK = 60  # the percentage above which a matrix's text is white
 
 
-def split_drawing(split: Split) -> Drawing:
+def split_picture(split: Split, label: Labels, side: float = 150) -> Picture:
     """The histogram with the split (solid) and the threshold (dashed), and the three quadrant plots."""
-    drawing = Drawing(4 * _ACROSS + 10, _PLOT + 76)
-    frame = Frame(drawing, 8, 36, _ACROSS - 16, _PLOT)
-    frame.curve(0.86 * split.curves[0], NEGATIVE_COLOUR, filled=False)
-    frame.curve(0.86 * split.curves[1], POSITIVE_COLOUR)
-    frame.x_axis(split.axis, split.marker)
-    drawing.paths.append(Path(frame.path(split.axis.position([split.value] * 2), [0, 0.9]), INK, 1.6))
-    drawing.texts.append(Text(8, 14, f"Split at {split_text(split.value)}", size=11, weight="bold"))
-    if math.isfinite(split.threshold):
-        line = frame.path(split.axis.position([split.threshold] * 2), [0, 0.9])
-        drawing.paths.append(Path(line, MUTED, 1.2, dashed=True))
-        drawing.texts.append(Text(8, 28, f"Dashed: threshold {number_text(split.threshold)}", colour=MUTED))
-    drawing.texts += [
-        Text(8, 45, f"Open: {split.target}-", colour=NEGATIVE_COLOUR),
-        Text(8 + frame.width, 45, f"Filled: {split.target}+", "right", colour=POSITIVE_COLOUR),
+    value, threshold = split.axis.position([split.value, split.threshold])
+    target = shortened(label(split.target), side / 2 - 30)
+    marks = [
+        curve_mark(split.axis, 0.86 * split.curves[:1], NEGATIVE_COLOUR, filled=False),
+        curve_mark(split.axis, 0.86 * split.curves[1:], POSITIVE_COLOUR),
+        rules(value, 0, value, 0.9, width=1.6),
+        texts(0, 0.96, f"Open: {target}-", NEGATIVE_COLOUR),
+        texts(1, 0.96, f"Filled: {target}+", POSITIVE_COLOUR, align="right"),
     ]
-    for n, plot in enumerate(split.plots, 1):
-        frame = Frame(drawing, n * _ACROSS + 48, 36, _PLOT, _PLOT)
-        frame.dots(plot.density)
-        frame.x_axis(split.axes[0], split.markers[0])
-        frame.y_axis(split.axes[1], split.markers[1])
-        drawing.paths.append(Path(frame.path([0, 1, 1, 0], [0, 0, 1, 1]) + "Z", MUTED, 0.8))
-        drawing.texts += [
-            Text(frame.left, 14, shortened(plot.title, _ACROSS - 50, 11), size=11, weight="bold"),
-            Text(frame.left, 28, f"{plot.cells:,} cells", colour=MUTED),
-        ]
-        if np.isfinite(split.thresholds).all():
-            x, y = (float(axis.position(cut)) for axis, cut in zip(split.axes, split.thresholds, strict=True))
-            lines = frame.path([x, x], [0, 1]) + frame.path([0, 1], [y, y])
-            drawing.paths.append(Path(lines, INK, 0.8, dashed=True))
-            for corner, text in enumerate(map(percent_text, plot.percents)):
-                width = text_width(text) + 6
-                left = frame.left + 1 + corner % 2 * (_PLOT - width - 2)
-                top = frame.top + 1 + (corner < 2) * (_PLOT - 15)
-                drawing.paths.append(
-                    Path(f"M{left:.1f},{top}h{width:.1f}v13h-{width:.1f}Z", fill=PAPER, opacity=0.8)
-                )
-                drawing.texts.append(Text(left + width / 2, top + 10, text, "center", weight="bold"))
-    return drawing
+    notes = []
+    if math.isfinite(split.threshold):
+        marks.append(rules(threshold, 0, threshold, 0.9, MUTED, width=1.2, dashed=True))
+        notes.append(f"Dashed: threshold {number_text(split.threshold)}")
+    x = channel_scale(split.axis, shortened(label(split.marker), side, 11), side + 30)
+    histogram = Plot(x, HEIGHTS, side + 30, side, marks, [f"Split at {split_text(split.value)}"], notes)
+    plots = [_quadrant_plot(split, quadrants, label, side) for quadrants in split.plots]
+    return Picture([histogram, *plots], columns=4, spacing=8)
 
 
-def replicates_drawing(search: DecisionSearch, columns: int) -> Drawing:
-    groups = list(filter(None, search.study.group_masks()))
-    return histograms(search.study, search.pool.markers, groups, Box(), columns, each=True)
-
-
-def positive_drawing(search: DecisionSearch) -> Drawing:
-    return percent_drawing(search.percent_positive, search.study, "% of cells above the threshold")
-
-
-def percent_drawing(table: pd.DataFrame, study: Study, title: str) -> Drawing:
-    """For each column of a table by sample, a bar at each group's mean and a dot for each sample."""
-    groups = study.group_masks()
-    left = 14 + min(_LABEL, max(text_width(name, 11) for name in table))
-    row, top = 9 + 11 * len(groups), 1.05 * table.max().max() or 1
-    drawing = Drawing(left + 320, 62 + row * table.shape[1])
-    frame = Frame(drawing, left, 24, 260, row * table.shape[1])
-    key(drawing, list(filter(None, groups)))
-    for n, (marker, percents) in enumerate(table.items()):
-        drawing.texts.append(Text(left - 8, 28 + (n + 0.5) * row, shortened(marker, _LABEL, 11), "right", 11))
-        for side, samples in enumerate(groups.values()):
-            own, y = percents[samples].dropna(), 34 + n * row + 11 * side
-            if len(own):
-                colour, length = GROUP_COLOURS[side % len(GROUP_COLOURS)], frame.width * own.mean() / top
-                places = np.column_stack([own / top, np.full(len(own), 1 - (y - frame.top) / frame.height)])
-                drawing.paths += [
-                    Path(f"M{left:.1f},{y - 4.5}h{length:.1f}v9h-{length:.1f}Z", fill=colour, opacity=0.35),
-                    Path(circles(frame, places, 2.2), fill=colour),
-                ]
-                drawing.texts.append(Text(left + 306, y + 3.5, percent_text(own.mean()), "right"))
-    frame.x_axis(Linear(0, top), title)
-    return drawing
-
-
-def coexpression_drawing(matrix: pd.DataFrame) -> Drawing:
-    (width, height), label = _CELL, min(150, max(text_width(name, 11) for name in matrix))
-    left, top = label + 18, 26 + 0.72 * max(label, 76)
-    drawing = Drawing(max(330, left + width * matrix.shape[1] + 42), top + height * len(matrix) + 2)
-    drawing.texts.append(Text(0, 12, "Of the cells positive for a row's marker, the % positive for", size=11))
-    for column, name in enumerate(matrix):
-        x = left + column * width + 6 * (column == len(matrix))
-        title = "none of them" if column == len(matrix) else shortened(name, 150, 11)
-        drawing.texts.append(Text(x + width / 2, top - 5, title, size=11, angle=315))
-        for row, value in enumerate(matrix.iloc[:, column]):
-            y = top + row * height
-            fill, ink = shade(math.nan if row == column else value)
-            drawing.paths.append(Path(f"M{x:.1f},{y:.1f}h{width}v{height}h-{width}Z", PAPER, 1, fill))
-            text = "" if row == column else percent_text(value).rstrip("%")
-            drawing.texts.append(Text(x + width / 2, y + 14.5, text, "center", colour=ink))
-    for row, name in enumerate(matrix.index):
-        drawing.texts.append(
-            Text(left - 6, top + row * height + 15, shortened(name, 150, 11) + "+", "right", 11)
+def _quadrant_plot(split: Split, quadrants: Quadrants, label: Labels, side: float) -> Plot:
+    marks = [density_mark(quadrants.density)]
+    if np.isfinite(split.thresholds).all():
+        across, up = (
+            float(axis.position(cut)) for axis, cut in zip(split.axes, split.thresholds, strict=True)
         )
-    return drawing
+        marks.append(rules([across, 0], [0, up], [across, 1], [1, up], width=0.8, dashed=True))
+        words = list(map(percent_text, quadrants.percents))
+        widths = np.array([text_width(word, bold=True) + 6 for word in words]) / side
+        height = 14 / side
+        left, bottom = np.array([0, 1, 0, 1]) * (1 - widths), np.array([0, 0, 1, 1]) * (1 - height)
+        backing = {"x": left, "x2": left + widths, "y": bottom, "y2": bottom + height}
+        marks.append(Mark("rect", backing, PAPER, opacity=0.8))
+        marks.append(texts(left + widths / 2, bottom + height / 2, words, bold=True, align="center"))
+    x, y = (
+        channel_scale(axis, shortened(label(name), side, 11), side, vertical)
+        for axis, name, vertical in zip(split.axes, split.markers, (False, True), strict=True)
+    )
+    title = [shortened(label(quadrants.title), side + 4, 11, bold=True)]
+    return Plot(x, y, side, side, marks, title, [count_text(quadrants.cells, "cell")], framed=True)
 
 
-def shade(percent: float) -> tuple[str, str]:
-    """The fill of a percentage in a matrix, and the colour of text on it."""
-    if math.isnan(percent):
-        return "#eef0f3", MUTED
-    stops = np.array([list(bytes.fromhex(colour[1:])) for colour in OVERLAP_COLOURS])
-    mixed = (np.interp(percent, np.linspace(0, 100, len(stops)), channel) for channel in stops.T)
-    return "#" + bytes(map(round, mixed)).hex(), PAPER if percent > 60 else INK
+def replicates_picture(search: DecisionSearch, columns: int, markers: Sequence[str] = ()) -> Picture:
+    """A curve for each sample, of some markers or of all that were searched."""
+    study, names = search.study, markers or search.pool.markers
+    colours = group_colours(filter(None, study.group_masks()))
+    return histograms_picture(Bins(study, channels_of(study, names)), names, colours, columns, by_sample=True)
+
+
+def positive_picture(search: DecisionSearch, markers: Sequence[str] = ()) -> Picture:
+    """The percentage that is positive for some markers, or for all that were searched."""
+    table = search.percent_positive
+    shown = table.iloc[:, [search.pool.markers.index(name) for name in markers]] if markers else table
+    return percent_picture(shown, search.study, "% of cells above the threshold")
+
+
+def percent_picture(table: pd.DataFrame, study: Study, title: str) -> Picture:
+    """For each column of a table by sample, a bar at each group's mean and a dot for each sample."""
+    groups, label = study.group_masks(), Labels(study)
+    palette = Palette("group", group_colours(groups), key="" not in groups)
+    row = 9 + 12 * len(groups)
+    parts = [
+        pd.DataFrame(
+            {"x": percents[inside], "y": n + (side - (len(groups) - 1) / 2) * 12 / row, "group": group}
+        )
+        for n, (_, percents) in enumerate(table.items())
+        for side, (group, inside) in enumerate(groups.items())
+    ]
+    dots = pd.concat(parts).dropna().reset_index(names="sample")
+    means = dots.groupby(["y", "group"], as_index=False)["x"].mean()
+    bars = {
+        "x": 0,
+        "x2": means["x"],
+        "y": means["y"] - 5 / row,
+        "y2": means["y"] + 5 / row,
+        "group": means["group"],
+    }
+    x = number_scale("percent", 0, dots["x"].max() if len(dots) else 1, title)
+    marks = [
+        Mark("rect", bars, palette, opacity=0.35),
+        Mark("dot", dots.to_dict("list"), palette, area=20, tips=["sample", "x"]),
+        texts(x.end, means["y"], means["x"].map(percent_text), align="right", offset=(46, 0)),
+    ]
+    y = name_scale("row", [shortened(label(name), 380) for name in table], downward=True)
+    return Picture([Plot(x, y, 240, row * table.shape[1], marks)])
+
+
+def coexpression_picture(matrix: pd.DataFrame, label: Labels, searched: int = 0) -> Picture:
+    """``matrix`` is `DecisionSearch.coexpression`, or a part of that of so many ``searched`` markers."""
+    rows, columns = np.indices(matrix.shape).reshape(2, -1)
+    percents = np.where(rows == columns, np.nan, matrix.to_numpy().ravel())
+    known, words = np.isfinite(percents), np.array([percent_text(p).rstrip("%") for p in percents])
+    cells = {"x": columns - 0.5, "x2": columns + 0.5, "y": rows - 0.5, "y2": rows + 0.5, "percent": percents}
+    marks = [
+        Mark("rect", {name: values[own] for name, values in cells.items()}, paint, PAPER)
+        for own, paint in ((~known, GRID), (known, Ramp("percent", 100, OVERLAP_COLOURS)))
+    ]
+    for own, colour in ((percents > _DARK, PAPER), (percents <= _DARK, INK)):
+        marks.append(texts(columns[own], rows[own], words[own], colour, align="center"))
+    names = [shortened(label(name), 110) for name in matrix.index]
+    across = Scale("column", -0.5, len(names) + 0.5)
+    alone = f"none of all {searched}" if searched > len(names) else "none of them"
+    marks.append(texts(range(len(names) + 1), -0.5, [*names, alone], offset=(0, -8), angle=-45))
+    down = name_scale("row", [f"{name}+" for name in names], downward=True)
+    plot = Plot(across, down, _CELL_WIDTH * matrix.shape[1], _CELL_HEIGHT * len(matrix), marks)
+    return Picture([plot], "Co-expression", ["Of the cells positive for a row's marker, the % positive for"])

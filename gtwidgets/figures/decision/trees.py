@@ -1,21 +1,22 @@
-"""Drawings of decision trees, and of how the good ones were chosen."""
+"""Decision trees, and how the good ones were chosen."""
 
-import textwrap
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gtwidgets.decision.pool import ALL
 from gtwidgets.decision.search import DecisionSearch
 from gtwidgets.decision.tree import DecisionTree
-from gtwidgets.figures.cytometry import Frame
-from gtwidgets.figures.drawing import Drawing, Path, Text, text_width
+from gtwidgets.figures.charts.lettering import text_width, wrapped
+from gtwidgets.figures.charts.parts import Mark, Picture, Plot, Scale, texts
+from gtwidgets.figures.charts.scales import channel_scale
 from gtwidgets.gates.axes import Arcsinh, Axis, Linear
 from gtwidgets.views.decision_cards import POSITIVE_COLOUR, Card, caption, cards, folds_for
+from gtwidgets.views.labels import Labels
 from gtwidgets.views.style import FAINT, INK, MUTED
 
-_LINE, _PAD, _GAP, _ELBOW = 12.5, 7, 8, 10
+_LINE, _PAD, _GAP, _ELBOW, _INDENT = 12.5, 7, 8, 10, 22
 _SHOWN_BELOW_BEST = 0.85  # the least G-mean drawn, as a share of the best
 
 
@@ -46,93 +47,142 @@ def landscape(search: DecisionSearch, population: str) -> Landscape:
     return Landscape(axes, places(np.reshape(good, (-1, 2))), np.unique(others.round(2), axis=0))
 
 
-def good_trees_drawing(search: DecisionSearch) -> Drawing:
-    found, drawing = landscape(search, ALL), Drawing(410, 300)
-    frame = Frame(drawing, 52, 44, 340, 215)
+def good_trees_picture(search: DecisionSearch) -> Picture:
+    found = landscape(search, ALL)
+
+    def dots(places: np.ndarray) -> dict[str, np.ndarray]:
+        x, y = places.T
+        return {"x": x, "y": y, "leaves": found.axes[0].value(x).round(), "g_mean": found.axes[1].value(y)}
+
+    marks = [
+        Mark("dot", dots(found.others), FAINT, area=10),
+        Mark("dot", dots(found.good), POSITIVE_COLOUR, area=23, tips=["leaves", "g_mean"]),
+        Mark("dot", dots(found.good[:1]), stroke=INK, width=1.5, area=144),
+    ]
+    x = channel_scale(found.axes[0], "Leaves", 340)
+    y = channel_scale(found.axes[1], "Cross-validated G-mean", 215, vertical=True)
     note = "Filled: good trees. Ringed: the smallest of them. Grey: other settings."
-    drawing.texts += [
-        Text(0, 13, f"Good trees for {search.target}: {len(found.good):,}", size=13, weight="bold"),
-        Text(0, 28, note if len(found.good) else "No setting predicts better than chance.", colour=MUTED),
-    ]
-    drawing.paths += [
-        Path(circles(frame, found.others, 1.6), fill=FAINT),
-        Path(circles(frame, found.good, 2.4), fill=POSITIVE_COLOUR),
-        Path(circles(frame, found.good[:1], 6), INK, 1.5),
-        Path(frame.path([0, 0], [0, 1]), MUTED, 0.8),
-    ]
-    frame.x_axis(found.axes[0], "Leaves")
-    frame.y_axis(found.axes[1], "Cross-validated G-mean")
-    return drawing
-
-
-def circles(frame: Frame, places: np.ndarray, radius: float) -> str:
-    """The path of a circle at each place."""
-    arcs = f"m-{radius},0a{radius},{radius} 0 1 0 {2 * radius},0a{radius},{radius} 0 1 0 -{2 * radius},0"
-    return "".join(frame.path([x], [y]) + arcs for x, y in places.tolist()) or "M0,0"
-
-
-def tree_drawing(tree: DecisionTree, most: int) -> Drawing:
-    """The annotated tree, with at most so many tips."""
-    drawing = Drawing(0, 0)
-    drawing.texts.append(Text(0, 13, tree.summary, size=13, weight="bold"))
-    lines = caption(tree)
-    drawing.texts += [Text(0, 29 + 13 * n, line, size=10.5, colour=MUTED) for n, line in enumerate(lines)]
-    right, drawing.height = _draw_cards(
-        drawing, cards(tree, folds_for(tree, most)), 1, 30 + 13 * len(lines), 4
+    title = f"Good trees for {Labels(search.study)(search.target)}: {len(found.good):,}"
+    return Picture(
+        [Plot(x, y, 340, 215, marks)],
+        title,
+        [note if len(found.good) else "No setting predicts better than chance."],
     )
-    drawing.width = max(right, text_width(tree.summary, 13), *(text_width(line, 9.5) for line in lines))
-    return drawing
 
 
-def conditions_drawing(found: Mapping[str, DecisionSearch | str], most: int) -> Drawing:
+def tree_picture(tree: DecisionTree, most: int, room: float = np.inf) -> Picture:
+    """The annotated tree, with at most so many tips. One wider than the ``room`` becomes an outline."""
+    label = Labels(tree.study)
+    title, *rest = wrapped(label(tree.summary), min(room, 900), 13, bold=True)
+    notes = [line for sentence in caption(tree) for line in wrapped(label(sentence), min(room, 900), 10.5)]
+    return Picture([_cards_plot(tree, most, 4, room)], title, [*rest, *notes])
+
+
+def conditions_picture(found: Mapping[str, DecisionSearch | str], most: int, room: float = np.inf) -> Picture:
     """Each condition's best tree in brief, side by side, or the reason why it has none."""
-    drawing = Drawing(1, 0)
+    parts = []
     for name, search in found.items():
-        left = drawing.width
-        lines = textwrap.wrap(search if isinstance(search, str) else search.best.summary, 48)
-        drawing.texts.append(Text(left, 13, name, size=13, weight="bold"))
-        drawing.texts += [Text(left, 29 + 13 * n, line, colour=MUTED) for n, line in enumerate(lines)]
-        right, bottom = left + 260, 30.0 + 13 * len(lines)
-        if not isinstance(search, str):
-            shown = cards(search.best, folds_for(search.best, most))
-            right, bottom = _draw_cards(drawing, shown, left, bottom, 1)
-        drawing.width, drawing.height = max(right, left + 260) + 24, max(drawing.height, bottom)
-    return drawing
+        if isinstance(search, str):
+            words, plot = search, Plot(Scale("x", 0, 1), Scale("y", 0, 1), 260, 1, [texts(0, 0, "")])
+        else:
+            words, plot = Labels(search.study)(search.best.summary), _cards_plot(search.best, most, 1, room)
+        parts.append(Picture([plot], str(name), wrapped(words, max(260, plot.width), 10.5, most=8)))
+    return Picture(parts, columns=len(parts), spacing=24)
 
 
-def _draw_cards(
-    drawing: Drawing, shown: list[Card], left: float, top: float, lines: int
-) -> tuple[float, float]:
-    """Draw from left to right with so many lines on a card, and return the right and lower edges."""
+@dataclass(frozen=True)
+class _Placed:
+    """A card's left edge, middle and width, and where the line that leads to it turns."""
+
+    card: Card
+    x: float
+    y: float
+    width: float
+    fork: tuple[float, ...] = ()  # x and y of its start, and the x along which it runs up or down
+
+
+def _cards_plot(tree: DecisionTree, most: int, lines: int, room: float) -> Plot:
+    label = Labels(tree.study)
+    shown = [
+        replace(card, title=label(card.title), lines=tuple(map(label, card.lines[:lines])))
+        for card in cards(tree, folds_for(tree, most))
+    ]
+    placed = _side_by_side(shown)
+    if max(own.x + own.width for own in placed) > room:
+        placed = _outline(shown)
+    width = round(max(own.x + own.width for own in placed)) + 1
+    height = round(max(own.y + _height(own.card) / 2 for own in placed)) + 1
+    return Plot(Scale("across", 0, width), Scale("down", height, 0), width, height, _card_marks(placed))
+
+
+def _side_by_side(shown: list[Card]) -> list[_Placed]:
+    """From left to right, a column for each depth."""
     widths, branches = np.zeros((2, 1 + max(card.depth for card in shown)))
-    tips = [card for card in shown if card.kind == "leaf"]
-    tip_width = max((_width(card, lines) for card in tips), default=0)
     for card in shown:
-        widths[card.depth] = max(widths[card.depth], _width(card, lines) * (card.kind != "leaf"))
-        branches[card.depth] = max(branches[card.depth], text_width(card.branch) + 2 * _ELBOW)
-    branches[0] = 0
-    columns = left + np.cumsum(branches + widths) - widths
-    lane = _height(lines) + _GAP
+        if card.kind != "leaf":
+            widths[card.depth] = max(widths[card.depth], _width(card))
+        if card.depth:
+            branches[card.depth] = max(branches[card.depth], text_width(card.branch) + 2 * _ELBOW)
+    columns, lane = np.cumsum(branches + widths) - widths, max(map(_height, shown)) + _GAP
+    tip_width = max((_width(card) for card in shown if card.kind == "leaf"), default=0)
+    placed = []
     for card in shown:
-        x, y, own = columns[card.depth], top + (card.lane + 0.5) * lane, card.lines[:lines]
-        width, height = tip_width if card.kind == "leaf" else widths[card.depth], _height(len(own))
-        if card.parent >= 0:
-            start, above = x - branches[card.depth], top + (shown[card.parent].lane + 0.5) * lane
-            drawing.paths.append(Path(f"M{start:.1f},{above:.1f}h{_ELBOW}V{y:.1f}H{x:.1f}", MUTED))
-            drawing.texts.append(Text(x - 4, y - 4, card.branch, "right"))
-        box = f"M{x:.1f},{y - height / 2:.1f}h{width:.1f}v{height:.1f}h-{width:.1f}Z"
-        dashed = card.kind == "folded"
-        drawing.paths.append(Path(box, card.colour, 1.2, card.colour, 0.09 * (card.kind == "leaf"), dashed))
-        baseline = y - height / 2 + 15
-        drawing.texts.append(Text(x + _PAD, baseline, card.title, size=11, colour=card.colour, weight="bold"))
-        drawing.texts += [Text(x + _PAD, baseline + _LINE * n, line) for n, line in enumerate(own, 1)]
-    right = max(columns[c.depth] + (tip_width if c.kind == "leaf" else widths[c.depth]) for c in shown)
-    return float(right) + 2, top + (max(card.lane for card in shown) + 1) * lane
+        x, width = columns[card.depth], tip_width if card.kind == "leaf" else widths[card.depth]
+        start = x - branches[card.depth]
+        fork = (start, (shown[card.parent].lane + 0.5) * lane, start + _ELBOW) if card.depth else ()
+        placed.append(_Placed(card, x, (card.lane + 0.5) * lane, width, fork))
+    return placed
 
 
-def _width(card: Card, lines: int) -> float:
-    return 2 * _PAD + max(text_width(card.title, 11), *(text_width(line, 9.5) for line in card.lines[:lines]))
+def _outline(shown: list[Card]) -> list[_Placed]:
+    """A row for each card, indented below its parent, as in FlowJo's list of populations."""
+    placed: list[_Placed] = []
+    top = 0.0
+    for card in shown:
+        title = f"{card.branch}:  {card.title}" if card.branch else card.title
+        lines = tuple(" · ".join(card.lines[start : start + 2]) for start in range(0, len(card.lines), 2))
+        flat, x = replace(card, title=title, lines=lines, branch=""), card.depth * _INDENT
+        fork: tuple[float, ...] = ()
+        if card.depth:
+            above = placed[card.parent]
+            fork = (above.x + _PAD, above.y + _height(above.card) / 2, above.x + _PAD)
+        placed.append(_Placed(flat, x, top + _height(flat) / 2, _width(flat), fork))
+        top += _height(flat) + _GAP / 2
+    return placed
 
 
-def _height(lines: int) -> float:
-    return 22 + _LINE * lines
+def _card_marks(placed: list[_Placed]) -> list[Mark]:
+    below = placed[1:]
+    corners = {
+        "x": [x for own in below for x in (own.fork[0], own.fork[2], own.fork[2], own.x)],
+        "y": [y for own in below for y in (own.fork[1], own.fork[1], own.y, own.y)],
+        "node": np.repeat([own.card.node for own in below], 4),
+    }
+    branches = [own.x for own in below], [own.y for own in below], [own.card.branch for own in below]
+    marks = [
+        Mark("line", corners, stroke=MUTED, series="node"),
+        texts(*branches, align="right", offset=(-4, -7)),
+    ]
+    for colour, kind in dict.fromkeys((own.card.colour, own.card.kind) for own in placed):
+        alike = [own for own in placed if (own.card.colour, own.card.kind) == (colour, kind)]
+        x, y, width, height = np.transpose([(own.x, own.y, own.width, _height(own.card)) for own in alike])
+        box = {"x": x, "x2": x + width, "y": y - height / 2, "y2": y + height / 2}
+        marks.append(Mark("rect", box, colour, colour, 0.09 if kind == "leaf" else 0, 1.2, kind == "folded"))
+        marks.append(
+            texts(x + _PAD, box["y"] + 11, [own.card.title for own in alike], colour, size=11, bold=True)
+        )
+    lines = [
+        (own.x + _PAD, own.y - _height(own.card) / 2 + 11.5 + _LINE * n, line)
+        for own in placed
+        for n, line in enumerate(own.card.lines, 1)
+    ]
+    across, down, words = zip(*lines, strict=True)
+    return [*marks, texts(across, down, words)]
+
+
+def _width(card: Card) -> float:
+    return 2 * _PAD + max(text_width(card.title, 11, bold=True), *map(text_width, card.lines))
+
+
+def _height(card: Card) -> float:
+    return 22 + _LINE * len(card.lines)

@@ -1,52 +1,50 @@
-"""The HTML report of a comparison in both directions."""
+"""The HTML report of a comparison: the findings first, then what they rest on."""
 
-from collections.abc import Iterable
-from concurrent.futures import Future
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterable
+from functools import partial
 
-import pandas as pd
+import numpy as np
 
-from gtwidgets.evidence.finding import ALPHA
-from gtwidgets.figures.cytometry import histograms
-from gtwidgets.figures.render import svg_later
-from gtwidgets.figures.reports.page import page, threshold_rows
-from gtwidgets.figures.trees import delta_spec, tree_spec
-from gtwidgets.figures.violins import violin_spec
-from gtwidgets.gates import Box
+from gtwidgets.evidence.finding import ALPHA, Finding
+from gtwidgets.figures.charts.parts import Picture
+from gtwidgets.figures.findings import compared_bins, finding_picture
+from gtwidgets.figures.histograms import channels_of, histograms_picture
+from gtwidgets.figures.reports.page import drawn, page, threshold_rows
+from gtwidgets.figures.trees import delta_picture, tree_picture
 from gtwidgets.gatingtree.result import Result
 from gtwidgets.gatingtree.sensitivity import cuts_of
 from gtwidgets.gatingtree.tree import GatingTree
+from gtwidgets.lazy import lazy
 from gtwidgets.outcomes.groups import CASE
-from gtwidgets.views.labels import p_text, stars
+from gtwidgets.views.bins import Bins
+from gtwidgets.views.labels import Labels, count_text
+from gtwidgets.views.sample_dots import paired_samples
+from gtwidgets.views.style import PAGE_WIDTH, group_colours
+from gtwidgets.views.tree_layout import finding_numbers, first_rows
 
-_NODES_DRAWN = 12
-_COLUMNS = 5
+_COLUMNS = 4
+_STATES = 40  # in the ΔE boxplot, so that their names can be read on paper
+_KEYS_WIDTH = 130
 
 
-@dataclass(frozen=True)
-class Side:
-    """One direction: a pruned tree, its findings, and its figures, which may still be being drawn."""
-
-    word: str
-    tree: GatingTree
-    findings: list[dict[str, Any]]
-    significant: int
-    figures: dict[str, Future[str]]
-
-    @property
-    def summary(self) -> str:
-        return f"{self.word.capitalize()}: {self.significant:,} of {len(self.tree):,} gates significant."
-
-    @property
-    def verdict(self) -> str:
-        nodes = len(self.tree)
-        if not nodes:
-            return f"No gate that is higher in {self.tree.case} is left after pruning."
-        found = f"Gates higher in {self.tree.case} after pruning: {nodes:,}."
-        if self.significant:
-            return f"{found} Significant, with adjusted p < {ALPHA}: {self.significant:,}."
-        return f"{found} None is significant, so treat these as leads that chance could explain."
+def comparison_report(
+    result: Result[GatingTree], notes: Iterable[str] = (), wording: Callable[[str], str] = str
+) -> bytes:
+    """The page, with some more notes. ``wording`` words the result's own notes for their reader."""
+    study, caveats = result.study, list(map(wording, result.caveats))
+    every = dict.fromkeys([*map(wording, [*result.notes, *study.notes]), *notes])
+    return page(
+        "report.html",
+        Labels(study),
+        result=result,
+        tree=result.tree,
+        found=result.found(),
+        report=_Report(result),
+        caveats=caveats,
+        notes=[note for note in every if note not in caveats],
+        thresholds=threshold_rows(study, thresholded_markers(result.tree)),
+        alpha=ALPHA,
+    )
 
 
 def thresholded_markers(tree: GatingTree) -> list[str]:
@@ -55,55 +53,54 @@ def thresholded_markers(tree: GatingTree) -> list[str]:
     return list(dict.fromkeys([*before, *tree.markers]))
 
 
-class Report:
-    """A result as a page.
-
-    Figures are drawn in the background from the moment that it is made, so do other work before `html`.
-    """
+class _Report:
+    """What the template asks for."""
 
     def __init__(self, result: Result[GatingTree]) -> None:
-        pruned, nodes, found, within = result.sides, result.nodes, result.findings(), result.outcome.within
-        self._tree, self._cautions = pruned[0], nodes.attrs["caveats"]
-        self._notes, self._within = nodes.attrs["notes"], within
-        significant = nodes["higher_in"][nodes["p_adjusted"] < ALPHA]
-        self.sides = [
-            self._side(
-                word, tree, found[found["higher_in"] == tree.case], int((significant == tree.case).sum())
-            )
-            for word, tree in zip(("enriched", "depleted"), pruned, strict=True)
-        ]
+        self._result, self._tree = result, result.tree
+        self._in_case = result.tree.labels == CASE
+        self.pairs = paired_samples(result.design)
+        self.sizes = int(self._in_case.sum()), int((~self._in_case).sum())
 
-    def html(self, notes: Iterable[str] = ()) -> bytes:
-        """The page, with some more notes."""
-        tree, study = self._tree, self._tree.study
-        compared = study.select(sample=tree.counted.names)
-        every = list(dict.fromkeys([*self._notes, *study.notes, *notes]))
-        return page(
-            "report.html",
-            tree=tree,
-            sides=self.sides,
-            cautions=list(dict.fromkeys([*self._cautions, *tree.notes])),
-            notes=every,
-            histograms=histograms(compared, tree.markers, [tree.case, tree.control], Box(), _COLUMNS).svg(),
-            thresholds=threshold_rows(study, thresholded_markers(tree)),
+    @lazy
+    def _bins(self) -> Bins:
+        return compared_bins(self._tree)
+
+    def agreement(self, finding: Finding) -> str:
+        """How consistently the samples show a finding, as a clause."""
+        rises = finding.higher_in == self._tree.case
+        toward = finding.percent.to_numpy() * (1 if rises else -1)
+        if len(self.pairs):
+            changes = np.diff(toward[self.pairs])
+            pairs = count_text(np.isfinite(changes).sum(), "pair")
+            return f"It {'rises' if rises else 'falls'} in {(changes > 0).sum()} of {pairs}."
+        cases, controls = (toward[side & np.isfinite(toward)] for side in (self._in_case, ~self._in_case))
+        apart = (cases > controls.max(initial=-np.inf)).sum()
+        word = "above" if rises else "below"
+        return (
+            f"{apart} of {len(cases)} {self._tree.case} samples lie {word} every {self._tree.control} sample."
         )
 
-    def _side(self, word: str, tree: GatingTree, found: pd.DataFrame, significant: int) -> Side:
-        gates, in_case = found["gate"].tolist(), self._tree.labels == CASE
-        percentages, texts = (
-            tree.percentages(gates).to_numpy(),
-            [f"{p_text(p)} {stars(p)}".strip() for p in found["p_adjusted"]],
-        )
-        table = found.assign(
-            variants=found["variants"].map(len),
-            in_case=percentages[in_case].mean(axis=0),
-            in_control=percentages[~in_case].mean(axis=0),
-            p=texts,
-        )
-        specs = {"tree": tree_spec(tree, _NODES_DRAWN, tree.find(gates).tolist()), "delta": delta_spec(tree)}
-        if gates:
-            specs["violins"] = violin_spec(
-                self._tree, gates, found["p_adjusted"].tolist(), self._within, _COLUMNS, numbered=True
-            )
-        figures = {name: svg_later(spec) for name, spec in specs.items()}
-        return Side(word, tree, table.to_dict("records"), significant, figures)
+    def finding(self, finding: Finding) -> str:
+        return drawn(lambda: finding_picture(self._result, finding, self._bins))
+
+    def histograms(self) -> list[str]:
+        """A picture for each row, so that pages may break between them."""
+        tree, rows = self._tree, list[str]()
+        colours = group_colours([tree.case, tree.control], tree.case, tree.control)
+        channels = list(channels_of(tree.study, tree.markers).values())
+
+        def row(markers: list[str], key: bool) -> Picture:
+            return histograms_picture(self._bins, markers, colours, _COLUMNS, key=key)
+
+        for start in range(0, len(channels), _COLUMNS):
+            markers = [name for names in channels[start : start + _COLUMNS] for name in names]
+            rows.append(drawn(partial(row, markers, key=start == 0)))
+        return rows
+
+    def tree(self, side: GatingTree) -> str:
+        numbers = finding_numbers(side, [finding.gate for finding in self._result.found()])
+        return drawn(lambda: tree_picture(side, first_rows(side, numbers), numbers, PAGE_WIDTH - _KEYS_WIDTH))
+
+    def delta(self, side: GatingTree) -> str:
+        return drawn(lambda: delta_picture(side, _STATES))

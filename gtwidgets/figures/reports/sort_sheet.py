@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from gtwidgets.errors import GatingError, check_whole, listing, remedy, setting_name
-from gtwidgets.figures.cytometry import stage_plot
-from gtwidgets.figures.reports.page import page
+from gtwidgets.figures.charts.parts import Picture
+from gtwidgets.figures.reports.page import drawn, page
+from gtwidgets.figures.strategy import stage_plot
 from gtwidgets.gates import Box, Gate, Not
 from gtwidgets.gates.shapes import Polygon, Rectangle
 from gtwidgets.gatingtree.scoring import Contrast, Settings
@@ -20,10 +21,11 @@ from gtwidgets.interchange.hierarchy import intervals
 from gtwidgets.outcomes.groups import CASE, CONTROL, LEFT_OUT
 from gtwidgets.samples.channel_names import is_mass, without_metal
 from gtwidgets.study.study import Study
-from gtwidgets.views.labels import number_text
+from gtwidgets.views.labels import Labels, number_text
 from gtwidgets.views.strategy import Stage, strategy
 
 MAX_SHEET_GATES = 100
+_PLOT_SIDE = 116
 _MOST_LETTERS = 100  # of bounds that differ by sample, spelt out beside their plot
 _INSIDE_CELLS = re.compile(
     r"(?i)(?<![a-z0-9])(?:ifn|tnf|il-?\d+|gm-?csf|mip-?1|foxp3|ki-?67|granzyme|gzm|grzb|perforin|t-?bet|eomes|gata-?3"
@@ -72,7 +74,15 @@ def write_sort_sheet(
         study = study.select(sample=sizes.index[sizes >= least])
     sheet = _Sheet(list(dict.fromkeys(gates)), study, cells, case).gates()
     path.write_bytes(
-        page("sort_sheet.html", gates=sheet, units=units, cautions=cautions, cells=cells, shifts=SHIFTS)
+        page(
+            "sort_sheet.html",
+            Labels(study),
+            gates=sheet,
+            units=units,
+            cautions=cautions,
+            cells=cells,
+            shifts=SHIFTS,
+        )
     )
 
 
@@ -120,12 +130,16 @@ class _Sheet:
             )
         return {
             "level": level,
-            "plot": stage_plot(stage).svg() if stage.axes else "",
+            "plot": drawn(lambda: self._picture(stage)) if stage.axes else "",
             "detectors": [(study.panel.on_channel(channel).name, channel) for channel in channels],
             "forms": [(listing(names, 100), bounds) for bounds, names in forms.items()],
             "brief": len(forms) > 1 and sum(len("".join(bounds)) for bounds in forms) > _MOST_LETTERS,
             "shares": shares,
         }
+
+    def _picture(self, stage: Stage) -> Picture:
+        every = np.ones(len(stage.counts), dtype=bool)
+        return Picture([stage_plot(stage, every, Labels(self._study), _PLOT_SIDE)])
 
     def _yield(self, name: str, end: Stage, own: np.ndarray) -> dict[str, Any]:
         fractions = end.counts[own] / self._strategy.events[own]

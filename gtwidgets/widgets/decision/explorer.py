@@ -10,7 +10,8 @@ from gtwidgets.decision.search import DecisionSearch
 from gtwidgets.decision.tree import DecisionTree
 from gtwidgets.errors import GatingError
 from gtwidgets.exporting import Gates
-from gtwidgets.figures.decision.trees import tree_drawing
+from gtwidgets.figures.charts.svg import svg
+from gtwidgets.figures.decision.trees import tree_picture
 from gtwidgets.gates import Gate, Named, Or
 from gtwidgets.study.study import Study
 from gtwidgets.views.decision_cards import folds_for
@@ -199,4 +200,4 @@ class DecisionExplorer(LiveWidget):
         return [*gates, *[Named("Selected leaves", Or(tuple(gates)))] * (len(gates) > 1)], self.study
 
     def _picture(self) -> str:
-        return tree_drawing(self._tree, _FIRST_TIPS).svg()
+        return svg(tree_picture(self._tree, _FIRST_TIPS))

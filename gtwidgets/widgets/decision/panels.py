@@ -7,12 +7,13 @@ import numpy as np
 
 from gtwidgets.decision.search import DecisionSearch
 from gtwidgets.decision.tree import DecisionTree
+from gtwidgets.figures.charts.svg import svg
 from gtwidgets.figures.decision import markers as decision_markers
 from gtwidgets.figures.decision import trees as decision_trees
 from gtwidgets.views.bins import Bins
 from gtwidgets.views.decision_cards import NEGATIVE_COLOUR, POSITIVE_COLOUR, caption, cards, split_text
 from gtwidgets.views.decision_cells import split_of
-from gtwidgets.views.labels import number_text
+from gtwidgets.views.labels import Labels, number_text
 from gtwidgets.widgets.base import Panel
 from gtwidgets.widgets.encoding import as_bytes, number, scale_of, shades
 
@@ -78,20 +79,20 @@ def leaves(tree: DecisionTree, nodes: list[int]) -> Panel:
     if not nodes:
         return {}
     table = tree.percentages[[str(gate) for gate in tree.nodes.loc[nodes, "gate"]]]
-    return {"picture": decision_markers.percent_drawing(table, tree.study, "% of cells").svg()}
+    return {"picture": svg(decision_markers.percent_picture(table, tree.study, "% of cells"))}
 
 
 def markers(search: DecisionSearch) -> Panel:
     return {
-        "percent": decision_markers.positive_drawing(search).svg(),
-        "coexpression": decision_markers.coexpression_drawing(search.coexpression).svg(),
-        "replicates": decision_markers.replicates_drawing(search, 6).svg(),
+        "percent": svg(decision_markers.positive_picture(search)),
+        "coexpression": svg(decision_markers.coexpression_picture(search.coexpression, Labels(search.study))),
+        "replicates": svg(decision_markers.replicates_picture(search, 6)),
     }
 
 
 def conditions(search: DecisionSearch, column: str) -> Panel:
     drawings = {
-        name: decision_trees.conditions_drawing({name: found}, _CONDITION_TIPS)
+        name: decision_trees.conditions_picture({name: found}, _CONDITION_TIPS)
         for name, found in search.by(column).items()
     }
-    return {"trees": [[name, drawing.svg()] for name, drawing in drawings.items()]}
+    return {"trees": [[name, svg(drawing)] for name, drawing in drawings.items()]}

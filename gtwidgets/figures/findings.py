@@ -1,0 +1,107 @@
+"""A finding as a row of plots: each sample's share, the parent's cells, and each group's cells."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from gtwidgets.evidence.finding import Finding
+from gtwidgets.figures.cells import density_mark, outline_mark
+from gtwidgets.figures.charts.lettering import shortened, wrapped
+from gtwidgets.figures.charts.parts import Picture, Plot, nothing
+from gtwidgets.figures.charts.scales import channel_scale
+from gtwidgets.figures.violins import Share, violin_plot
+from gtwidgets.gates import Box, Condition
+from gtwidgets.gatingtree.result import Result
+from gtwidgets.gatingtree.tree import GatingTree
+from gtwidgets.outcomes.groups import CASE
+from gtwidgets.views.bins import Bins
+from gtwidgets.views.labels import Labels, p_text, percent_text, stars
+from gtwidgets.views.strategy import box_outlines, scatter_channels
+from gtwidgets.views.style import CASE_COLOUR, CONTROL_COLOUR
+
+_SIDE, _VIOLINS, _COLUMNS = 116, 138, 4
+
+
+def compared_bins(tree: GatingTree) -> Bins:
+    """The display cells of the samples that a tree compared, on its markers and on side scatter."""
+    study = tree.study.select(sample=tree.counted.names)
+    markers = [study.panel.find(name) for name in tree.markers]
+    scatter = [marker.name for marker in scatter_channels(study)[:1]]
+    return Bins(study, dict.fromkeys([*(marker.base or marker.name for marker in markers), *scatter]))
+
+
+def findings_picture(result: Result[GatingTree], found: Sequence[Finding]) -> Picture:
+    """Some findings, one below the other, each under its number and its name."""
+    if not found:
+        return nothing("Findings", "There are no findings to show.")
+    bins, label, parts = compared_bins(result.tree), Labels(result.study), []
+    for number, finding in enumerate(found, 1):
+        p = finding.p_adjusted
+        note = f"Higher in {finding.higher_in}, adjusted p = {p_text(p)} {stars(p)}"
+        picture = finding_picture(result, finding, bins)
+        parts.append(replace(picture, title=f"#{number} {label(finding.name)}", notes=[note.strip()]))
+    return Picture(parts, spacing=22)
+
+
+def finding_picture(result: Result[GatingTree], finding: Finding, bins: Bins) -> Picture:
+    """``bins`` are the `compared_bins`. The last step is drawn for each group, and earlier ones for both."""
+    tree, label = result.tree, Labels(result.study)
+    own = [cut for cut in finding.gate.path if cut not in finding.parent.conditions]
+    steps = [*_steps(finding.parent.path), *_steps(own)]
+    gates = [Box(tuple(cut for step in steps[:end] for cut in step)) for end in range(len(steps) + 1)]
+    counts = tree.counted.count(gates)
+    percents = 100 * counts[1:] / np.where(counts[:-1] > 0, counts[:-1], np.nan)
+
+    plots = [violin_plot(result, Share.of(finding), ["Each sample"], [], (_VIOLINS, _SIDE))]
+    for n, step in enumerate(steps):
+        title, markers = (
+            wrapped(label(gates[n]), _SIDE + 8, 11, bold=True, most=2),
+            _markers(bins, step, gates[n]),
+        )
+        if n < len(steps) - 1:
+            plot = _cut_plot(bins, markers, step, bins.density(*markers, gates[n])[0])
+            plots.append(replace(plot, title=title, notes=[f"Both groups: {_mean_text(percents[n])}"]))
+            continue
+        groups = [str(tree.control), str(tree.case)]
+        for side, density in enumerate(bins.density(*markers, gates[n], groups)):
+            mean = _mean_text(percents[n, (tree.labels == CASE) == side])
+            notes, colour = (
+                [f"{shortened(groups[side], _SIDE - 36)}: {mean}"],
+                (CONTROL_COLOUR, CASE_COLOUR)[side],
+            )
+            plots.append(
+                replace(_cut_plot(bins, markers, step, density), title=title, notes=notes, note_colour=colour)
+            )
+    return Picture(plots, columns=_COLUMNS if len(plots) <= _COLUMNS else 3, spacing=6)
+
+
+def _steps(cuts: Sequence[Condition]) -> list[list[Condition]]:
+    """Some cuts in their order, those of two channels to a plot."""
+    channels = list(dict.fromkeys(cut.dimension for cut in cuts))
+    pairs = [channels[start : start + 2] for start in range(0, len(channels), 2)]
+    return [[cut for cut in cuts if cut.dimension in pair] for pair in pairs]
+
+
+def _markers(bins: Bins, step: list[Condition], parent: Box) -> tuple[str, str]:
+    """A step's two markers. A lone one is shown against the parent's last, or else against scatter."""
+    cuts = [*step, *[cut for cut in parent.conditions[::-1] if cut.positive], *parent.conditions]
+    named = [bins.study.panel.on_channel(cut.dimension.channel).name for cut in cuts]
+    x, y, *_ = [*dict.fromkeys([*named, *reversed(bins.markers)]), named[0]]
+    return x, y
+
+
+def _cut_plot(bins: Bins, markers: tuple[str, str], step: list[Condition], density: np.ndarray) -> Plot:
+    study, label, axes = bins.study, Labels(bins.study), tuple(bins.axes[name] for name in markers)
+    dimensions = tuple(study.panel.find(name).dimension for name in markers)
+    outlines = box_outlines(Box(tuple(step)), dimensions, axes, study.names)
+    x, y = (
+        channel_scale(axis, shortened(label(name), _SIDE, 11), _SIDE, vertical)
+        for axis, name, vertical in zip(axes, markers, (False, True), strict=True)
+    )
+    return Plot(x, y, _SIDE, _SIDE, [density_mark(density), outline_mark(outlines, tinted=True)], framed=True)
+
+
+def _mean_text(percents: np.ndarray) -> str:
+    known = percents[np.isfinite(percents)]
+    return percent_text(known.mean() if len(known) else None)

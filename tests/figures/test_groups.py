@@ -1,0 +1,140 @@
+"""Each group's numbers stand under its own name and in its own colour, in every figure."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from figure_reading import drawn, rows, texts, words
+from lxml import html
+
+import gtwidgets as gt
+from gtwidgets.views.labels import p_text, percent_text
+from gtwidgets.views.style import CASE_COLOUR, CONTROL_COLOUR
+
+SHARES = {"rest": 0.1, "day 1": 0.95, "day 7": 0.6, "day 28": 0.02}  # of cells that are A+
+COLOURS = {"day 7": CASE_COLOUR, "rest": CONTROL_COLOUR}
+
+
+@pytest.fixture(scope="module")
+def paired():
+    """Four groups of six donors, of which the control comes first and two are not compared."""
+    rng, sheet = np.random.default_rng(0), pd.DataFrame({"group": np.repeat(list(SHARES), 6)})
+    sheet["donor"] = np.concatenate([rng.permutation(6) for _ in SHARES])
+    sheet["sample"] = [f"s{n}" for n in range(len(sheet))]
+    positive = rng.random(400 * len(sheet)) < np.repeat(sheet["group"].map(SHARES).to_numpy(), 400)
+    cells = pd.DataFrame(rng.normal(size=(len(positive), 2)), columns=["141Pr_A", "142Nd_B"])
+    cells["141Pr_A"] += 10 * positive
+    cells["sample"] = np.repeat(sheet["sample"].to_numpy(), 400)
+    study = gt.Study.from_frame(cells, sheet, thresholds={"141Pr_A": 5, "142Nd_B": 0})
+    return gt.grow_tree(study, "day 7", "rest")
+
+
+def percents(tree, group, gate="A+", parent=()):
+    own = tree.study.select(group=group)
+    return 100 * own.count(gate) / (own.count(parent) if parent else own.n_cells)
+
+
+def colour_under(picture, name):
+    """The colours and heights of the dots that stand above a label of the axis."""
+    (label,) = picture.xpath("//*[local-name()='text'][.=$name]", name=name)
+    dots = [
+        dot for dot in picture.iter("{*}circle") if abs(float(dot.get("cx")) - float(label.get("x"))) < 30
+    ]
+    return {dot.get("fill") for dot in dots}, [-float(dot.get("cy")) for dot in dots]
+
+
+def test_violins_put_each_sample_over_its_groups_name(paired):
+    figure = gt.plot.violins(paired, "A+")
+    (case, high), (control, low) = (colour_under(drawn(figure), group) for group in COLOURS)
+    assert (case, control) == ({CASE_COLOUR}, {CONTROL_COLOUR})
+    assert len(high) == len(low) == 6 and min(high) > max(low)
+    dots, bars = rows(figure, "sample").set_index("sample"), rows(figure, "mean_of").set_index("mean_of")
+    for group in COLOURS:
+        own = percents(paired, group)
+        assert dots.loc[own.index, "percent"].tolist() == pytest.approx(own.tolist())
+        assert bars.at[group, "percent"] == pytest.approx(own.mean())
+        assert f"{group} mean {percent_text(own.mean())}" in words(figure)
+
+
+def test_violins_join_what_the_test_pairs_and_give_its_p(paired):
+    def joined(figure):
+        lines = rows(figure, "percent_end")
+        return sorted(
+            lines.loc[lines["mean_of"].isna(), ["percent", "percent_end"]].round(6).to_numpy().tolist()
+        )
+
+    by_donor = [percents(paired, group).rename(paired.study.sheet["donor"]) for group in ("rest", "day 7")]
+    assert joined(gt.plot.violins(paired, "A+")) == sorted(
+        pd.concat(by_donor, axis=1).round(6).to_numpy().tolist()
+    )
+    assert joined(gt.plot.violins(paired.with_design(None), "A+")) == []
+    said = set()
+    for within in ("donor", None):
+        (p,) = paired.result(within).p_adjusted([paired.study.gate("A+")])
+        said.add(text := f"adjusted p = {p_text(p)}")
+        assert text in words(gt.plot.violins(paired.with_design(within), "A+"))
+        assert text in words(gt.plot.violins(paired, "A+", within=within))
+    assert len(said) == 2 and "adjusted" not in words(gt.plot.violins(paired, "A+", test=False))
+
+
+def test_a_gate_with_a_parent_is_shown_as_a_share_of_it(paired):
+    table = pd.DataFrame({"gate": paired.study.gates(["A+ B>1"]), "parent": paired.study.gates(["A+"])})
+    share = percent_text(percents(paired, "day 7", "A+ B>1", "A+").mean())
+    assert f"day 7 mean {share}" in words(gt.plot.violins(paired, table))
+    assert "% of A+" in texts(gt.plot.violins(paired, table))
+    assert f"day 7: {share} of parent" in texts(gt.plot.gating_strategy(paired, table.iloc[0]))
+
+
+def test_histograms_give_the_control_its_colour(paired):
+    two = paired.study.select(group=["rest", "day 7"])
+    named = gt.Study(two.tubes, two.sheet.replace({"rest": "Mock"}), thresholds=two.thresholds)
+    for source, control in ((paired, "rest"), (named, "Mock")):
+        figure = gt.plot.histograms(source, ["A"])
+        scale = figure.to_dict()["layer"][0]["encoding"]["fill"]["scale"]
+        assert dict(zip(scale["domain"], scale["range"], strict=True)) == {
+            "day 7": CASE_COLOUR,
+            control: CONTROL_COLOUR,
+        }
+        curves = rows(figure, "group")
+        above = (
+            curves[curves["value"] > 5].groupby("group")["density"].sum()
+            / curves.groupby("group")["density"].sum()
+        )
+        assert above.to_dict() == pytest.approx({"day 7": 0.6, control: 0.1}, abs=0.03)
+
+
+def test_the_strategy_and_the_findings_show_the_two_chosen_groups(paired):
+    (first, *_), means = paired.result().found(), {}
+    for group in COLOURS:
+        means[group] = percent_text(percents(paired, group).mean())
+    assert str(first.gate) == "141Pr_A+"
+    for figure, ending in (
+        (gt.plot.gating_strategy(paired, first), " of parent"),
+        (gt.plot.findings(paired, 1), ""),
+    ):
+        notes = {"".join(text.itertext()): text.get("fill") for text in drawn(figure).iter("{*}text")}
+        assert {group: notes[f"{group}: {means[group]}{ending}"] for group in COLOURS} == COLOURS
+        assert "day 1" not in words(figure) and "141Pr" not in words(figure)
+
+
+def test_a_findings_plots_hold_their_own_groups_cells(paired):
+    _, control, case = gt.plot.findings(paired, 1).concat[0].concat
+    for plot, name in ((control, "rest"), (case, "day 7")):
+        cells = pd.DataFrame(plot.layer[0].data["values"])
+        densest = cells.loc[cells["density_rank"] == cells["density_rank"].max(), "x_position"].median()
+        cut = min(corner["x_position"] for corner in plot.layer[1].data["values"])
+        assert plot.title["subtitle"][0].startswith(name) and (densest > cut) == (name == "day 7")
+
+
+def test_the_tree_gives_the_mean_in_its_case_and_the_findings_numbers(paired):
+    for tree in (paired, paired.swapped()):
+        found = tree.result().found()
+        number, first = next((n, f) for n, f in enumerate(found, 1) if f.higher_in == tree.case)
+        mean = percent_text(percents(paired, tree.case, first.gate).mean())
+        assert f"#{number} {str(first.gate).removeprefix('141Pr_')} ({mean})" in texts(gt.plot.tree(tree))
+
+
+def test_the_sort_sheet_is_about_the_two_chosen_groups(paired, tmp_path):
+    (path,) = gt.export("A+", paired.study, tmp_path / "sort.html", case="day 7", control="rest")
+    text = " ".join(" ".join(html.fromstring(path.read_bytes()).body.itertext()).split())
+    assert "Enrichment in day 7 over rest" in text and "day 1" not in text and "day 28" not in text
+    assert all(f"{group} {percent_text(percents(paired, group).mean())}" in text for group in COLOURS)
