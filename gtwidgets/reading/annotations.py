@@ -1,6 +1,6 @@
 """Columns that describe cells and were not measured. Those that describe a whole sample join its sheet."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -23,8 +23,15 @@ def as_annotation(column: pd.Series) -> Annotation:
         return column.to_numpy(copy=True)
     categorical = isinstance(column.dtype, pd.CategoricalDtype)
     codes, levels = (column.cat.codes, column.cat.categories) if categorical else _factorized(column)
+    return coded_texts(np.asarray(codes), levels)
+
+
+def coded_texts(codes: np.ndarray, levels: Iterable[object]) -> pd.Categorical:
+    """``codes`` are positions in ``levels``, or -1. Levels that differ only in padding become one."""
     merged, texts = pd.factorize(np.array([cell_text(level) or None for level in levels], dtype=object))
-    return pd.Categorical.from_codes(np.append(merged, -1)[codes], pd.Index(texts, dtype=object))
+    if len(texts) < len(merged):
+        codes = np.append(merged, -1)[codes]
+    return pd.Categorical.from_codes(codes.copy(), pd.Index(texts, dtype=object))
 
 
 def joined(parts: Sequence[Annotation]) -> Annotation:

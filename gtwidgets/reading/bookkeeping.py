@@ -39,10 +39,10 @@ _CLUSTER = _Verdict("label", "a few whole numbers")
 class _Measurements:
     """What a study's real measurements are like, since bookkeeping stands out only against them."""
 
-    continuous: bool
-    fractional: bool
-    counts: bool  # of ions or molecules, where a weak marker has few values too
-    span: float
+    continuous: bool = False
+    fractional: bool = False
+    counts: bool = False  # of ions or molecules, where a weak marker has few values too
+    span: float = 0.0
 
     @classmethod
     def of(cls, glimpse: Glimpse) -> "_Measurements":
@@ -51,7 +51,7 @@ class _Measurements:
         columns = [column[np.isfinite(column)] for column in columns]
         varied = [column for column in columns if len(np.unique(column)) > _CONTINUOUS_LEVELS]
         if not varied or (sure and 2 * len(varied) < len(columns)):
-            return cls(False, False, False, 0.0)
+            return cls()
         fractional = 2 * sum(not is_whole(column) for column in varied) > len(varied)
         zeros = np.median([np.mean(column == 0) for column in varied])
         counts = not fractional and zeros > 0.05 and min(column.min() for column in varied) == 0
@@ -68,7 +68,8 @@ def find_bookkeeping(
     unsure = [c.name for c in glimpse.channels if c.name not in labels and not is_surely_measured(c)]
     stains = [channel.name for channel in glimpse.stains]
     suspects = [name for name in unsure if name in stains]
-    like = _Measurements.of(glimpse) if suspects else None
+    whole = any(is_whole(glimpse.largest(name)) for name in suspects)
+    like = _Measurements.of(glimpse) if whole else _Measurements()
     verdicts = {}
     for name in unsure:
         against = like if name in suspects else None
@@ -115,9 +116,11 @@ def _judge(columns: Sequence[np.ndarray], like: _Measurements | None) -> _Verdic
     largest = max(columns, key=len)
     if _counts_rows(largest):
         return _COUNTER
+    if not like.continuous:
+        return None
     values = np.concatenate(columns)
     values = values[np.isfinite(values)]
-    if len(values) < _FEWEST_FOR_SHAPE or not like.continuous or not is_whole(values):
+    if len(values) < _FEWEST_FOR_SHAPE or not is_whole(values):
         return None
     levels = np.unique(values)
     if not like.counts and len(levels) <= 2:

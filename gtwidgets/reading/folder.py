@@ -1,5 +1,6 @@
 """Find a study's files in a folder, among whatever else lies there, and open them."""
 
+import os
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -36,13 +37,14 @@ _NOT_OF_CELLS = {"gate", "marker", "threshold", "channel", "parent", "count"}
 def read_folder(folder: Path, options: Options) -> Contents:
     """The files of a folder, with the samples, thresholds and markers tables that lie among them."""
     named = [getattr(options, name) for name in (*_COMPANIONS, "compensation")]
-    options = with_companions(folder, options)
+    present = _visible(folder)
+    options = with_companions(folder, options, present)
     sheet = None if options.samples is None else read_sheet(options.samples)
     tables = {Path(given).expanduser().resolve() for given in named if isinstance(given, str | Path)}
-    files = _data_files(folder, sheet, tables, options.notes)
-    if workspaces := [path.name for path in _visible(folder) if path.suffix.lower() == ".wsp"]:
+    files = _data_files(folder, present, sheet, tables, options.notes)
+    if workspaces := [path.name for path in present if path.suffix.lower() == ".wsp"]:
         options.notes.add(f"The gates in {listing(workspaces)} are not applied. To use them, read that file.")
-    names = [path.relative_to(folder).as_posix() for path in files]
+    names = _relative_names(folder, files)
     return _read(files, names, replace(options, samples=sheet), f"the folder {folder.absolute().name}", False)
 
 
@@ -57,12 +59,13 @@ def read_files(paths: Sequence[Path], options: Options) -> Contents:
     return _read(paths, names, options, "the list of files", True)
 
 
-def with_companions(folder: Path, options: Options) -> Options:
-    """Fill in the tables that were not given from those in a folder."""
+def with_companions(folder: Path, options: Options, present: Sequence[Path] | None = None) -> Options:
+    """Fill in the tables that were not given from those in a folder, whose files may be known already."""
+    companions = list(filter(_companion, _visible(folder) if present is None else present))
     found: dict[str, Any] = {}
     for name in _COMPANIONS:
         if getattr(options, name) is None:
-            paths = [path for path in _visible(folder) if _companion(path) == name]
+            paths = [path for path in companions if _companion(path) == name]
             if len(paths) > 1:
                 raise GatingError(
                     f"{folder} holds both {' and '.join(path.name for path in paths)}. "
@@ -96,7 +99,7 @@ def write_sample_template(folder: PathLike, path: PathLike | None = None) -> Pat
     for existing in (*sheets, target):
         if existing.exists():
             raise GatingError(f"{existing} exists already. Edit it, or give the template another path.")
-    files = _data_files(source, None, set(), Notes())
+    files = _data_files(source, _visible(source), None, set(), Notes())
     return write_csv(default_sheet([file.name for file in files]).assign(group=""), target)
 
 
@@ -104,8 +107,8 @@ def _read(
     paths: Sequence[Path], names: Sequence[str], options: Options, where: str, spare_rows: bool
 ) -> Contents:
     with reading(paths[0]):
-        sizes = [path.stat().st_size for path in paths if path.exists()]
-    keep = options.keeps(sum(sizes))  # a number takes about as many bytes in text as in memory
+        sizes = [path.stat().st_size for path in paths if path.suffix.lower() in DELIMITED and path.exists()]
+    keep = not sizes or options.keeps(sum(sizes))  # a number takes about as many bytes in text as in memory
     opened = {0: open_source(paths[0], keep)} if len(paths) == 1 else {}
     if opened and (split := _split(opened[0], names[0], options)):
         return read_pooled(opened[0], split, options)
@@ -142,7 +145,7 @@ def _split(table: Source, name: str, options: Options) -> Split | None:
 
 
 def _check_one_sample(source: Any, notes: Notes) -> None:
-    if not any(names_samples(name) for name in (*source.annotations, *(c.name for c in source.channels))):
+    if not any(map(names_samples, [*source.annotations, *(c.name for c in source.channels)])):
         return
     columns = {name: column for name, column in key_columns(source).items() if names_samples(name)}
     if not (split := named_split(columns)) or len(split.samples) < 2:
@@ -188,12 +191,15 @@ def default_sheet(files: Sequence[str]) -> pd.DataFrame:
     return pd.DataFrame({"sample": names, "file": files})
 
 
-def _data_files(folder: Path, sheet: Table | None, tables: set[Path], notes: Notes) -> list[Path]:
+def _data_files(
+    folder: Path, visible: Sequence[Path], sheet: Table | None, tables: set[Path], notes: Notes
+) -> list[Path]:
     """The files that the sheet lists and all others like them; with no sheet, those of the best kind."""
     listed = [] if sheet is None else listed_names(sheet)
-    deeper = [folder / name.replace("\\", "/") for name in listed if not Path(name).is_absolute()]
+    nested = [name.replace("\\", "/") for name in listed if "/" in name or "\\" in name]
+    deeper = [folder / name for name in nested if not Path(name).is_absolute()]
     with reading(folder):
-        present = [*_visible(folder), *(path for path in deeper if path.parent != folder and path.is_file())]
+        present = [*visible, *(path for path in deeper if path.parent != folder and path.is_file())]
     by_kind: dict[str, list[Path]] = {"fcs": [], "parquet": [], "text": []}
     for path in dict.fromkeys(present):
         kind = _KINDS.get(path.suffix.lower()) or ("fcs" if _is_fcs(path) else None)
@@ -201,7 +207,9 @@ def _data_files(folder: Path, sheet: Table | None, tables: set[Path], notes: Not
             by_kind[kind].append(path)
 
     def named(paths: list[Path]) -> set[Path]:
-        finder = NameFinder(default_sheet([path.relative_to(folder).as_posix() for path in paths]))
+        if not listed or not paths:
+            return set()
+        finder = NameFinder(default_sheet(_relative_names(folder, paths)))
         return {paths[position] for name in listed if name and (position := finder.find(name)) is not None}
 
     spelt_out = {name.casefold() for name in listed}
@@ -252,11 +260,16 @@ def _header_is(path: Path, header: tuple[str, ...]) -> bool:
 
 def _visible(folder: Path) -> list[Path]:
     """A folder's files without macOS's shadows and Excel's locks, in the same order on every system."""
-    with reading(folder):
-        files = [
-            path for path in folder.iterdir() if not path.name.startswith((".", "~$")) and not path.is_dir()
+    with reading(folder), os.scandir(folder) as entries:
+        names = [
+            entry.name for entry in entries if not entry.name.startswith((".", "~$")) and not entry.is_dir()
         ]
-    return sorted(files, key=lambda path: path.name)
+    return [folder / name for name in sorted(names)]
+
+
+def _relative_names(folder: Path, paths: Sequence[Path]) -> list[str]:
+    depth = len(folder.parts)
+    return ["/".join(path.parts[depth:]) for path in paths]
 
 
 def _companion(path: Path) -> str | None:

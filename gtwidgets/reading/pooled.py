@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -47,6 +48,7 @@ class Split:
         return () if others or (describes_samples(name) and not columns_called([name], BATCHES)) else (name,)
 
 
+@lru_cache(maxsize=4096)
 def names_samples(header: str) -> bool:
     return header_key(header) in _SAMPLE_HEADERS
 

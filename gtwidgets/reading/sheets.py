@@ -3,7 +3,8 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 from typing import Any
 
 import pandas as pd
@@ -24,6 +25,7 @@ _HEADERS = {
 _CHANNEL = ("channel", "channel name", "channels", "fcs colname", "detector", "parameter", "pnn", "name")
 _MARKER = ("marker", "marker name", "markers", "antigen", "label", "stain", "target", "pns", "desc")
 _YES, _NO = ("", "yes", "y", "true", "1"), ("no", "n", "false", "0")
+_LOST_LETTER = re.compile(r"[\w-]\?|\?\w")
 _EXTENSION = re.compile(r"\.(?:fcs|lmd|csv|tsv|txt|parquet|pq)$")
 
 
@@ -106,6 +108,11 @@ def join_sheet(
             f"{sheet.name} gives no group for {listing(lacking)}. Give each a group, even one that you will "
             "not compare, or put no in a column called include."
         )
+    if lost := [name for name in dict.fromkeys(described.get("group", ())) if _LOST_LETTER.search(name)]:
+        notes.warn(
+            f"{sheet.name} has the group {listing(map(repr, lost))}. Excel's plain CSV puts ? for "
+            'letters such as γ, which can merge groups. If it did, retype them and save as "CSV UTF-8".'
+        )
     return joined
 
 
@@ -114,20 +121,24 @@ class NameFinder:
 
     def __init__(self, found: pd.DataFrame) -> None:
         self.names = list(found["file" if "file" in found else "sample"])
-        self._ranks: list[tuple[Callable[[str], str], dict[str, list[int]]]] = []
-        for spell in (cell_text, _folded, _without_extension, _stem, _unpadded):
-            for names in (self.names, found["sample"]):
-                positions = defaultdict(list)
-                for position, name in enumerate(names):
-                    positions[spell(name)].append(position)
-                self._ranks.append((spell, positions))
+        self._spellings = (self.names, list(found["sample"]))
+        self._built: list[dict[str, list[int]]] = []
 
     def knows(self, name: str) -> bool:
-        return any(spell(name) in positions for spell, positions in self._ranks)
+        return any(self._matches(name))
+
+    def _matches(self, name: str) -> Iterator[list[int]]:
+        """The samples that fit a name, from the strictest reading to the loosest. Most fit the first."""
+        ranks = product((cell_text, _folded, _without_extension, _stem, _unpadded), self._spellings)
+        for rank, (spell, names) in enumerate(ranks):
+            if rank == len(self._built):
+                self._built.append(defaultdict(list))
+                for position, own in enumerate(names):
+                    self._built[rank][spell(own)].append(position)
+            yield self._built[rank].get(spell(name), [])
 
     def find(self, name: str) -> int | None:
-        for spell, positions in self._ranks:
-            matches = positions.get(spell(name), [])
+        for matches in self._matches(name):
             if len(matches) > 1:
                 raise GatingError(
                     f"{name!r} could mean {listing(self.names[m] for m in matches)}. Name one in full."
@@ -190,7 +201,8 @@ def _included(sheet: Table, number: Any) -> bool:
 def one_spelling(values: pd.Series, where: str, notes: Notes) -> pd.Series:
     """Merge values that differ only in case or spaces, unless nothing else differs, as with Aa and aa."""
     spellings = defaultdict(list)
-    for value, _ in Counter(values[values != ""]).most_common():
+    uses = Counter(filter(None, values))
+    for value in sorted(uses, key=lambda value: (-uses[value], _is_untidy(value))):
         spellings[spelling_key(value)].append(value)
     usual = {
         value: alike[0] if len(spellings) > 1 else value for alike in spellings.values() for value in alike
@@ -205,6 +217,10 @@ def one_spelling(values: pd.Series, where: str, notes: Notes) -> pd.Series:
 def spelling_key(value: str) -> str:
     """What is left of a value without its letter case, its spaces and a stray mark at its end."""
     return "".join(unicodedata.normalize("NFKC", value).casefold().split()).rstrip(".,;")
+
+
+def _is_untidy(value: str) -> bool:
+    return value != unicodedata.normalize("NFKC", value).rstrip(".,;")
 
 
 def _folded(name: str) -> str:

@@ -13,7 +13,7 @@ from gtwidgets.files import PathLike
 from gtwidgets.gates import Spillover
 from gtwidgets.reading.fcs.text import to_number
 from gtwidgets.reading.tables.small import Table, read_table
-from gtwidgets.reading.tables.text import is_number, is_value
+from gtwidgets.reading.tables.text import header_key, is_number
 from gtwidgets.samples.channel_names import raw_name, split_header
 from gtwidgets.samples.source import Channel, Source
 from gtwidgets.tasks import spans
@@ -76,21 +76,23 @@ def _grid(table: Table) -> tuple[list[str], list[str], np.ndarray]:
         raise GatingError(f"{table.name} has no channel names. Put them in a row above the numbers.")
     if table.cells.empty:
         raise GatingError(f"{table.name} has no numbers. Give it a row for each dye.")
-    first = table.cells[columns[0]]
-    named = not any(map(is_value, first))
-    columns = [name for name in columns if name != "column 1" and not table.has_remarks(name)]
+    words = [name for name in columns if table.has_remarks(name)]
+    columns = [name for name in columns if name != "column 1" and name not in words]
     if not columns:
         raise GatingError(f"{table.name} has no numbers. Give it a column for each detector.")
     bare = table.cells.replace(r"\s*%$", "", regex=True)
     matrix = replace(table, cells=bare).numbers(columns)
     for row, column in np.argwhere(np.isnan(matrix)):
         raise GatingError(
-            f"{table.name} has no number in row {first.index[row]}, column {columns[column]!r}."
+            f"{table.name} has no number in row {table.cells.index[row]}, column {columns[column]!r}."
         )
     in_percent = (bare[columns] != table.cells[columns]).to_numpy()
     if not (matrix[~in_percent] == 100).any():
         matrix[in_percent] /= 100
-    return list(map(_channel_name, first)) if named else [], list(map(_channel_name, columns)), matrix
+    detectors = list(map(_channel_name, columns))
+    names = [list(map(_channel_name, table.cells[name])) for name in words if all(table.cells[name])]
+    dyes = max(names, key=lambda own: len(set(map(_plain, own)) & set(map(_plain, detectors))), default=[])
+    return dyes, detectors, matrix
 
 
 def _check_unmixes(name: str, dyes: Sequence[str], detectors: Sequence[str], matrix: np.ndarray) -> None:
@@ -116,7 +118,7 @@ def _may_be_percent(matrix: np.ndarray) -> bool:
 
 
 def _plain(name: str) -> str:
-    return raw_name(name).casefold()
+    return header_key(raw_name(name))
 
 
 def fit_spillover(matrix: Spillover, source: Source) -> Spillover:
@@ -203,10 +205,11 @@ def _detector(name: str, source: Source) -> str:
             channel.name.casefold(),
             raw_name(channel.name).casefold(),
             channel.label.casefold(),
+            header_key(raw_name(channel.name)),
         )
 
     wanted = raw_name(name)
-    for rank, spelling in enumerate((wanted, *[wanted.casefold()] * 3)):
+    for rank, spelling in enumerate((wanted, *[wanted.casefold()] * 3, header_key(wanted))):
         found = [channel.name for channel in source.channels if spellings(channel)[rank] == spelling]
         if len(found) == 1 and raw_name(found[0]) != found[0]:
             raise GatingError(

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from operator import attrgetter
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from gtwidgets.samples.panel import Marker
 from gtwidgets.samples.sample import Sample
 from gtwidgets.samples.source import Channel
 
+_NAME_AND_LABEL = attrgetter("name", "label")
+
 
 def check_tubes(tubes: Sequence[Sample], labels: Mapping[str, str]) -> None:
     """Refuse repeated names, and panels that differ once ``labels`` has renamed their channels."""
@@ -17,7 +20,11 @@ def check_tubes(tubes: Sequence[Sample], labels: Mapping[str, str]) -> None:
         raise GatingError("A study needs at least one sample.")
     if repeated := [name for name, uses in Counter(m.name for m in tubes).items() if uses > 1]:
         raise GatingError(f"More than one sample is called {listing(repeated)}. Give each its own name.")
-    spelt = {channels: _spelt(channels, labels) for channels in {m.source.channels for m in tubes}}
+    keys = [tuple(map(_NAME_AND_LABEL, tube.source.channels)) for tube in tubes]
+    if len(set(keys)) == 1:
+        return
+    distinct = {key: tube.source.channels for key, tube in zip(keys, tubes, strict=True)}
+    spelt = {channels: _spelt(channels, labels) for channels in distinct.values()}
     panels = [spelt[tube.source.channels] for tube in tubes]
     usual = Counter(map(frozenset, panels)).most_common(1)[0][0]
     if odd := [tube for tube, panel in zip(tubes, panels, strict=True) if panel.keys() != usual]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from gtwidgets.errors import GatingError, listing, suggestion
 from gtwidgets.gates import Dimension
+from gtwidgets.lazy import lazy
 from gtwidgets.samples.channel_names import channel_kinds, copies, split_header, without_metal
 from gtwidgets.samples.source import Channel, Kind
 
@@ -42,7 +43,6 @@ class Panel:
             by_label = channel.label and uses[channel.label] == 1 and channel.name not in duplicates
             name = channel.label if by_label else channel.name
             self.markers[name] = Marker(name, channel.name, kinds[channel.name])
-        self.aliases = self._aliases()
 
     def find(self, text: str) -> Marker:
         """The marker that a user means, in any letter case, with or without its metal, or by its channel."""
@@ -68,7 +68,8 @@ class Panel:
         """The marker on a ``$PnN``."""
         return next((m for m in self.markers.values() if m.channel == channel), None) or self.find(channel)
 
-    def _aliases(self) -> dict[str, list[Marker]]:
+    @lazy
+    def aliases(self) -> dict[str, list[Marker]]:
         """Spellings in lower case. A marker's own name outranks a short form, which outranks a channel."""
         pairs = list(zip(self.markers.values(), self.channels, strict=True))
         aliases: dict[str, list[Marker]] = {}

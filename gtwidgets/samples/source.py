@@ -137,7 +137,10 @@ class FileSource:
         return GatingError(f"{self.path.name} has changed since it was opened. Read the study again.")
 
     def _positions(self, channels: Sequence[str]) -> list[int]:
-        positions = {channel.name: position for position, channel in enumerate(self.channels)}
+        names = [channel.name for channel in self.channels]
+        if channels == names:
+            return list(range(len(names)))
+        positions = {name: position for position, name in enumerate(names)}
         for name in set(channels).difference(positions):
             raise GatingError(f"{self.path.name} has no channel {name!r}. {suggestion(name, positions)}")
         return [positions[name] for name in channels]

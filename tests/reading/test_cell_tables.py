@@ -39,6 +39,7 @@ def cells():
         CLEAN.replace("\n", ",\n"),
         CLEAN.replace("\n", "\n,,\n\n"),
         "Run 2,,\n\n" + CLEAN,
+        CLEAN.replace("CD3\n", "CD3\n-,-,-\n"),
         '$TOT,3\n$P9E,0,0\nSPILL,2,A,B,1,0,0,1\nTHRESHOLD,1,2,3,4\n$FIL,a "b\n\n' + CLEAN,
         '"","CD4","CD8","CD3"\n"1",1.5,-20,3000\n"2",4.25,5,6\n"3",7,8.125,9e5',
         "CD4\tCD8\tCD3\n1\t1.5\t-20\t3000\n2\t4.25\t5\t6\n3\t7\t8.125\t9e5",

@@ -94,6 +94,7 @@ def test_each_file_uses_its_own_matrix(tmp_path):
         "Matrix of 3 May\n\n;fitc-a;Comp-PE-A\nPE-A;12,5;100\nFITC-A;100;25\n",
         "Dye\tCD4\tPE-A\nGreen\t100%\t25%\nRed\t12.5%\t100%\n",
         ",FITC-A,PE-A,Remarks\nFITC-A,1,0.25,beads\nPE-A,0.125,1,\nTotal,1.125,1.25,\n",
+        "Pe A,Fitc A,Dye\n0.25,1,FITC-A\n1,0.125,PE-A\n",
         ",FITC-A,PE-A\nFITC-A,1,25%\nPE-A,12.5 %,1\n",
         '"","FITC-A","PE-A"\n"1",1,0.25\n"2",0.125,1\n',
     ],

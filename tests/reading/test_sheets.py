@@ -167,6 +167,9 @@ def test_a_sheet_in_another_encoding_is_refused_and_ours_open_in_excel(folder):
     (folder / "samples.csv").write_bytes(CLEAN.replace("NA", "naïve").encode("cp1252"))
     with pytest.raises(gt.GatingError, match="samples.csv is not UTF-8.*CSV UTF-8"):
         gt.read_study(folder)
+    (folder / "samples.csv").write_bytes(CLEAN.replace("NA", "IFNγ").encode("cp1252", "replace"))
+    with pytest.warns(gt.GatingWarning, match=r"'IFN\?'.*merge groups"):
+        gt.read_study(folder)
     study = gt.read_study(folder, {"IFNα": [1, 2], "IFNβ": [3, 4]})
     saved = gt.write_study(study, folder / "saved")
     assert (saved / "samples.csv").read_bytes().startswith(b"\xef\xbb\xbf")
@@ -185,6 +188,7 @@ def test_a_sheet_in_another_encoding_is_refused_and_ours_open_in_excel(folder):
         ("marker,threshold\nFITC-A,1500\nTotal,1500\n", [1500] * 4),
         ("sample,FITC-A,Remarks\n01,1,\n02,2,redone\n03,3,\n04,4,\nMean,2.5,\n", [1, 2, 3, 4]),
         ("marker,01,02,03,04,Remarks\nFITC-A,1,2,3,4,from FMO\n", [1, 2, 3, 4]),
+        ("marker,threshold\nFITC-A,NA\n", "row 2: FITC-A has no threshold"),
         ("sample,FITC-A,PE-A\n01,1,high\n", "'high' is not a number"),
     ],
 )

@@ -42,7 +42,7 @@ def _are_absurd(data: bytes, floats: np.dtype, n_channels: int) -> bool:
     events = len(data) // (floats.itemsize * n_channels)
     with np.errstate(invalid="ignore"):
         sizes = np.abs(np.frombuffer(data, floats, events * n_channels)).reshape(events, n_channels)
+        if sizes.max(initial=0) <= _ABSURD:
+            return False
         absurd = (sizes > _ABSURD) & (sizes < np.inf)
-    if not absurd.any():
-        return False
     return bool(np.mean(absurd.sum(axis=0) > max(1, events / 100)) > 0.5)

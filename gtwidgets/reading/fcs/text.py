@@ -4,6 +4,8 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import repeat
 from pathlib import Path
 
 from gtwidgets.errors import GatingError
@@ -13,6 +15,7 @@ SIGNATURE = re.compile(rb"FCS\d\.\d")
 HEADER_BYTES = 58
 GATED = {"GTWIDGETS_EVENTS": "pre-gated"}  # so they are not cleaned a second time
 TRANSFORMED = {"GTWIDGETS_VALUES": "transformed", "$COM": "Transformed values, not instrument units"}
+_PADDING = " \t\r\n\0"
 _LATIN_1 = {0xDC00 + byte: byte for byte in range(0x80, 0x100)}
 _EXPORT_AGAIN = "Export it again as FCS 3.1 from the cytometer's software."
 
@@ -119,14 +122,26 @@ def read_text(path: Path, start: int = 0) -> Text:
 def parse_keywords(text: str) -> dict[str, str]:
     """Scan keyword, value, keyword, value: only so can an empty value be told from a doubled delimiter."""
     mark = text[0]
+    if mark + mark not in text:
+        words = text.split(mark)
+        keywords = dict(
+            zip(_names(tuple(words[1::2])), map(str.strip, words[2::2], repeat(_PADDING)), strict=False)
+        )
+        keywords.pop("", None)
+        return keywords
     escaped = re.escape(mark)
     # An empty value is tried first. The scan is anchored at delimiters, so it takes linear time.
     pair = rf"{escaped}([^{escaped}]*+){escaped}((?={escaped})|(?:[^{escaped}]++|{escaped}{escaped})*+)"
     return {
-        keyword.strip().upper(): value.replace(mark + mark, mark).strip(" \t\r\n\0")
+        keyword.strip().upper(): value.replace(mark + mark, mark).strip(_PADDING)
         for keyword, value in re.findall(pair, text)
         if keyword.strip()
     }
+
+
+@lru_cache(maxsize=16)  # a study's files mostly have the same keywords
+def _names(keywords: tuple[str, ...]) -> list[str]:
+    return [keyword.strip().upper() for keyword in keywords]
 
 
 def to_number(text: str) -> float | None:

@@ -1,8 +1,9 @@
 """How a table of cells is laid out: where its rows begin, and what its columns are."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice, takewhile
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from gtwidgets.samples.source import Channel, distinct_channels, reading
 MAX_PREAMBLE_BYTES = 1 << 20
 _END_BYTES = 1 << 15
 _ROWS_SEEN = 10
+_LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _BLANK = b'\t;,| \r\n"\xef\xbb\xbf'
 _ROW_NAMES = re.compile(r"|unnamed: \d+|\.\.\.\d+|__index_level_\d+__")
 _DESCRIPTIONS = re.compile(r"group|condition|batch|(?:sample|donor|patient|subject)(?:[ _](?:id|name))?")
@@ -41,25 +43,28 @@ class TableLayout:
 
 def read_layout(path: Path) -> TableLayout:
     """Look past any title or FlowJo preamble. A table with no numbers has no ``numeric`` columns."""
-    lines, ending, size = _both_ends(path)
-    last = list(islice((line for line in reversed(ending) if line.strip(_BLANK)), _ROWS_SEEN))
+    head, ending, size = _both_ends(path)
+    last = list(islice((line for line in ending if line.strip(_BLANK)), _ROWS_SEEN))
     if not last:
         raise GatingError(f"{path.name} is empty. Leave it out.")
     delimiter = find_delimiter(decode(b"\n".join(reversed(last)), path), path)
 
+    @cache
     def cells(line: bytes) -> list[str]:
         return next(iter(split_rows(decode(line, path), delimiter, path)), [])
 
     tail = list(map(cells, last))
-    position = find_header(map(cells, lines), [row for row in tail if not is_footer(row)] or tail)
+    position = find_header(map(cells, _lines(head)), [row for row in tail if not is_footer(row)] or tail)
     if position is None:
         raise GatingError(f"{path.name} has no header. Put the channels' names in a row above the numbers.")
+    lines = list(islice(_lines(head), position + 1 + 2 * _ROWS_SEEN))
     header, below = cells(lines[position]), lines[position + 1 :]
-    if sum(map(len, lines)) == size:
-        ending = below
-    above = _extra_lines(below, [is_summary(cells(line)) for line in below[:_ROWS_SEEN]])
-    footer = _extra_lines(ending[::-1], [is_footer(cells(line)) for line in ending[: -_ROWS_SEEN - 1 : -1]])
-    seen = [*below[len(above) :][:_ROWS_SEEN], *ending[::-1][len(footer) :][:_ROWS_SEEN]]
+    start = sum(map(len, lines[: position + 1]))
+    if len(head) == size <= start + _END_BYTES:
+        ending = head[start:].splitlines(keepends=True)[::-1]
+    above = _extra_lines(below, lambda line: is_summary(cells(line)))
+    footer = _extra_lines(ending, lambda line: is_footer(cells(line)))
+    seen = [*below[len(above) :][:_ROWS_SEEN], *ending[len(footer) :][:_ROWS_SEEN]]
     body = [row for row in map(cells, seen) if any(row)]
     header = _fitted(header, body, delimiter, path)
     columns = {
@@ -74,7 +79,7 @@ def read_layout(path: Path) -> TableLayout:
         blank=tuple(n for n, seen in columns.items() if not seen),
         delimiter=delimiter,
         decimal=_decimal_mark([text for n in numeric for text in columns[n]], path),
-        first_byte=sum(map(len, [*lines[: position + 1], *above])),
+        first_byte=start + sum(map(len, above)),
         end_byte=size - sum(map(len, footer)),
         first_line=position + len(above) + 2,
         summaries=tuple(
@@ -98,22 +103,26 @@ def header_channels(headers: Sequence[str]) -> tuple[tuple[Channel, ...], list[s
     return distinct_channels(Channel(*split_header(header)) for header in headers)
 
 
-def _both_ends(path: Path) -> tuple[list[bytes], list[bytes], int]:
-    """A file's first whole lines, its last ones, and its size."""
+def _both_ends(path: Path) -> tuple[bytes, list[bytes], int]:
+    """A file's first whole lines, its last ones from the end backwards, and its size."""
     with reading(path), path.open("rb") as file:
         head = file.read(MAX_PREAMBLE_BYTES)
         size = file.seek(0, 2)
         file.seek(max(0, size - _END_BYTES))
-        ending = file.read().splitlines(keepends=True)
-    lines = head.splitlines(keepends=True)
-    return lines if size == len(head) else lines[:-1], ending if size <= _END_BYTES else ending[1:], size
+        ending = file.read().splitlines(keepends=True)[::-1]
+    if size > len(head):
+        head = head[: max(head.rfind(b"\n"), head.rfind(b"\r")) + 1]
+    return head, ending if size <= _END_BYTES else ending[:-1], size
 
 
-def _extra_lines(lines: Sequence[bytes], extra: Sequence[bool]) -> list[bytes]:
-    """The leading lines that are ``extra`` or blank. If all that were seen are, they are cells after all."""
-    pairs = zip(lines, extra, strict=False)
-    leading = [line for line, _ in takewhile(lambda pair: pair[1] or not pair[0].strip(_BLANK), pairs)]
-    return leading if len(leading) < len(extra) else []
+def _lines(data: bytes) -> Iterator[bytes]:
+    return (match[0] for match in _LINE.finditer(data))
+
+
+def _extra_lines(lines: Sequence[bytes], is_extra: Callable[[bytes], bool]) -> list[bytes]:
+    """The leading lines that are extra or blank. If there are many, they are cells after all."""
+    leading = list(takewhile(lambda line: not line.strip(_BLANK) or is_extra(line), lines[:_ROWS_SEEN]))
+    return leading if len(leading) < len(lines[:_ROWS_SEEN]) else []
 
 
 def _fitted(header: list[str], body: Sequence[list[str]], delimiter: str, path: Path) -> list[str]:

@@ -13,7 +13,7 @@ import pyarrow.csv
 
 from gtwidgets.errors import GatingError, listing
 from gtwidgets.files import PathLike
-from gtwidgets.reading.annotations import as_annotation
+from gtwidgets.reading.annotations import as_annotation, coded_texts
 from gtwidgets.reading.tables.cell_layout import header_channels, is_channel, is_row_names, read_layout
 from gtwidgets.reading.tables.text import MISSING, cell_text, decode, is_number, parse_number, split_rows
 from gtwidgets.samples.source import Annotation, FileSource
@@ -258,8 +258,10 @@ class ParquetSource(TableSource):
 
 
 def _as_annotation(column: pa.ChunkedArray) -> Annotation:
-    text = pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
-    return as_annotation((column.dictionary_encode() if text else column).to_pandas())
+    if column.type != pa.string() or column.null_count or not len(column):
+        return as_annotation(column.to_pandas())
+    coded = column.dictionary_encode().combine_chunks()
+    return coded_texts(coded.indices.to_numpy(), coded.dictionary.to_pylist())
 
 
 def _copy(table: pa.Table, values: np.ndarray) -> None:

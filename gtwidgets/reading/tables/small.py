@@ -72,14 +72,13 @@ class Table:
         Whether "1,500" is 1.5 or 1500 is settled by the other cells, and refused if they do not settle it.
         """
         self._check_commas(columns)
-        block = self.cells[list(columns)].replace(list(MISSING), "")
-        marks = decimal_marks(block.to_numpy().ravel())
-        if not marks and self.delimiter != ";" and not any("," in text for text in block.to_numpy().ravel()):
-            marks = {"."}
+        block = self.cells.to_numpy()[:, self.cells.columns.get_indexer(list(columns))]
+        points = self.delimiter != ";" and not any("," in text for text in block.flat)
+        marks = {"."} if points else decimal_marks(block.flat)
         values = np.full(block.shape, np.nan)
-        for (row, column), text in np.ndenumerate(block.to_numpy()):
-            where = f"{self.name}, row {block.index[row]}, column {columns[column]!r}"
-            if text:
+        for (row, column), text in np.ndenumerate(block):
+            where = f"{self.name}, row {self.cells.index[row]}, column {columns[column]!r}"
+            if text not in MISSING:
                 values[row, column] = parse_number(text, where, min(marks) if len(marks) == 1 else None)
         return values
 

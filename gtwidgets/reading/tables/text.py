@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -64,6 +65,7 @@ def decimal_marks(texts: Iterable[str]) -> set[str]:
     return {marks[0] for marks in readings if len(marks) == 1}
 
 
+@lru_cache(maxsize=4096)
 def header_key(text: str) -> str:
     """A header without its case, spaces and punctuation: "File name" and "file_name" are one."""
     return re.sub(r"[\W_]+", "", text.casefold())
@@ -80,6 +82,11 @@ def cell_text(cell: Any) -> str:
     text = str(cell).removesuffix(" 00:00:00") if isinstance(cell, datetime) else str(cell)
     text = unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\u202f", " ")
     return _GUARDED_FORMULA.sub("", text.strip().strip("\u200b\ufeff"))
+
+
+def is_rule(row: Sequence[str]) -> bool:
+    """Whether a row holds nothing but dashes, as a line under a header or a row without units does."""
+    return not any(cell.strip("-\N{EN DASH}") for cell in row)
 
 
 def is_summary(row: Sequence[str]) -> bool:
@@ -108,7 +115,8 @@ def not_utf8(path: Path) -> GatingError:
 def split_rows(text: str, delimiter: str, path: Path) -> list[list[str]]:
     try:
         rows = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-        return [[cell_text(cell) for cell in row] for row in rows]
+        texts = ([cell_text(cell) for cell in row] for row in rows)
+        return [[""] * len(row) if is_rule(row) else row for row in texts]
     except csv.Error as error:
         raise GatingError(f"{path.name} is not a table ({error}). Save it again as CSV.") from error
 

@@ -11,7 +11,7 @@ from gtwidgets.errors import GatingError, GatingWarning, listing
 from gtwidgets.files import PathLike
 from gtwidgets.gates import BySample, Threshold, value_for
 from gtwidgets.reading.tables.small import Table, read_table
-from gtwidgets.reading.tables.text import header_key
+from gtwidgets.reading.tables.text import MISSING, header_key
 from gtwidgets.samples.panel import Panel
 
 OTHERS = ""  # in place of a sample or batch: every one that is not named
@@ -66,7 +66,7 @@ def threshold_rows(cuts: dict[str, Threshold], samples: list[str]) -> pd.DataFra
 def _from_rows(table: Table, panel: Panel, key: str | None) -> list[Entry]:
     names, column = table.cells[table.require(*_MARKER)], table.require(*_THRESHOLD)
     levels = table.cells[table.require(key)] if key else [OTHERS] * len(names)
-    for row, name in names[(table.cells[column] == "") | (names == "")].items():
+    for row, name in names[table.cells[column].isin(MISSING) | (names == "")].items():
         lack = f"{name} has no threshold" if name else "there is no marker"
         raise GatingError(f"{table.name}, row {row}: {lack}. Fill it in, or delete the row.")
     markers = [_find(panel, name, f"{table.name}, row {row}") for row, name in names.items()]
