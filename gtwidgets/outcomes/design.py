@@ -14,7 +14,7 @@ from gtwidgets.outcomes.compared import Compared
 from gtwidgets.outcomes.confounders import batch_caveat, column_caveat
 from gtwidgets.outcomes.factors import Factor, crossed, firsts, is_mixed, linked, spreads
 from gtwidgets.outcomes.levels import Levels, joined, named_levels, usual_levels
-from gtwidgets.outcomes.strata import Strata, strata_of
+from gtwidgets.outcomes.strata import Strata, StratumContrast, strata_of
 from gtwidgets.outcomes.units import Units, pooling_note, units_of
 from gtwidgets.study.sheet import Sheet
 from gtwidgets.study.study import Study
@@ -74,6 +74,24 @@ class Design:
         order = np.argsort(self.unit_of, kind="stable")
         starts = np.searchsorted(self.unit_of[order], np.arange(len(self.in_case)))
         return np.add.reduceat(counts[..., order], starts, axis=-1, dtype=counts.dtype)
+
+    @lazy
+    def contrasts(self) -> list[StratumContrast]:
+        """What the groups can be compared on. Without repeats there is one, with no name."""
+        movable = is_mixed(self.level_of, self.in_case)
+        found = [contrast for contrast in self.strata.contrasts if (self.units_in(contrast) & movable).any()]
+        return found or self.strata.contrasts[:1]
+
+    def units_in(self, contrast: StratumContrast) -> np.ndarray:
+        """Which units have the samples that a contrast needs. In one level, either all have or none."""
+        needed = {contrast.stratum, contrast.baseline} - {None}
+        return np.all([self.pooled((self.strata.stratum_of == s).astype(int)) > 0 for s in needed], axis=0)
+
+    def pooled_at(self, counts: np.ndarray, stratum: int) -> np.ndarray:
+        """`pooled` over one stratum's samples. A unit that has none gets 0."""
+        return self.pooled(
+            np.where(self.strata.stratum_of == stratum, counts, 0) if self.strata.columns else counts
+        )
 
     def matched_sizes(self, cells: np.ndarray) -> np.ndarray:
         """The cells that each sample keeps when no unit outnumbers its counterpart in the other group."""

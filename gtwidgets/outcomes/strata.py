@@ -16,6 +16,15 @@ _ABOUT_REPLICATES |= {"tube", "well", "aliquot", "vial", "row", "column", "posit
 _EARLIEST = ("baseline", "pre", "before")
 
 
+@dataclass(frozen=True)
+class StratumContrast:
+    """What the groups are compared on: a donor's value in one stratum, less that in ``baseline`` if any."""
+
+    name: str
+    stratum: int
+    baseline: int | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Strata:
     """``names`` are in order, as in "day 7" and "day 28". Without repeats there is one, with no name."""
@@ -23,6 +32,12 @@ class Strata:
     columns: tuple[str, ...]
     names: tuple[str, ...]
     stratum_of: np.ndarray  # (samples,)
+
+    @property
+    def contrasts(self) -> list[StratumContrast]:
+        """Each stratum, and then each later one's change from the first."""
+        each = [StratumContrast(name, stratum) for stratum, name in enumerate(self.names)]
+        return each + [StratumContrast(f"{c.name} less {self.names[0]}", c.stratum, 0) for c in each[1:]]
 
     def check_single(self) -> None:
         """Refuse to pool strata, in which opposite changes would cancel."""

@@ -110,8 +110,8 @@ def _typed(cells: pd.Series) -> pd.Series:
     if not all(is_number(text) and not _ID_LIKE.fullmatch(text) for text in texts):
         return cells
     marks = decimal_marks(texts)
-    if len(marks) > 1 or (not marks and any("," in text for text in texts)):
-        return cells  # 1,500 could be either of two numbers
+    if len(marks) > 1 or (not marks and _may_hold_thousands(texts)):
+        return cells
     try:
         numbers = {text: parse_number(text, "", min(marks, default=".")) for text in texts}
     except GatingError:
@@ -119,6 +119,12 @@ def _typed(cells: pd.Series) -> pd.Series:
     values = cells.map(numbers).astype(float)
     whole = values.notna().all() and (values == values.round()).all() and values.abs().max() < 2**53
     return values.astype(np.int64) if whole else values
+
+
+def _may_hold_thousands(texts: set[str]) -> bool:
+    """1,500 could be either of two numbers, and so could 1.500 beside 750."""
+    beside_hundreds = any(len(text) == 3 and text.isdecimal() for text in texts)
+    return any("," in text or ("." in text and beside_hundreds) for text in texts)
 
 
 def _without_point_zero(groups: list[str | None]) -> list[str | None]:

@@ -237,3 +237,11 @@ def test_real_cohorts_need_no_roles(shared, cohort, case, control, within, ways)
     study = gt.read_study(shared / "data" / cohort).select(group=[case, control])
     found = design_of(study, study.names, (study.sheet["group"] == case).to_numpy())
     assert (found.within, found.relabellings, found.confounders) == (within, ways, ())
+
+
+def test_contrasts_are_each_stratum_and_its_change_among_the_donors_that_have_them():
+    found = design("x" * 5 + "y" * 5, donor="aabbcddeef", day=[0, 7, 0, 7, 0] * 2)
+    assert [contrast.name for contrast in found.contrasts] == ["day 0", "day 7", "day 7 less day 0"]
+    assert [found.units_in(contrast).sum() for contrast in found.contrasts] == [6, 4, 4]
+    assert found.pooled_at(np.arange(10), 1).tolist() == [1, 3, 0, 6, 8, 0] and found.relabellings == 6 * 2
+    assert [contrast.name for contrast in design("xxyy").contrasts] == [""]

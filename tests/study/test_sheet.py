@@ -42,6 +42,7 @@ def test_numbers_are_numbers(study_with, cells, numbers):
         ("Batch ID", ["1", "1", "2", "2"]),
         ("freezer_id", ["1", "2", "3", "4"]),
         ("titre", ["1,500", "20", "30", "40"]),
+        ("titre", ["1.600", "800", "400", "3.200"]),
         ("titre", ["<10", "20", "30", "40"]),
     ],
 )
