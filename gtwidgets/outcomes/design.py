@@ -160,6 +160,8 @@ def _notes(compared: Compared, levels: Levels, strata: Strata, idle: np.ndarray)
     taken = f"within each {joined(levels.within)}" if levels.within else "among all samples"
     notes = [f"Group labels are permuted {taken}."]
     notes += pooling_note(compared, crossed(compared.labels, strata.stratum_of))
+    if idle.all():
+        return notes  # a caveat says why no label can move
     notes += levels.notes
     for factor in levels.within:
         if blank := compared.named(~factor.known):
