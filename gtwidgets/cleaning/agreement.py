@@ -6,19 +6,19 @@ from typing import NamedTuple
 import numpy as np
 
 from gtwidgets.cleaning.probe import Probe
-from gtwidgets.gates import Box, BySample, Gate, PerSample
+from gtwidgets.gates import And, Box, BySample, Gate, PerSample
 
 FEWEST_EVENTS = 300  # a smaller sample suggests nothing, and follows the others
 _TRIED = (0.5, 0.25, 0.75, 0.0, 1.0)  # quantiles of the suggestions
-_MAY_TAKE_MORE = 0.02  # of a sample's events, than its own gate would; and a sixth of what that takes
-_MAY_TAKE_LESS = 0.06
+_LEEWAY = 0.015  # of a sample's events, besides a part of what its own gate would take
+_MAY_TAKE_LESS = 0.06  # at most
 _MAY_TAKE_UNASKED = 0.10  # from a sample that suggests nothing, beyond the most that any sample asks for
 
 
 class Suggestion(NamedTuple):
-    """A gate, and a number by which it is ordered among those of other samples."""
+    """A gate, and the numbers by which it is ordered among those of other samples."""
 
-    place: float
+    place: float | tuple[float, float]
     gate: Gate
 
 
@@ -39,7 +39,8 @@ def agreed_gate(probes: Sequence[Probe], suggest: Callable[[Probe], Suggestion |
         if probe.sample not in asked:
             return taken <= unasked
         wanted = asked[probe.sample]
-        return wanted - _MAY_TAKE_LESS <= taken <= wanted + _MAY_TAKE_MORE + wanted / 6
+        least = wanted - min(_MAY_TAKE_LESS, _LEEWAY + wanted / 3)
+        return least <= taken <= wanted + _LEEWAY + wanted / 6
 
     best, suited = made[0].gate, list[bool]()
     for gate in dict.fromkeys(made[int(q * (len(made) - 1))].gate for q in _TRIED):
@@ -55,5 +56,12 @@ def agreed_gate(probes: Sequence[Probe], suggest: Callable[[Probe], Suggestion |
 
 
 def per_sample(gates: dict[str, Gate]) -> Gate:
+    """One gate from each sample's form of it, with the same levels in all, as a hierarchy needs."""
     first = next(iter(gates.values()))
-    return first if all(gate == first for gate in gates.values()) else PerSample(BySample.of(gates))
+    if all(gate == first for gate in gates.values()):
+        return first
+    parts = {sample: gate.gates if isinstance(gate, And) else (gate,) for sample, gate in gates.items()}
+    if (depth := max(map(len, parts.values()))) == 1:
+        return PerSample(BySample.of(gates))
+    levels = ({s: own[n] if n < len(own) else Box() for s, own in parts.items()} for n in range(depth))
+    return And(tuple(map(per_sample, levels)))

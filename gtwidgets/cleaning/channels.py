@@ -13,12 +13,18 @@ _HEIGHT = r"[ _-](?:h|height|peak)(?![a-z])|(?:lin|log)h$|-hlin"
 _WIDTH = r"[ _-](?:w|width|tof)(?![a-z])"
 _COUNTER = r"[lm]sw|time[ _-]?\d$"  # a clock that is split over several channels
 _NO_DYE = r"^(?:dump|af|autofluor\w*)(?:[ _-]?\d+)?(?:-[ahw])?$"
+# These also stain every nucleus of a fixed sample, and cytometers name detectors after them.
+_DNA_DYE = r"dapi|hoechst|7-?aad|propidium|(?<![a-z])pi(?![a-z])|draq|to-?pro|sytox"
 _BEAD_MASSES = ("151", "153", "165", "175")  # besides cerium 140, in both four- and six-element beads
 
 
 @dataclass(frozen=True)
 class Channels:
-    """``forward`` and ``side`` are the areas, where there are any. ``pulse`` is every height and width."""
+    """``forward`` and ``side`` are the areas, where there are any. ``pulse`` is every height and width.
+
+    Of the viability ``dyes``, some are ``dna_dyes``, and some of those are only ``detectors``' names in a
+    panel that names no marker. ``unnamed`` are the other channels that could hold a dye.
+    """
 
     time: Dimension | None
     forward: Dimension | None
@@ -27,6 +33,9 @@ class Channels:
     width: Dimension | None
     pulse: tuple[Dimension, ...]
     dyes: tuple[Dimension, ...]
+    dna_dyes: tuple[Dimension, ...]
+    detectors: tuple[Dimension, ...]
+    unnamed: tuple[Dimension, ...]
     stained: tuple[Dimension, ...]
     mass: bool
     dna: tuple[Dimension, ...]
@@ -47,6 +56,9 @@ class Channels:
         metals = [m for m in markers if is_mass(m.channel) or is_mass(m.name)]
         mass = not scatter and bool(metals or kind("dna"))
         dyes = [m for m in kind("exclusion") if not re.search(_NO_DYE, without_metal(m.name).casefold())]
+        dna_dyes = [m for m in dyes if re.search(_DNA_DYE, m.name.casefold())]
+        bare = [m for m in kind("stained", "unstained", "exclusion") if _is_detector(m)]
+        named = any(marker not in bare for marker in kind("stained"))
         return cls(
             time=_first(_without(kind("time"), _COUNTER)),
             forward=forward,
@@ -55,6 +67,9 @@ class Channels:
             width=_first(_with(_with(pulse, _FORWARD), _WIDTH)),
             pulse=_all(pulse),
             dyes=_all(dyes or _with(kind("unstained"), r"pt195|195pt")),  # cisplatin often goes unnamed
+            dna_dyes=_all(dna_dyes),
+            detectors=_all([] if named else [m for m in dna_dyes if m in bare]),
+            unnamed=_all([m for m in bare if m not in dyes] if forward and side else []),
             stained=_all(kind("stained")),
             mass=mass,
             dna=_all(kind("dna") if mass else []),
@@ -77,10 +92,15 @@ class Channels:
         """What the steps after the one on time read."""
         others = filter(None, (self.height, self.width, self.length, self.cerium))
         if self.forward:
-            return list(dict.fromkeys([*self.signals, *others]))
+            return list(dict.fromkeys([*self.signals, *self.unnamed, *others]))
         return list(
             dict.fromkeys([*filter(None, [self.side]), *self.dyes, *self.dna, *self.bead_metals, *others])
         )
+
+
+def _is_detector(marker: Marker) -> bool:
+    """Whether a channel has no name but the cytometer's own."""
+    return marker.name == marker.channel and bool(re.search(r"-[ah]$|^fl\d", marker.name.casefold()))
 
 
 def _says(marker: Marker, pattern: str) -> bool:

@@ -14,9 +14,11 @@ from gtwidgets.gates.axes import Axis, Linear
 from gtwidgets.gates.shapes import Polygon
 
 RESOLUTION = 256  # FlowJo's grid
-_SIZES = (0, 0.2, 0.4, 0.6, 0.8, 0.92, 0.98, 1)  # quantiles of height. Large cells have wider pulses too
+# Quantiles of height, between which the band is measured. Large cells have wider pulses too.
+_SIZES = (0, 0.2, 0.4, 0.6, 0.8, 0.9, 0.95, 0.98, 1)
 _FEWEST_OF_A_SIZE = 40
-_SPREADS = 3.5
+_SPREADS = 2.5  # beyond the first
+_DOUBLET_HEIGHT, _DOUBLET_STRETCH = 1.3, math.log(1.3)  # beside one of its cells: at most, and at least
 _LEAST_STRETCH = math.log(1.25)
 _MOST_DOUBLETS = 0.3
 _CURVE_POINTS = 16
@@ -33,9 +35,11 @@ def suggest_singlets(probe: Probe, channels: Channels, axes: Mapping[Dimension, 
         if usable.mean() < 0.8:
             return None
         width = np.log(probe[channels.width]) if channels.width else None
-    if width is not None and not np.std((width - stretch)[usable & np.isfinite(width)]) < 0.05:
-        width = None  # it is no area over height, but grows with a cell's size
-    limit = _widest_single((stretch if width is None else width)[usable], height[usable])
+        # On some cytometers the width is no area over height, and grows with a cell's size.
+        if width is not None and not np.subtract(*np.quantile((width - stretch)[usable], [0.95, 0.05])) < 0.1:
+            width = None
+    measure = stretch if width is None else width
+    limit = _widest_single(measure[usable], height[usable])
     cut = rounded(math.exp(limit))
     if channels.width and width is not None:
         found = Suggestion(cut, below(channels.width, cut))
@@ -43,18 +47,24 @@ def suggest_singlets(probe: Probe, channels: Channels, axes: Mapping[Dimension, 
         assert channels.height
         on = channels.forward, channels.height
         found = Suggestion(cut, wedge(on, cut, (axes[on[0]], axes[on[1]])))
-    return found if probe.outside(found.gate) <= _MOST_DOUBLETS else None
+    # A polygon takes more than its slope asks for if the cells crowd into a few bins of its grid.
+    asked = np.mean(~usable | (measure > limit))
+    return found if probe.outside(found.gate) <= min(_MOST_DOUBLETS, 0.01 + 1.5 * asked) else None
 
 
 def wedge(on: tuple[Dimension, ...], slope: float, axes: tuple[Axis, Axis]) -> Polygon:
     """The part of a plot of area and height in which area is at most ``slope`` times height."""
     straight = all(isinstance(axis, Linear) for axis in axes)
     (left, right), (bottom, top) = (axis.ends for axis in axes)
-    start, stop = max(left, slope * bottom), min(right, slope * top)
+    too_high = float(axes[1].value(1 - 2 / RESOLUTION))  # events off the top have no known ratio, and stay
+    start, stop = max(left, slope * bottom), min(right, slope * too_high)
     first, last = axes[0].scale([start, stop])
     places = np.linspace(first, last, 2 if straight else _CURVE_POINTS)
     edge = [(area, area / slope) for area in axes[0].value(places).tolist()]
-    corners = [*edge, (right, top), (left, top), *([(left, bottom)] if left < start else [])]
+    corners = [*edge, (right, too_high)] if stop < right else edge
+    corners += [(right, top), (left, top)]
+    if left < start:
+        corners.append((left, bottom))
     return Polygon(on, tuple(dict.fromkeys(corners)), axes, RESOLUTION)
 
 
@@ -70,13 +80,15 @@ def redrawn_wedge(polygon: Polygon, axes: Mapping[str, Axis]) -> Polygon:
 
 def _widest_single(stretch: np.ndarray, height: np.ndarray) -> float:
     """The upper edge of the single cells' band, at the size at which it is highest."""
-    by_height = stretch[np.argsort(height, kind="stable")]
-    parts = np.split(by_height, (np.array(_SIZES[1:-1]) * len(stretch)).astype(int))
-    edges = [_band(part) for part in parts if len(part) >= _FEWEST_OF_A_SIZE]
-    return max(_band(stretch)[0] + _LEAST_STRETCH, *(middle + _SPREADS * spread for middle, spread in edges))
-
-
-def _band(stretch: np.ndarray) -> tuple[float, float]:
-    """The middle and the standard deviation of the narrower events, among which there is no doublet."""
-    low, high = np.quantile(stretch, [0.16, 0.5])
-    return float(high), float(high - low)
+    order = np.argsort(height, kind="stable")
+    stretch, height = stretch[order], height[order]
+    bounds = (np.array(_SIZES) * len(stretch)).astype(int).tolist()
+    edges = [float(np.median(stretch)) + _LEAST_STRETCH]
+    for start, stop in zip(bounds, bounds[1:], strict=False):
+        # Doublets may outnumber the cells of their height, but not those of which they are made.
+        halves = stretch[np.searchsorted(height, height[start] / _DOUBLET_HEIGHT) : stop]
+        singles = stretch[start:stop][stretch[start:stop] < np.quantile(halves, 0.25) + _DOUBLET_STRETCH]
+        if len(singles) >= _FEWEST_OF_A_SIZE:
+            low, middle, high = np.quantile(singles, [0.16, 0.5, 0.84])
+            edges.append(high + _SPREADS * min(middle - low, high - middle))
+    return max(edges)

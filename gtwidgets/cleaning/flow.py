@@ -19,6 +19,7 @@ _PLAIN_SHIFT = 0.22  # in arcsin(sqrt(share)): 50 % becoming 71 %, or 10 % becom
 _ODD_RATE = 2.5  # times the usual event rate, or that much less, at which half that shift is enough
 _SURE = 6.0  # standard errors
 _BESIDE = 16  # blocks
+_FRINGE = 0.25  # of a fault's size
 _MOST_GAPS = 5
 
 
@@ -36,7 +37,7 @@ def unsteady_stretches(time: np.ndarray, signals: Sequence[np.ndarray]) -> list[
     profile = _profile(signals, edges)
     durations = time[edges[1:] - 1].astype(np.float64) - time[edges[:-1]]
     odd = _odd_blocks(profile, durations, error=0.5 / math.sqrt(len(time) / blocks))
-    odd = np.convolve(odd, np.ones(3), "same") > 0  # a fault begins and ends inside the blocks beside it
+    odd = _with_fringes(odd, profile)
     return _fewer([(_before(time, edges[a]), _after(time, edges[b] - 1)) for a, b in _runs(odd)])
 
 
@@ -112,6 +113,17 @@ def _odd_blocks(profile: np.ndarray, durations: np.ndarray, error: float) -> np.
         jump = abs(level[worst] - profile[nearest, worst].mean())
         odd[start:stop] = jump > max(0.6 * abs(level - usual)[worst], _SURE * error / math.sqrt(stop - start))
     return odd
+
+
+def _with_fringes(odd: np.ndarray, profile: np.ndarray) -> np.ndarray:
+    """Widen each fault by the blocks that lean its way, and by one more, inside which it began or ended."""
+    widened = odd.copy()
+    for start, stop in _runs(odd) if not odd.all() else ():
+        offsets = profile - profile[~odd].mean(axis=0)
+        fault = offsets[start:stop].mean(axis=0)
+        sound = np.flatnonzero(offsets @ fault < _FRINGE * (fault @ fault))
+        widened[sound[sound < start].max(initial=0) : sound[sound >= stop].min(initial=len(odd)) + 1] = True
+    return widened
 
 
 def _runs(flags: np.ndarray) -> list[tuple[int, int]]:

@@ -25,7 +25,7 @@ def suggest_no_beads(probe: Probe, channels: Channels, transformed: bool) -> Sug
     """Cells that an antibody makes bright in cerium are not also bright in the beads' other metals."""
     assert channels.cerium
     scale = scale_of(probe[channels.cerium], True, transformed)
-    if scale is None or scale.unit != 1:
+    if scale is None:
         return None
     places = scale.forward(probe[channels.cerium])
     bright = places > _BEAD_BRIGHT
@@ -67,7 +67,7 @@ def _dna_peak(probe: Probe, channels: Channels, transformed: bool) -> tuple[Scal
     """The scale, and on it the peak and the spread of single cells."""
     values = probe[channels.dna[0]]
     scale = scale_of(values, True, transformed)
-    if scale is None or scale.unit != 1:
+    if scale is None:
         return None
     places = scale.forward(values[scale.measured(values)])
     hills = [h for h in find_hills(places, 0.08, 0.7) if h.share >= _FEWEST_CELLS and h.peak > _DIMMEST_CELLS]

@@ -5,9 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from gtwidgets.cleaning.agreement import Suggestion, agreed_gate
+from gtwidgets.cleaning.agreement import FEWEST_EVENTS, Suggestion, agreed_gate
 from gtwidgets.cleaning.channels import Channels
-from gtwidgets.cleaning.dead import suggest_live
+from gtwidgets.cleaning.dead import suggest_live, suspected_dye
 from gtwidgets.cleaning.debris import suggest_debris
 from gtwidgets.cleaning.doublets import suggest_singlets
 from gtwidgets.cleaning.flow import MOST_REMOVED, Stretch, steady_gate, unsteady_stretches
@@ -16,7 +16,7 @@ from gtwidgets.cleaning.margins import margin_gate
 from gtwidgets.cleaning.mass import suggest_no_beads, suggest_nucleated, suggest_single_clouds
 from gtwidgets.cleaning.probe import Probe, read_spread
 from gtwidgets.cleaning.steps import Step, channel_set
-from gtwidgets.errors import listing
+from gtwidgets.errors import listing, remedy
 from gtwidgets.gates import Dimension, Gate, Named
 from gtwidgets.gates.axes import Axis, Linear
 from gtwidgets.samples.notes import Notes
@@ -40,9 +40,7 @@ def plan_cleaning(tubes: Sequence[Sample], panel: Panel, transformed: bool, note
         planner.add_mass_steps(transformed)
     else:
         planner.add_scatter_steps(panel)
-    if channels.dyes:
-        live = planner.agreed(partial(suggest_live, transformed=transformed))
-        planner.add("dead", "Live", live, channels.dyes)
+    planner.add_dead_step(transformed)
     return tuple(planner.steps)
 
 
@@ -90,6 +88,20 @@ class _Planner:
             singlets = self.agreed(partial(suggest_single_clouds, transformed=transformed))
             self.add("doublets", "Singlets", singlets, [*channels.dna, channels.length])
 
+    def add_dead_step(self, transformed: bool) -> None:
+        live = self.agreed(partial(suggest_live, transformed=transformed))
+        self.add("dead", "Live", live, self.channels.dyes)
+        largest = max(self.probes, key=len)
+        if live or len(largest) < FEWEST_EVENTS:
+            return
+        if suspect := suspected_dye(largest, self.channels, transformed):
+            dye, share = suspect
+            self.notes.warn(
+                f"In {largest.sample}, the {100 * share:.0f} % of cells that are bright in {dye} scatter "
+                "light as dead cells do. They are kept, as it has no name. If it is a viability dye, "
+                + remedy("call it Viability in {}.", markers=..., command="call it Viability in markers.csv.")
+            )
+
     def agreed(self, suggest: Callable[..., Suggestion | None]) -> Gate | None:
         return agreed_gate(self.probes, partial(suggest, channels=self.channels))
 
@@ -126,11 +138,14 @@ class _Planner:
         """The cytometer's own range, as in FlowJo, unless that crowds the cells into a few bins."""
         top = next(channel.top for channel in panel.channels if channel.name == dimension.channel)
         values = np.concatenate([probe[dimension] for probe in self.probes])
-        middle, high = np.nanquantile(values, [0.5, 0.995]) if len(values) else (1.0, 1.0)
+        values = values[np.isfinite(values)]
+        if not len(values):
+            return Linear()
+        middle, high = np.quantile(values, [0.5, 0.995])
         cut = any(dimension in step.gate.dimensions() for step in self.steps if step.removes == "margins")
         if top and high <= top and (cut or top <= 16 * middle):
             return Linear(0, top)
-        end = 1.02 * np.nanmax(values) if cut else min(1.5 * high, 16 * middle)
+        end = 1.02 * values.max() if cut else 1.5 * high
         return Linear(0, rounded(max(end, 1e-6)))
 
 

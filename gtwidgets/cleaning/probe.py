@@ -29,6 +29,7 @@ class Probe:
         taken = np.linspace(0, size, min(size, most), endpoint=False).astype(np.intp)
         source = ArraySource(np.array([row[taken] for row in stored.values()]), tuple(map(Channel, stored)))
         table = Events(replace(tube, source=source), channels, 0, len(taken)).table.astype(np.float32)
+        table[np.isinf(table)] = np.nan
         return cls(tube.name, {name: row for row, name in enumerate(channels)}, table)
 
     def __len__(self) -> int:

@@ -43,10 +43,8 @@ def scale_of(values: np.ndarray, mass: bool, transformed: bool) -> Scale | None:
     low, tail, top = np.quantile(known, [0.001, 0.02, 0.999]).tolist()
     if low == top:
         return None
-    if mass and not transformed and (top > _TRANSFORMED_TOP or low < 0 and low >= -1):
-        return Scale(_ION_COFACTOR, floor=_FEWEST_IONS)
-    if mass and top <= _TRANSFORMED_TOP and low >= -1:
-        return Scale(None, floor=float(np.arcsinh(_FEWEST_IONS / _ION_COFACTOR)))
+    if mass:
+        return _ion_scale(low, top, transformed)
     clipped = low if low == tail else -np.inf  # a pile on the axis' end is no population
     if np.mean(known > clipped) < 0.5:
         clipped = -np.inf
@@ -54,3 +52,12 @@ def scale_of(values: np.ndarray, mass: bool, transformed: bool) -> Scale | None:
         return Scale(None, unit=(top - low) / 6, clipped=clipped)
     faint = float(np.quantile(np.abs(known[known != 0]), 0.1))
     return Scale(max(-1.5 * tail, faint, top / 5000), clipped=clipped)
+
+
+def _ion_scale(low: float, top: float, transformed: bool) -> Scale | None:
+    """None for values that were standardised or stretched, since their counts cannot be known."""
+    if not transformed and top > _TRANSFORMED_TOP:
+        return Scale(_ION_COFACTOR, floor=_FEWEST_IONS)
+    if transformed and top <= _TRANSFORMED_TOP and low > -0.25:  # no ions are recorded as -1 to 0
+        return Scale(None, floor=float(np.arcsinh(_FEWEST_IONS / _ION_COFACTOR)))
+    return None

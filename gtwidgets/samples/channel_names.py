@@ -70,7 +70,8 @@ _PATTERNS: tuple[tuple[Kind, str], ...] = (
     (
         "exclusion",
         rf"{_START}(?:viab\w*|live|dead|livedead|l[/_-]?d|dump|zombie|ghost|cisplatin|dapi|hoechst|7-?aad|pi"
-        rf"|sytox|fv[sd]\d*|propidium|autofluor\w*)(?:$|[^a-z0-9])|^af(?:[ _-]?\d{{1,2}})?(?:-[ahw])?$",
+        rf"|aqua|vivid|viakrome|fixable|draq-?7|to-?pro-?3?"
+        r"|sytox|fv[sd]\d*|propidium|autofluor\w*)(?:$|[^a-z0-9])|^af(?:[ _-]?\d{{1,2}})?(?:-[ahw])?$",
     ),
 )
 _KINDS = [(kind, re.compile(pattern)) for kind, pattern in _PATTERNS]
