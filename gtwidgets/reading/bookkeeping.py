@@ -54,7 +54,7 @@ class _Measurements:
             return cls()
         fractional = 2 * sum(not is_whole(column) for column in varied) > len(varied)
         zeros = np.median([np.mean(column == 0) for column in varied])
-        counts = not fractional and zeros > 0.05 and min(column.min() for column in varied) == 0
+        counts = not fractional and zeros > 0.05 and min(column.min() for column in varied) >= -1
         return cls(True, fractional, bool(counts), float(np.median([np.ptp(column) for column in varied])))
 
 
@@ -125,8 +125,7 @@ def _judge(columns: Sequence[np.ndarray], like: _Measurements | None) -> _Verdic
     levels = np.unique(values)
     if not like.counts and len(levels) <= 2:
         return _FLAG
-    numbered = -1 <= levels[0] <= 1 and levels[-1] <= min(_MOST_CLUSTERS, 2 * len(levels), len(values) / 4)
-    if numbered and not like.counts and (like.fractional or 5 * levels[-1] < like.span):
+    if not like.counts and _numbers_clusters(values, levels) and (like.fractional or 5 * levels[-1] < like.span):
         return _CLUSTER
     distinct = len(np.unique(largest)) == len(largest) >= _FEWEST_FOR_SHAPE
     return (
@@ -148,6 +147,12 @@ def _counts_rows(column: np.ndarray) -> bool:
     if np.mean(steps >= 0) < 0.98 or len(column) < 2 * _FEWEST_ROWS:
         return False
     return (is_whole(column) and bool(np.mean(steps > 0) > 0.98)) or _is_even(column)
+
+
+def _numbers_clusters(values: np.ndarray, levels: np.ndarray) -> bool:
+    """Clusters are counted from 0 or 1, and the last ones have cells too. A dim marker has a thin tail."""
+    counted = -1 <= levels[0] <= 1 and levels[-1] <= min(_MOST_CLUSTERS, 2 * len(levels), len(values) / 4)
+    return bool(counted and np.mean(values > 0.75 * levels[-1]) > 0.03)
 
 
 def _is_even(ordered: np.ndarray) -> bool:

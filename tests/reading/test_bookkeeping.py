@@ -85,8 +85,9 @@ def test_bookkeeping_stands_out_among_whole_numbers_too(tmp_path, cells, rng):
         lambda cells, rng: cells.assign(
             CD4=rng.poisson(rng.choice([0.3, 60], ROWS)), Helios=rng.poisson(0.2, ROWS)
         ),
+        lambda cells, rng: cells.assign(Helios=rng.poisson(3, ROWS)),
     ],
-    ids=["sorted", "rounded", "clipped", "calls", "counts"],
+    ids=["sorted", "rounded", "clipped", "calls", "counts", "dim"],
 )
 def test_odd_markers_are_still_markers(cells, rng, change):
     assert gt.Study.from_frame(change(cells, rng)).markers == ["CD4", "Helios"]

@@ -66,6 +66,7 @@ def test_further_data_sets_are_mentioned(shared):
 def test_any_run_of_any_channels_is_that_part_of_the_whole(tmp_path, monkeypatch, dtype):
     monkeypatch.setattr(fcs, "_RUN_BYTES", 5000)
     monkeypatch.setattr(fcs, "_TASK_BYTES", 12000)
+    monkeypatch.setattr(fcs, "_FEWEST_STREAMED", 0)
     rng = np.random.default_rng(0)
     values = rng.uniform(0, 255, (1500, 7)).astype(dtype)
     source = pickle.loads(pickle.dumps(FcsSource(write(tmp_path / "a.fcs", values))))
