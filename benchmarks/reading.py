@@ -24,6 +24,7 @@ def measure(scale: int) -> Iterator[Row]:
     values = np.random.default_rng(0).normal(500, 300, (len(NAMES), 1_000_000 * scale)).astype(np.float32)
     with tempfile.TemporaryDirectory() as scratch:
         yield from _fcs(values, Path(scratch) / "tube.fcs")
+        yield _small_files(values, Path(scratch) / "plate")
         yield from _tables(pd.DataFrame(values.T, columns=NAMES), Path(scratch))
     if SHARED.is_dir():
         yield from _cohorts()
@@ -64,6 +65,20 @@ def _fcs(values: np.ndarray, path: Path) -> Iterator[Row]:
     )
 
 
+def _small_files(values: np.ndarray, folder: Path) -> Row:
+    for well in range(384):
+        part = values[:, 2000 * well : 2000 * (well + 1)]
+        write_fcs(folder / f"{well}.fcs", part, [Channel(name) for name in NAMES])
+    return Row(
+        f"Read a folder of 384 FCS files, each 2,000 events x {len(NAMES)} channels",
+        timed(lambda: [tube.source.read(NAMES) for tube in gt.read_study(folder, clean=False).tubes]),
+        "FlowIO",
+        timed(
+            lambda: [flowio.FlowData(str(path)).as_array(preprocess=False) for path in folder.glob("*.fcs")]
+        ),
+    )
+
+
 def _tables(cells: pd.DataFrame, folder: Path) -> Iterator[Row]:
     from pyarrow import Table, csv
 
@@ -101,7 +116,7 @@ def _cohorts() -> Iterator[Row]:
         files = list(folder.glob(pattern))
 
         def load(folder: Path = folder) -> list[np.ndarray]:
-            return [tube.source.read(tube.channels) for tube in gt.read_study(folder).tubes]
+            return [tube.source.read(tube.channels) for tube in gt.read_study(folder, clean=False).tubes]
 
         theirs = timed(lambda files=files, peer=peer: list(map(peer, files)))
         yield Row(f"Read the {name} folder", timed(load), peer_name, theirs, "the peer reads only the events")

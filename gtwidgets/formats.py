@@ -56,7 +56,7 @@ def read_study(
         By default each file's own matrix, or the workspace's. Otherwise a spillover matrix as a path or a
         DataFrame, or "none" (or False) for the values as stored.
     transformed
-        Whether the values are on a display scale already. By default only FlowJo's channel values are.
+        Whether the values are on a display scale already. By default the values tell.
     resident
         Whether events stay in memory once read. By default they do, up to about 1 GB.
     roles

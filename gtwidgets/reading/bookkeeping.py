@@ -125,7 +125,11 @@ def _judge(columns: Sequence[np.ndarray], like: _Measurements | None) -> _Verdic
     levels = np.unique(values)
     if not like.counts and len(levels) <= 2:
         return _FLAG
-    if not like.counts and _numbers_clusters(values, levels) and (like.fractional or 5 * levels[-1] < like.span):
+    if (
+        not like.counts
+        and _numbers_clusters(values, levels)
+        and (like.fractional or 5 * levels[-1] < like.span)
+    ):
         return _CLUSTER
     distinct = len(np.unique(largest)) == len(largest) >= _FEWEST_FOR_SHAPE
     return (
@@ -152,7 +156,8 @@ def _counts_rows(column: np.ndarray) -> bool:
 def _numbers_clusters(values: np.ndarray, levels: np.ndarray) -> bool:
     """Clusters are counted from 0 or 1, and the last ones have cells too. A dim marker has a thin tail."""
     counted = -1 <= levels[0] <= 1 and levels[-1] <= min(_MOST_CLUSTERS, 2 * len(levels), len(values) / 4)
-    return bool(counted and np.mean(values > 0.75 * levels[-1]) > 0.03)
+    stragglers = np.mean(values == levels[-1]) < 0.05 / len(levels)
+    return bool(counted and not stragglers and np.mean(values > 0.75 * levels[-1]) > 0.03)
 
 
 def _is_even(ordered: np.ndarray) -> bool:

@@ -45,7 +45,7 @@ def check_values(tubes: Sequence[Sample], markers: Sequence[Marker]) -> None:
     for tube in (tube for tube in tubes if tube.n_cells):
         dimensions = [marker.dimension for marker in markers]
         missing = [[np.isnan(events[d]).all() for d in dimensions] for events in tube.blocks(dimensions)]
-        for position in np.flatnonzero(np.all(missing, axis=0)):
+        for position in np.flatnonzero(np.all(missing, axis=0)).tolist():
             lacking.setdefault(markers[position].name, []).append(tube.name)
     for name, samples in lacking.items():
         raise GatingError(f"{name} has no values in {listing(samples, 4)}. Leave it out of the markers.")

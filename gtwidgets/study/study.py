@@ -92,7 +92,7 @@ class Study:
     def from_frame(cls, cells: pd.DataFrame, samples: Any = None, **options: Any) -> "Study":
         """Make a study from a table of cells with a "sample" column, and a sample sheet.
 
-        Every other column of numbers is a channel. The values are copied. ``options`` are `read_study`'s.
+        Other columns are channels or `annotations`. The values are copied. ``options`` are `read_study`'s.
         """
         return cls.from_contents(read_frame(cells, samples, **options))
 

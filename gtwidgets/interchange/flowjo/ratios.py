@@ -12,7 +12,7 @@ from gtwidgets.gates.dimension import Ratio
 from gtwidgets.gates.shapes import Rectangle, ratio_values
 from gtwidgets.interchange.hierarchy import numbered
 from gtwidgets.samples.sample import Events, Sample
-from gtwidgets.samples.source import Channel
+from gtwidgets.samples.source import Annotation, Channel
 from gtwidgets.study.study import Study
 
 _HEADROOM = (
@@ -88,6 +88,13 @@ class _WithRatios:
     @property
     def keywords(self) -> Mapping[str, str]:
         return self.sample.source.keywords
+
+    @property
+    def annotations(self) -> tuple[str, ...]:
+        return ()
+
+    def annotation(self, name: str, start: int = 0, stop: int | None = None) -> Annotation:
+        raise KeyError(name)
 
     def read(self, channels: Sequence[str], start: int = 0, stop: int | None = None) -> np.ndarray:
         stop = self.n_events if stop is None else stop
