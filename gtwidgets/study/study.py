@@ -13,6 +13,7 @@ from gtwidgets.cleaning.plan import plan_cleaning
 from gtwidgets.cleaning.steps import JUNK, Step, grid_axes
 from gtwidgets.errors import GatingError, listing, remedy, suggestion
 from gtwidgets.gates import And, Box, Condition, Gate, Named, Threshold, value_for
+from gtwidgets.gates.axes import Axis
 from gtwidgets.reading.annotations import joined
 from gtwidgets.reading.contents import Contents, Origin
 from gtwidgets.reading.frames import read_frame
@@ -358,6 +359,10 @@ class Study:
         study = self._with_steps("without_cleaning", steps, kept)
         study.is_cleaned = self.is_cleaned and bool(steps)
         return study
+
+    def with_clean_up_on(self, axes: Mapping[str, Mapping[str, Axis]]) -> "Study":
+        """The study with any clean-up polygon redrawn on other axes, given by sample and then channel."""
+        return self._with_steps("with_clean_up_on", axes, tuple(step.on_axes(axes) for step in self.clean_up))
 
     @property
     def steps_undone(self) -> tuple[str, ...] | None:

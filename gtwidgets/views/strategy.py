@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gtwidgets.gates import Box, Dimension, Gate, Not
+from gtwidgets.gates import And, Box, Dimension, Gate, Not
 from gtwidgets.gates.axes import Axis
 from gtwidgets.gates.shapes import Shape
 from gtwidgets.interchange.hierarchy import Hierarchy, Level, intervals, plan
@@ -80,16 +80,18 @@ class Strategy:
         return [stage for level, stage in self.stages.items() if level in needed]
 
 
-def strategy(gates: Sequence[Gate], study: Study, dot_plots: bool = False) -> Strategy:
+def strategy(gates: Sequence[Gate], study: Study, dot_plots: bool = False, skip: int = 0) -> Strategy:
     """Follow gates down from all events, in one pass over each sample.
 
     With ``dot_plots``, a level on one marker is shown against a second, where even a few cells stand out.
+    The first ``skip`` pre-gates get no stages, and only the events inside them count.
     """
-    hierarchy = plan(gates, study)
+    hierarchy = plan(gates, study, skip)
+    tops = [tube.root.within(And(study.pre_gates[:skip])) if skip else tube.root for tube in study.tubes]
     plotted = {level: _plotted(level, study, dot_plots) for level in hierarchy.levels}
     share = min(_SHOWN_CELLS, _MOST_VALUES // (2 * len(hierarchy.levels))) // len(study.tubes) + 1
-    found = run_tasks(lambda tube: _follow(hierarchy, plotted, tube.root, share), study.tubes, "Gating")
-    events = np.array([tube.source.n_events for tube in study.tubes])
+    found = run_tasks(lambda top: _follow(hierarchy, plotted, top, share), tops, "Gating")
+    events = np.array([top.n_cells for top in tops])
     counts = {level: np.array([own[level][0] for own in found]) for level in hierarchy.levels}
     values = {level: np.concatenate([own[level][1] for own in found], axis=1) for level in plotted}
     paths = {level: _outlines(level.gate, dimensions, study.names) for level, dimensions in plotted.items()}

@@ -69,6 +69,8 @@ def write_sort_sheet(
             "Widen the pre-gate, or lower " + setting_name("min_events") + "."
         )
     units, cautions = _units(study)
+    if _time_steps(study):
+        cautions.append("The clean-up gate on time is no use on a sorter. The figures are of steady flow.")
     if small := [f"{name} ({n:,})" for name, n in sizes.items() if n < least]:
         cautions.append(f"Left out, with fewer than {least:,} cells: {listing(small)}.")
         study = study.select(sample=sizes.index[sizes >= least])
@@ -88,7 +90,8 @@ def write_sort_sheet(
 
 class _Sheet:
     def __init__(self, gates: list[Gate], study: Study, wanted: int, first: str | None) -> None:
-        self._study, self._wanted, self._strategy = study, wanted, strategy(gates, study, dot_plots=True)
+        self._study, self._wanted = study, wanted
+        self._strategy = strategy(gates, study, dot_plots=True, skip=_time_steps(study))
         groups = study.group_masks()
         self._groups = {name: groups[name] for name in sorted(groups, key=lambda name: name != first)}
         self._cells = study.n_cells.to_numpy()
@@ -192,6 +195,11 @@ class _Sheet:
                 f"Usually stained inside fixed cells, so unfit for a live sort: {listing(fixed)}."
             )
         return cautions
+
+
+def _time_steps(study: Study) -> int:
+    """The clean-up step on time, if there is one, is the first pre-gate."""
+    return sum(step.removes == "time" for step in study.clean_up)
 
 
 def _units(study: Study) -> tuple[str, list[str]]:

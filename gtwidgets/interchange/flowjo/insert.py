@@ -20,6 +20,7 @@ from gtwidgets.gates.shapes import Rectangle
 from gtwidgets.interchange.bounds import Bounds, channels_behind, cuts_in, matrix_of, unwrap
 from gtwidgets.interchange.copies import check_linked, scaling_doubt
 from gtwidgets.interchange.flowjo.axes import drawn_axes, inside
+from gtwidgets.interchange.flowjo.clean_up import on_axes
 from gtwidgets.interchange.flowjo.nodes import NodeWriter, obstacle
 from gtwidgets.interchange.flowjo.sample import WorkspaceSample
 from gtwidgets.interchange.flowjo.workspace import Workspace, read_workspace
@@ -51,7 +52,8 @@ def insert_gates(gates: Sequence[Gate], study: Study, path: Path, into: Path) ->
     workspace = read_workspace(into)
     entries = _match(workspace, study)
     check_linked(entry.source for entry in entries)
-    base = study.origin.population if study.origin else ()
+    study = on_axes(study, {name: entry.axes for name, entry in zip(study.names, entries, strict=True)})
+    base = study.origin.population if study.origin and not study.clean_up else ()
     if not all(_find(entry, base) is not None for entry in entries):
         base = ()
     hierarchy = replace(plan(gates, study, skip=len(base)), above=And(study.pre_gates[: len(base)]))

@@ -25,6 +25,7 @@ from gtwidgets.interchange.copies import (
 )
 from gtwidgets.interchange.fcs_writer import storable_matrix
 from gtwidgets.interchange.flowjo.axes import axis_tag, drawn_axes, fitted_axes, inside
+from gtwidgets.interchange.flowjo.clean_up import on_axes_of
 from gtwidgets.interchange.flowjo.insert import insert_gates
 from gtwidgets.interchange.flowjo.nodes import NODE, TEXT_TRAITS, NodeWriter, graph, obstacle
 from gtwidgets.interchange.flowjo.ratios import ratios_as_channels
@@ -64,6 +65,7 @@ def write_workspace(
         return
     if study.transformed:
         warnings.warn(TRANSFORMED_NOTE, GatingWarning, stacklevel=3)
+    study = on_axes_of(study, gates)
     gates, wider = ratios_as_channels(gates, study)
     if wider is not study:
         warnings.warn(_RATIO_NOTE, GatingWarning, stacklevel=3)
