@@ -137,6 +137,11 @@ def _split(table: Source, name: str, options: Options) -> Split | None:
     is_listed = any(map(finder.knows, listed))
     if not isinstance(table, FcsSource) and not is_listed:
         split = find_split(key_columns(table), options.samples, name, options.notes)
+        if split is None and len(listed) > 1:
+            raise GatingError(
+                f"The sample sheet lists {listing(listed, 3)}, but neither {name} nor any of its columns is "
+                "called so. Give that table a column called sample, or correct the sheet."
+            )
     elif is_listed and isinstance(table, FcsSource):
         return None
     else:  # an instrument's own channels, such as a clock's upper word, come in runs too
@@ -161,15 +166,11 @@ def _check_one_sample(source: Any, notes: Notes) -> None:
 def _with_texts_alike(sources: Sequence[Source], keep: bool) -> list[Source]:
     """A column that is empty in one file, such as remarks, is text there if it is text in another."""
     texts = {name for source in sources for name in source.annotations}
-    return [
-        open_source(source.path, keep, texts)
-        if texts
-        and source.path
-        and not source.keywords
-        and any(channel.name in texts for channel in source.channels)
-        else source
-        for source in sources
-    ]
+
+    def mistaken(source: Source) -> bool:
+        return not isinstance(source, FcsSource) and any(channel.name in texts for channel in source.channels)
+
+    return [open_source(s.path, keep, texts) if texts and s.path and mistaken(s) else s for s in sources]
 
 
 def _respell(sources: Sequence[Any]) -> None:

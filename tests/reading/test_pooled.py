@@ -166,3 +166,13 @@ def test_labels_survive_saving(tmp_path, cells, through):
     path = tmp_path / f"saved.{through}"
     study.to_anndata().write_h5ad(path) if through == "h5ad" else gt.write_study(study, path)
     pd.testing.assert_frame_equal(gt.read_study(path).to_frame(), study.to_frame(), check_categorical=False)
+
+
+def test_a_sheet_that_fits_no_column_is_refused_with_that_cause(tmp_path, cells):
+    with pytest.raises(gt.GatingError, match="lists x, y, but neither all.csv nor any of its columns"):
+        read_as("csv", cells.assign(Probe=each(*NAMES)), tmp_path, {"x": "a", "y": "b"})
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_empty_column_of_remarks_is_no_channel(tmp_path, cells):
+    assert list(read_as("csv", cells.assign(Notes=""), tmp_path).to_frame()) == ["sample", "CD4", "CD8"]

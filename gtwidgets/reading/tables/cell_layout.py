@@ -9,7 +9,15 @@ from pathlib import Path
 
 from gtwidgets.errors import GatingError
 from gtwidgets.reading.tables.layout import find_delimiter, find_header, is_footer, usual_width
-from gtwidgets.reading.tables.text import MISSING, decimal_marks, decode, is_number, is_summary, split_rows
+from gtwidgets.reading.tables.text import (
+    MISSING,
+    decimal_marks,
+    decode,
+    heads_remarks,
+    is_number,
+    is_summary,
+    split_rows,
+)
 from gtwidgets.samples.channel_names import split_header
 from gtwidgets.samples.source import Channel, distinct_channels, reading
 
@@ -76,7 +84,7 @@ def read_layout(path: Path) -> TableLayout:
     return TableLayout(
         header=tuple(header),
         numeric=numeric,
-        blank=tuple(n for n, seen in columns.items() if not seen),
+        blank=tuple(n for n, seen in columns.items() if not seen and not heads_remarks(header[n])),
         delimiter=delimiter,
         decimal=_decimal_mark([text for n in numeric for text in columns[n]], path),
         first_byte=start + sum(map(len, above)),

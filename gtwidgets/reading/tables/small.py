@@ -1,7 +1,6 @@
 """Small tables as people save them: sample sheets, thresholds, marker tables and matrices."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
@@ -21,6 +20,7 @@ from gtwidgets.reading.tables.text import (
     decimal_marks,
     decode,
     header_key,
+    heads_remarks,
     is_summary,
     is_value,
     parse_number,
@@ -34,9 +34,6 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 DELIMITED = (".csv", ".tsv", ".txt")
 _LAST_ROWS = 10
 _SEEN_CHARACTERS = 100_000
-_REMARKS = re.compile(
-    r"(?:note|remark|comment|source|method|description|reason|info|unit|detail)s?|column\d+"
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +82,7 @@ class Table:
     def has_remarks(self, column: str) -> bool:
         """Whether a column is meant for words, by its header or for want of any number."""
         numbers = list(map(is_value, self.cells[column]))
-        return not any(numbers) or (bool(_REMARKS.fullmatch(header_key(column))) and not all(numbers))
+        return not any(numbers) or (heads_remarks(column) and not all(numbers))
 
     def without_summaries(self, is_known: Callable[[str], bool] = lambda name: False) -> "Table":
         """Drop rows such as Total or Mean, unless a sample or marker really is called so."""
@@ -100,10 +97,10 @@ class Table:
             if column not in columns or following in columns:
                 continue
             spilt = self.cells[following].str.fullmatch(r"\d+(?:\.\d+)?")
-            if spilt.all() and not _REMARKS.fullmatch(header_key(following)):
+            if spilt.all() and not heads_remarks(following):
                 continue
             cut = spilt & self.cells[column].str.fullmatch(r"[-+]?\d+")
-            if not _REMARKS.fullmatch(header_key(following)):  # such as a batch, which may be 1 or blank
+            if not heads_remarks(following):  # such as a batch, which may be 1 or blank
                 cut &= self.cells[following].str.fullmatch(r"\d{3}(?:\.\d+)?")
             for row, (first, rest) in self.cells.loc[cut, [column, following]].iterrows():
                 raise GatingError(

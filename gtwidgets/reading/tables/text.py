@@ -17,6 +17,9 @@ import pandas as pd
 from gtwidgets.errors import GatingError
 
 MISSING = ("", "NA", "N/A", "NaN", "nan", "#N/A", "null", "n/a", "na", "NULL", "None", "-", "\N{EN DASH}")
+_REMARKS = re.compile(
+    r"(?:note|remark|comment|source|method|description|reason|info|unit|detail)s?|column\d+"
+)
 _SUMMARY = re.compile(
     r"(?:grand|sub)?totals?|sum|(?:geo)?mean|average|avg|median|sd|st(?:d|d?dev)|standarddeviation|sem|cv"
     r"|min(?:imum)?|max(?:imum)?|count"
@@ -82,6 +85,11 @@ def cell_text(cell: Any) -> str:
     text = str(cell).removesuffix(" 00:00:00") if isinstance(cell, datetime) else str(cell)
     text = unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\u202f", " ")
     return _GUARDED_FORMULA.sub("", text.strip().strip("\u200b\ufeff"))
+
+
+def heads_remarks(header: str) -> bool:
+    """Whether a column is called notes, comments or the like, or has no header."""
+    return bool(_REMARKS.fullmatch(header_key(header)))
 
 
 def is_rule(row: Sequence[str]) -> bool:
