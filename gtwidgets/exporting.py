@@ -19,15 +19,18 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from gtwidgets.errors import GatingError, listing, suggestion
+from gtwidgets.evidence.finding import Finding
 from gtwidgets.files import PathLike
 from gtwidgets.files.replacing import Delivery
 from gtwidgets.files.scratch import files_in, scratch_folder
+from gtwidgets.gatingtree.result import Result
+from gtwidgets.interchange.chosen import choose
 from gtwidgets.interchange.copies import opened_by_others
 from gtwidgets.study.study import GateLike, Study
 
 ENTRY_POINT = "gtwidgets.exporters"
 _FIRST = ("wsp", "xml", "html", "csv")
-Gates: TypeAlias = GateLike | Iterable[GateLike] | pd.DataFrame
+Gates: TypeAlias = GateLike | Finding | Iterable[GateLike | Finding] | pd.DataFrame | Result
 
 
 @dataclass(frozen=True)
@@ -113,7 +116,7 @@ def export(
 
     Parameters
     ----------
-    gates : a Gate or its text, several of them, or a table with a "gate" column
+    gates : a Gate or its text, several of them, findings, or a table with a "gate" column
     path : .wsp for FlowJo, .xml for Gating-ML 2.0, .html for a sort sheet; see `export_formats`
     into : a FlowJo workspace. ``path`` becomes a copy of it with the gates added.
     overwrite : replace files that are not earlier exports. The study's own files are never replaced.
@@ -126,9 +129,12 @@ def export(
         raise GatingError(
             f"export needs gates, a Study and a path, in that order, not a {type(study).__name__} second."
         )
-    target, kind, chosen = Path(path).expanduser(), format_for(path), study.gates(gates)
+    target, kind = Path(path).expanduser(), format_for(path)
+    chosen, samples = choose(gates, study)
     if not chosen:
         raise GatingError("There are no gates to export. Select at least one.")
+    if samples is not None and "samples" in kind.options:
+        options.setdefault("samples", samples)
     if into is not None:
         options["into"] = Path(into).expanduser()
     try:

@@ -67,7 +67,7 @@ def read_study(
     options = Options(samples, thresholds, markers, compensation, transformed, resident, roles, clean)
     many = isinstance(path, Iterable) and not isinstance(path, str | pd.DataFrame)
     paths = [_existing(each) for each in (path if many else [path])]  # type: ignore[union-attr]
-    if len(paths) == 1 and paths[0].suffix.lower() == ".wsp":
+    if len(paths) == 1 and paths[0].suffix.lower() in (".wsp", ".flowjo"):
         from gtwidgets.interchange.flowjo.study import read_workspace_study
 
         return read_workspace_study(paths[0], population, groups, files, options)

@@ -16,7 +16,10 @@ ID = "{http://www.isac-net.org/std/Gating-ML/v2.0/gating}id"
 
 def linked_files(workspace):
     """The FCS files that a workspace's links lead to, in order."""
-    return [Path(workspace).parent / unquote(e.get("uri")) for e in etree.parse(workspace).iter("DataSet")]
+    return [
+        Path(workspace).parent / unquote(e.get("uri").removeprefix("file:"))
+        for e in etree.parse(workspace).iter("DataSet")
+    ]
 
 
 def workspace_masks(path, only=None):

@@ -130,16 +130,29 @@ class Box(Gate):
     """The cells that meet every condition. With no conditions, all cells.
 
     Order does not matter to equality. ``order`` holds the same conditions in the order in which
-    they are to be drawn and exported, where that differs from the text.
+    they are to be drawn and exported, where that differs from the text. The first ``n_above`` of them make
+    the `parent` of which the gate is a share.
     """
 
     conditions: tuple[Condition, ...] = ()
     order: tuple[Condition, ...] = ()
+    n_above: int = 0
 
     @property
     def path(self) -> tuple[Condition, ...]:
         """The conditions from the root down."""
         return self.order or self.conditions
+
+    @property
+    def parent(self) -> "Box":
+        return Box(self.path[: self.n_above])
+
+    def under(self, parent: "Box") -> "Box":
+        """The same gate as a share of a parent. One that is not made of its conditions is ignored."""
+        if not set(parent.conditions) < set(self.conditions):
+            return self
+        own = (condition for condition in self.path if condition not in parent.conditions)
+        return Box(self.conditions, (*parent.path, *own), len(parent.path))
 
     def contains(self, cells: Cells) -> np.ndarray:
         inside = np.ones(len(cells), dtype=bool)
@@ -151,7 +164,10 @@ class Box(Gate):
         return tuple(condition.dimension for condition in self.conditions)
 
     def for_sample(self, sample: str) -> "Box":
-        return Box(*(tuple(c.for_sample(sample) for c in part) for part in (self.conditions, self.order)))
+        conditions, order = (
+            tuple(c.for_sample(sample) for c in part) for part in (self.conditions, self.order)
+        )
+        return Box(conditions, order, self.n_above)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Box) and frozenset(self.conditions) == frozenset(other.conditions)

@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 import numpy as np
 
 from gtwidgets.compiled import kernel
-from gtwidgets.gates.axes import Axis, Linear, Log
+from gtwidgets.gates.axes import Axis, Biex, Linear, Log
 
 OUTSIDE, INSIDE, BORDER = 0, 1, 2
 Points = tuple[tuple[float, float], ...]
@@ -61,13 +61,18 @@ def flowjo_polygon(vertices: Points, axes: tuple[Axis, Axis], resolution: int) -
     """FlowJo moves events and vertices alike to its grid."""
     corners = corners_on(vertices, axes)
     for places, axis in zip(corners, axes, strict=True):
-        places[:] = np.floor(
-            places.clip(0 if isinstance(axis, Log) else -1e4, 1e4) * resolution + rounding(axis)
-        )
-    x, y = (slice(*np.clip([line.min(), line.max() + 1], 0, resolution).astype(int)) for line in corners)
-    kinds, points = np.zeros((resolution, resolution), dtype=np.uint8), np.mgrid[x, y].astype(np.float64)
+        finite = np.nan_to_num(places, neginf=0).clip(-1e4, 1e4)  # zero has no place on a log axis
+        places[:] = np.floor(finite * resolution + rounding(axis))
+    bins = [_flowjo_bins(axis, resolution) for axis in axes]
+    shape = [len(intervals.ends) for intervals in bins]
+    spans = (
+        np.clip([line.min(), line.max() + 1], 0, size).astype(int)
+        for line, size in zip(corners, shape, strict=True)
+    )
+    x, y = (slice(*span) for span in spans)
+    kinds, points = np.zeros(shape, dtype=np.uint8), np.mgrid[x, y].astype(np.float64)
     kinds[x, y] = in_polygon(points[0].ravel(), points[1].ravel(), corners).reshape(points[0].shape)
-    return LookupTable(_flowjo_bins(axes[0], resolution), _flowjo_bins(axes[1], resolution), kinds)
+    return LookupTable(bins[0], bins[1], kinds)
 
 
 @lru_cache(maxsize=256)
@@ -75,10 +80,12 @@ def flowjo_ellipse(
     centre: complex, along: complex, across: float, axes: tuple[Axis, Axis], size: int
 ) -> LookupTable:
     """``along`` runs from the centre to one end. Half a bin is added to each half-length."""
-    lines = np.arange(size)
-    turned = (lines[:, None] + 1j * lines - centre) * np.exp(-1j * np.angle(along))
+    x, y = (_flowjo_bins(axis, size) for axis in axes)
+    turned = (np.arange(len(x.ends))[:, None] + 1j * np.arange(len(y.ends)) - centre) * np.exp(
+        -1j * np.angle(along)
+    )
     inside = (turned.real / (abs(along) + 0.5)) ** 2 + (turned.imag / (across + 0.5)) ** 2 <= 1
-    return LookupTable(_flowjo_bins(axes[0], size), _flowjo_bins(axes[1], size), inside.astype(np.uint8))
+    return LookupTable(x, y, inside.astype(np.uint8))
 
 
 @lru_cache(maxsize=256)
@@ -116,7 +123,9 @@ def _bucket_floors() -> np.ndarray:
 
 @lru_cache(maxsize=256)
 def _flowjo_bins(axis: Axis, resolution: int) -> Intervals:
-    return Intervals(axis.value((np.arange(1, resolution) - rounding(axis)) / resolution))
+    """Events past the top of a biex axis are reported to fall in a bin of their own."""
+    bins = resolution + 1 if isinstance(axis, Biex) else resolution
+    return Intervals(axis.value((np.arange(1, bins) - rounding(axis)) / resolution))
 
 
 @kernel(inline="always")

@@ -15,6 +15,7 @@ MAX_VERTICES = 5000
 MAX_RESOLUTION = 4096
 ELLIPSE_RESOLUTION = 256
 Point = tuple[float, float]
+FAR = 1e9  # what stands for an open side in a format that has none
 _OUTLINE_STEPS = 24
 
 
@@ -39,8 +40,9 @@ class Shape(Gate):
 class Rectangle(Shape):
     """``min <= x < max`` on each dimension, where None leaves a side open.
 
-    With ``axes`` it counts as FlowJo does: events are rounded to float32, and those off the scale sit on its
-    edge. So a side that reaches the end of its axis is open, and a rectangle wholly beyond it is empty.
+    With ``axes`` it counts as FlowJo is reported to: events are rounded to float32, ``max`` is inside, and
+    those off the scale sit on its edge. So a side that reaches the end of its axis is open, and a rectangle
+    wholly beyond it is empty. Only linear axes pile events at the top.
     """
 
     bounds: tuple[tuple[float | None, float | None], ...]
@@ -48,15 +50,16 @@ class Rectangle(Shape):
 
     @lazy
     def limits(self) -> list[Point]:
-        """The (min, max) in force on each dimension, in data units. An open side is infinite."""
+        """The ``min <= x < max`` in force on each dimension, in data units. An open side is infinite."""
         limits = [(-np.inf if lo is None else lo, np.inf if hi is None else hi) for lo, hi in self.bounds]
         for index, axis in enumerate(self.axes):
-            (low, high), (bottom, top) = (end / axis.gain for end in limits[index]), axis.ends
-            if low >= top or high <= bottom:
-                limits[index] = (low, low) if low >= top else (high, high)
-            else:
-                limits[index] = (-np.inf if low <= bottom else low, np.inf if high >= top else high)
+            limits[index] = _in_flowjo(*limits[index], axis)
         return limits
+
+    @property
+    def closed_limits(self) -> list[Point]:
+        """`limits` as ``min <= x <= max``, which is how FlowJo states them."""
+        return [(low, math.nextafter(high, low) if high < np.inf else high) for low, high in self.limits]
 
     def contains(self, cells: Cells) -> np.ndarray:
         inside = np.ones(len(cells), dtype=bool)
@@ -71,7 +74,10 @@ class Rectangle(Shape):
         """A closed (points, 2) path in data units. Open sides, as on a missing dimension, are infinite."""
         if isinstance(self.on[0], Ratio):
             return _wedge(self.on[0], *self.limits[0])
-        (left, right), (bottom, top) = [*self.limits, (-np.inf, np.inf)][:2]
+        (left, right), (bottom, top) = [
+            *(self.closed_limits if self.axes else self.limits),
+            (-np.inf, np.inf),
+        ][:2]
         return np.array([(left, bottom), (right, bottom), (right, top), (left, top), (left, bottom)])
 
 
@@ -207,6 +213,14 @@ class Ellipsoid(Shape):
         variances, directions = np.linalg.eigh(np.array(self.covariance)[:2, :2] * self.distance_square)
         x, y = directions * np.sqrt(np.abs(variances)) @ _circle()
         return np.column_stack([self.axes[0].value(x + self.mean[0]), self.axes[1].value(y + self.mean[1])])
+
+
+def _in_flowjo(low: float, high: float, axis: Axis) -> Point:
+    low, high, (bottom, top) = low / axis.gain, high / axis.gain, axis.ends
+    top = top if isinstance(axis, Linear) else max(top, FAR)
+    if low >= top or high <= bottom:
+        return (low, low) if low >= top else (high, high)
+    return -np.inf if low <= bottom else low, np.inf if high >= top else math.nextafter(high, np.inf)
 
 
 def ratio_values(ratio: Ratio, cells: Cells) -> np.ndarray:

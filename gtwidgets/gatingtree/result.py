@@ -132,7 +132,9 @@ class Result(Generic[Tree]):
 
     def _noted(self, table: pd.DataFrame) -> NotedFrame:
         caveats = self.design.confounders if self.permutations is None else self._test.final_caveats
-        return noted(table, self.notes, caveats, self.design.within)
+        shown = noted(table, self.notes, caveats, self.design.within)
+        shown.attrs["samples"] = list(self.tree.counted.names)  # so that exports use the same ones
+        return shown
 
     def _test_of(self, side: Tree) -> Significance:
         return Significance(side, self.permutations or 1, self.seed)

@@ -9,6 +9,7 @@ import numpy as np
 
 from gtwidgets.errors import GatingError
 from gtwidgets.gates import Box, Dimension, Gate, Not, Spillover
+from gtwidgets.gates.shapes import FAR
 from gtwidgets.interchange.hierarchy import Hierarchy, Level, intervals
 from gtwidgets.interchange.steps import as_box
 from gtwidgets.reading.fcs.text import to_number
@@ -19,7 +20,6 @@ from gtwidgets.tasks import run_tasks
 MAX_BOUND = 1e30
 Cut = tuple[Dimension, float]
 Gap = tuple[float, float]  # the nearest values on the negative and the positive side of a cut
-_FAR = 1e9
 _GLANCE = 2000
 
 
@@ -74,7 +74,7 @@ class Bounds:
                 self.blurred.add(sample.name)
         reach = [size for extent in self.extents.values() for size in (-extent.low, extent.high)]
         largest = max([1.0, *reach, *(abs(value) for _, value in pooled)])
-        self.far = max(_FAR, 10.0 ** math.ceil(math.log10(min(largest, MAX_BOUND)) + 1))
+        self.far = max(FAR, 10.0 ** math.ceil(math.log10(min(largest, MAX_BOUND)) + 1))
 
     def sides(self, box: Box, sample: str) -> dict[Dimension, tuple[float, float]]:
         """Each dimension's (min, max), meaning min <= x < max. An open side is infinite."""

@@ -28,6 +28,10 @@ TRANSFORMED_NOTE = (
     "They hold for these values only: do not apply them to raw files or on a sorter."
 )
 _NUDGES = 8
+_KEPT = re.compile(
+    r"\$(?:P\d+[BEGNRSV]|PAR|TOT|CYT|TIMESTEP|DATATYPE|BYTEORD|MODE|SPILLOVER)|SPILL"
+    r"|\$(?:FIL|DATE|BTIM|ETIM)|GUID"  # by which FlowJo finds a file whose link has failed
+)
 
 
 def scaling_doubt(source: Source, channels: Collection[str] | None = None) -> str:
@@ -101,9 +105,8 @@ def opened_by_others(workspace: Path) -> Callable[[Path], bool]:
 
 
 def instrument_keywords(source: Source) -> dict[str, str]:
-    """The keywords that describe the channels and the instrument. Any other may identify a person."""
-    wanted = re.compile(r"\$(?:P\d+[BEGNRSV]|PAR|TOT|CYT|TIMESTEP|DATATYPE|BYTEORD|MODE|SPILLOVER)|SPILL")
-    return {key: value for key, value in source.keywords.items() if wanted.fullmatch(key)}
+    """Those of the channels, the instrument and the acquisition. Any other may identify a person."""
+    return {key: value for key, value in source.keywords.items() if _KEPT.fullmatch(key)}
 
 
 def _differs(folder: Path, new: Path) -> bool:

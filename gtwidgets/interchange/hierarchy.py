@@ -12,7 +12,9 @@ import numpy as np
 
 from gtwidgets.errors import GatingError, remedy
 from gtwidgets.gates import And, Box, Cells, Condition, Dimension, Gate, Or, value_for
-from gtwidgets.interchange.steps import Route, Step, route_to
+from gtwidgets.interchange.steps import Route, Step, ending_level, route_to
+from gtwidgets.interchange.unions import has_union, union_last
+from gtwidgets.lazy import lazy
 from gtwidgets.samples.sample import Sample
 from gtwidgets.study.study import Study
 from gtwidgets.tasks import spans
@@ -44,7 +46,7 @@ class Level:
         """The levels from the top down to this one."""
         return (*self.parent.path, self) if self.parent else (self,)
 
-    @property
+    @lazy
     def depth(self) -> int:
         """The gates that a sorter must apply in turn, pre-gates included."""
         return max((m.depth for m in self.members), default=self.parent.depth + 1 if self.parent else 1)
@@ -136,6 +138,7 @@ def plan(gates: Sequence[Gate], study: Study, skip: int = 0) -> Hierarchy:
 
     Cuts go two dimensions to a rectangle, in the order of `Box.path`. A gate that begins another becomes its
     parent, and so does a beginning that several gates share, unless that would make one of them deeper.
+    A union has nothing below it: what narrows it is drawn under each of its parts.
     """
     if len(gates) > MAX_GATES:
         raise GatingError(
@@ -153,12 +156,17 @@ def plan(gates: Sequence[Gate], study: Study, skip: int = 0) -> Hierarchy:
         return any(np.isnan(events[dimension]).any() for events in blocks)
 
     builder, base = _Builder(), None
+    below_base: Route = ()  # the pre-gates from their first union on, which every gate's parts repeat
     for gate in study.pre_gates[skip:]:
-        (base,) = builder.add([route_to(gate, has_gaps)], base)
+        below_base += ending_level(route_to(gate, has_gaps))
+        (level,) = builder.add([union_last(below_base)], base)
+        if not has_union(below_base):
+            base, below_base = level, ()
     for level in builder.levels.values():
         level.pre_gate = True
     unique = tuple(dict.fromkeys(gates))
-    routes = [route_to(gate, has_gaps) or (() if base else (Step(Box()),)) for gate in unique]
+    routes = [union_last(below_base + route_to(gate, has_gaps)) for gate in unique]
+    routes = [route or (() if base else (Step(Box()),)) for route in routes]
     ends = dict(zip(unique, builder.add(routes, base, unique), strict=True))
     return Hierarchy(tuple(builder.levels.values()), tuple(gates), tuple(ends[gate] for gate in gates))  # type: ignore[misc]
 
@@ -170,10 +178,11 @@ class _Builder:
         self._names_under: dict[Level | None, set[str]] = defaultdict(set)
         self._titles: dict[Route, str] = {}
         self._stops: set[Route] = set()
+        self._unions: dict[Route, Level] = {}
 
     def add(self, routes: list[Route], base: Level | None, gates: Sequence[Gate] = ()) -> list[Level | None]:
         self._titles = {route: _title(gate) for route, gate in zip(routes, gates, strict=False)}
-        self._stops = _stops(routes)
+        self._stops, self._unions = _stops(routes), {}
         return [self._follow(route, base) for route in routes]
 
     def _follow(self, route: Route, base: Level | None) -> Level | None:
@@ -188,19 +197,28 @@ class _Builder:
                 title = title or _text([*_cuts_above(level), *final.path], final.path)
                 level = self._level(final, level, title, last.name)
             elif last.routes:
-                ends = (self._follow(route[:start] + part, base) for part in last.routes)
-                members = tuple(dict.fromkeys(end for end in ends if end))
-                if len(members) == 1:
-                    level = members[0]
-                    continue
-                below = len(level.path) if level else 0
-                union = Or(tuple(And(tuple(step.gate for step in m.path[below:])) for m in members))
-                words = " or ".join(f"({member.name})" for member in members)
-                words = words if len(words) <= _LONGEST_NAME else f"Union of {len(members)} gates"
-                level = self._level(union, level, title or words, last.name, members)
+                if route[:stop] not in self._unions:  # else each part of a later union would redo it
+                    self._unions[route[:stop]] = self._union(route[:stop], base, level, title)
+                level = self._unions[route[:stop]]
             else:
                 level = self._level(last.test, level, title or str(last.test), last.name)
         return level
+
+    def _union(self, route: Route, base: Level | None, parent: Level | None, title: str) -> Level:
+        """The level for a route that ends in a union. Its parts come first, and leave the title free."""
+        *before, last = route
+        reserved = {title} - self._names
+        self._names |= reserved
+        ends = [self._follow((*before, *part), base) for part in last.routes]
+        self._names -= reserved
+        members = tuple(dict.fromkeys(end for end in ends if end))
+        if len(members) == 1:
+            return members[0]
+        below = len(parent.path) if parent else 0
+        union = Or(tuple(And(tuple(step.gate for step in member.path[below:])) for member in members))
+        words = " or ".join(f"({member.name})" for member in members)
+        words = words if len(words) <= _LONGEST_NAME else f"Union of {len(members)} gates"
+        return self._level(union, parent, title or words, last.name, members)
 
     def _level(
         self, gate: Gate, parent: Level | None, title: str, given: str = "", members: tuple[Level, ...] = ()
@@ -227,12 +245,16 @@ def _unique(title: str, taken: set[str]) -> str:
 def _stops(routes: Iterable[Route]) -> set[Route]:
     """The beginnings at which a level must end."""
     stops: set[Route] = set()
+    marked: set[Route] = set()
     todo = list(routes)
     while todo:
-        if (route := todo.pop()) not in stops:
+        route = todo.pop()
+        marked.update(route[: n + 1] for n, step in enumerate(route) if step.ends_level)
+        if route not in stops:
             stops.add(route)
             unions = [(n, step.routes) for n, step in enumerate(route) if step.routes]
             todo += [route[:n] + part for n, parts in unions for part in ((), *parts)]
+    stops |= marked
     through: dict[Route, list[Route]] = defaultdict(list)
     for route in stops:
         for length in range(1, len(route)):

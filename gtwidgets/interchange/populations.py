@@ -139,11 +139,17 @@ def _population(
     if not members:
         return Population(*known, "It combines no gates.")
     nesting = max(nesting, *(member.nesting + 1 for member, _ in members))
-    parts += sum(member.parts for member, _ in members)
+    parts += sum(member.parts - _shared_parts(member, parent) for member, _ in members)
     if nesting > MAX_BOOLEAN_NESTING or parts > MAX_BOOLEAN_PARTS:
         limits = f"{MAX_BOOLEAN_NESTING} deep or has more than {MAX_BOOLEAN_PARTS:,} parts"
         return Population(*known, f"Its Boolean gate is nested more than {limits}.")
     return Population(*known, operator=read.operator, members=members, nesting=nesting, parts=parts)
+
+
+def _shared_parts(member: Population, parent: Population | None) -> int:
+    """Those of the levels above both, which a Boolean's gate does not repeat."""
+    above = set(parent.levels if parent else ())
+    return max((level.parts for level in member.levels if level in above), default=0)
 
 
 def find_path(text: str, paths: Iterable[str], file: str) -> str:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -18,6 +18,7 @@ class Step:
     test: Condition | Gate
     routes: tuple["Route", ...] = ()
     name: str = ""
+    ends_level: bool = field(default=False, compare=False)  # as at a finding's parent, or at a pre-gate
 
 
 Route = tuple[Step, ...]
@@ -40,6 +41,8 @@ def route_to(gate: Gate, has_gaps: Callable[[Dimension], bool], outside: bool = 
     parts: list[Route]
     if isinstance(gate, Box):
         parts = [(_cut(condition, has_gaps, outside),) for condition in gate.path]
+        if gate.n_above and not outside:
+            parts[gate.n_above - 1] = ending_level(parts[gate.n_above - 1])
     elif isinstance(gate, And | Or):
         parts = [route_to(part, has_gaps, outside) for part in gate.gates]
     else:
@@ -52,6 +55,11 @@ def route_to(gate: Gate, has_gaps: Callable[[Dimension], bool], outside: bool = 
     if len(routes) == 1 or () in routes:
         return min(routes, key=len)
     return (Step(Not(gate) if outside else gate, routes),)
+
+
+def ending_level(route: Route) -> Route:
+    """A route at whose end a level must end, whatever follows."""
+    return (*route[:-1], replace(route[-1], ends_level=True)) if route else route
 
 
 def as_box(gate: Gate) -> Box | None:

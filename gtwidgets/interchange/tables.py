@@ -1,14 +1,16 @@
 """Gates as tables: one row for each sample, or one for each cell."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gtwidgets.errors import GatingError
+from gtwidgets.errors import GatingError, check_whole
 from gtwidgets.files import as_text, write_csv
-from gtwidgets.gates import And, Gate
+from gtwidgets.gates import And, Box, Gate
+from gtwidgets.interchange.chosen import choose
 from gtwidgets.interchange.hierarchy import numbered
 from gtwidgets.reading.tables.text import cell_text
 from gtwidgets.samples.sample import Sample
@@ -16,21 +18,71 @@ from gtwidgets.study.study import GateLike, Study
 from gtwidgets.tasks import progress, run_tasks
 
 
-def write_sample_table(gates: Sequence[Gate], study: Study, path: Path) -> None:
+def write_sample_table(
+    gates: Sequence[Gate],
+    study: Study,
+    path: Path,
+    *,
+    parent: GateLike | None = None,
+    medians: Iterable[str] = (),
+    samples: Collection[str] | None = None,
+    min_events: int = 100,
+) -> None:
     """Percentages and counts by sample, for Prism.
 
-    Samples of one group are adjacent, so that each group can be pasted as a block.
+    Samples of one group are adjacent, so that each group can be pasted as a block. Those that are not among
+    the analysed ``samples``, or else have fewer than ``min_events`` cells, come last and are marked.
+    ``parent`` adds each gate's share of that gate, and ``medians`` those markers' medians in each gate.
     """
-    samples, counts = study.samples.drop(columns="file", errors="ignore"), study.counts(gates)
-    names = headings(gates)
-    percents = 100 * counts.div(study.n_cells.where(study.n_cells > 0), axis=0)
+    sheet = study.samples.drop(columns="file", errors="ignore")
+    causes = _left_out(study, samples, check_whole("min_events", min_events, 0))
+    counts, names = study.counts(gates), headings(gates)
     parts = [
-        samples,
-        percents.set_axis([f"{name} (%)" for name in names], axis=1),
+        sheet,
+        causes.to_frame("left out") if causes.any() else None,
+        _percent(counts, study.n_cells).set_axis([f"{name} (%)" for name in names], axis=1),
         counts.set_axis([f"{name} (cells)" for name in names], axis=1),
+        *_shares_of_parents(gates, study, parent),
+        *_medians(gates, study, [medians] if isinstance(medians, str) else list(medians)),
     ]
-    groups = pd.factorize(samples["group"])[0] if "group" in samples else np.zeros(len(samples))
-    write_csv(pd.concat(parts, axis=1).iloc[np.argsort(groups, kind="stable")], path)
+    groups = pd.factorize(sheet["group"])[0] if "group" in sheet else np.zeros(len(sheet))
+    write_csv(pd.concat(parts, axis=1).iloc[np.lexsort([groups, causes != ""])], path)
+
+
+def _left_out(study: Study, analysed: Collection[str] | None, least: int) -> pd.Series:
+    """Why each sample is no part of the analysis, or ""."""
+    causes = pd.Series("", study.names, dtype=object)
+    if analysed is not None:
+        causes[:] = "not compared"
+    causes[study.n_cells < least] = f"fewer than {least:,} cells"
+    return causes.mask(causes.index.isin(() if analysed is None else list(analysed)), "")
+
+
+def _percent(counts: Any, whole: pd.Series) -> Any:
+    return 100 * counts.div(whole.where(whole > 0), axis=0)
+
+
+def _parent_of(gate: Gate) -> Box | None:
+    return gate.parent if isinstance(gate, Box) and gate.n_above else None
+
+
+def _shares_of_parents(gates: Sequence[Gate], study: Study, given: GateLike | None) -> Iterator[pd.Series]:
+    for gate, name in zip(gates, headings(gates), strict=True):
+        if parent := _parent_of(gate) if given is None else study.gate(given):
+            counts = study.counts([parent & gate, parent])
+            yield _percent(counts.iloc[:, 0], counts.iloc[:, 1]).rename(f"{name} (% of {parent})")
+
+
+def _medians(gates: Sequence[Gate], study: Study, markers: list[str]) -> Iterator[pd.Series]:
+    """Those asked for in each gate, or else those of the markers that a finding adds, in its parent."""
+    wanted = dict(zip(headings(gates), ((gate, markers) for gate in gates), strict=True)) if markers else {}
+    for gate in () if markers else gates:
+        if isinstance(gate, Box) and (parent := _parent_of(gate)):
+            _, added = wanted.setdefault(str(parent), (parent, []))
+            added += [study.panel.on_channel(cut.dimension.channel).name for cut in gate.path[gate.n_above :]]
+    for name, (gate, own) in wanted.items():
+        for (_, marker), values in study.medians(gate, dict.fromkeys(own)).items():  # type: ignore[misc]
+            yield values.rename(f"{name} (median {marker})")
 
 
 def membership(
@@ -42,7 +94,7 @@ def membership(
     row in its sample, from 0). To match a table of your own, give its column of sample names as ``rows``,
     such as ``adata.obs["sample"]``. The result then has its index, and is False outside the pre-gates.
     """
-    chosen = study.gates(gates)
+    chosen = choose(gates, study).gates
     parts = run_tasks(lambda tube: list(_marks(chosen, tube)), study.tubes, "Gating")
     events, inside = (np.concatenate(arrays, axis=-1) for arrays in zip(*sum(parts, []), strict=True))
     table = pd.DataFrame(inside.T, columns=headings(chosen), copy=False)

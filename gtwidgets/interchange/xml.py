@@ -30,6 +30,11 @@ def read_xml(path: PathLike, expected: str) -> Element:
         content = b"" if too_large else file.read_bytes()
     except OSError as error:
         raise GatingError(f"Cannot read {file}: {error.strerror}. Give the path of {expected}.") from error
+    if file.suffix.lower() == ".flowjo":
+        raise GatingError(
+            f"{file.name} is a FlowJo 11 workspace, which cannot be read. Export the population from FlowJo "
+            "as FCS files and read their folder, or use a .wsp that FlowJo 10 saved."
+        )
     if too_large or content.count(b"<") + content.count(b"=") > MAX_XML_ITEMS:
         raise GatingError(
             f"{file.name} is past the limit for XML of {MAX_XML_BYTES // 10**6} MB, or of {MAX_XML_ITEMS:,} "

@@ -114,6 +114,7 @@ def test_ratios_are_exported_exactly(tmp_path):
     with pytest.warns(gt.GatingWarning, match="ratio as a channel"):
         path = gt.export(gates, study, tmp_path / "a.wsp")[0]
     assert_same_cells(workspace_masks(path), gates, study)
+    gates = study.gates(["CD4+", "not (SSC-A/FSC-A>0.5)"])  # FlowKit takes a ratio before compensation
     path = gt.export(gates, study, tmp_path / "a.xml")[0]
     assert_same_cells(gatingml_masks(path, [tube.source.path for tube in study.tubes]), gates, study)
     assert "FSC-A/FSC-H &lt; 1.5" in gt.export(gates, study, tmp_path / "a.html")[0].read_text("utf-8")

@@ -3,12 +3,14 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import astuple
+from dataclasses import astuple, replace
+
+import numpy as np
 
 from gtwidgets.gates import Dimension
 from gtwidgets.gates.axes import Arcsinh, Axis, Biex, Linear, Log
 from gtwidgets.gates.shapes import Ellipse, Polygon, Rectangle
-from gtwidgets.interchange.bounds import Bounds, Extent, unwrap
+from gtwidgets.interchange.bounds import Bounds, Extent, cuts_in, unwrap
 from gtwidgets.interchange.flowjo.sample import AXES
 from gtwidgets.interchange.hierarchy import Hierarchy
 from gtwidgets.interchange.markup import tag
@@ -69,6 +71,13 @@ def drawn_axes(hierarchy: Hierarchy, sample: str, rectangles: bool) -> dict[Dime
         if isinstance(gate, kinds)
         for dimension, axis in zip(gate.dimensions(), gate.axes, strict=False)
     }
+
+
+def new_cuts(hierarchy: Hierarchy, sample: str) -> dict[Dimension, np.ndarray]:
+    """The cuts that must fit on an axis. Those of rectangles from FlowJo may reach past it, as drawn."""
+    gates = {level: unwrap(level.gate, sample)[0] for level in hierarchy.levels if not level.members}
+    levels = (level for level, gate in gates.items() if not (isinstance(gate, Rectangle) and gate.axes))
+    return cuts_in(replace(hierarchy, levels=tuple(levels)), sample)
 
 
 def axis_tag(name: str, axis: Axis, unit: float) -> str:

@@ -1,14 +1,12 @@
 """Add gates to a copy of the user's own workspace, and leave the rest of it as it is."""
 
 import itertools
-import os
 import re
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
-from urllib.parse import quote
 
 import numpy as np
 from lxml import etree
@@ -18,11 +16,14 @@ from gtwidgets.files import file_stems, final_place
 from gtwidgets.gates import And, Dimension, Gate
 from gtwidgets.gates.shapes import Rectangle
 from gtwidgets.interchange.bounds import Bounds, channels_behind, cuts_in, matrix_of, unwrap
+from gtwidgets.interchange.cautions import flowjo_cautions
 from gtwidgets.interchange.copies import check_linked, scaling_doubt
-from gtwidgets.interchange.flowjo.axes import drawn_axes, inside
+from gtwidgets.interchange.flowjo.axes import drawn_axes, fitted_axes, inside
 from gtwidgets.interchange.flowjo.clean_up import on_axes
+from gtwidgets.interchange.flowjo.links import relative_link
 from gtwidgets.interchange.flowjo.nodes import NodeWriter, obstacle
 from gtwidgets.interchange.flowjo.sample import WorkspaceSample
+from gtwidgets.interchange.flowjo.widening import off_axis, widen
 from gtwidgets.interchange.flowjo.workspace import Workspace, read_workspace
 from gtwidgets.interchange.hierarchy import Hierarchy, Level, numbered, plan
 from gtwidgets.interchange.markup import ROOT_ATTRIBUTES, tag
@@ -61,6 +62,8 @@ def insert_gates(gates: Sequence[Gate], study: Study, path: Path, into: Path) ->
     for sample, entry in zip(samples, entries, strict=True):
         _check(hierarchy, sample, entry, study)
     bounds = Bounds(hierarchy, samples, [m.dimension for m in study.panel.markers.values()], rounded=True)
+    axis_notes = _make_room(study, entries, bounds)
+    entries = [replace(entry) for entry in entries]  # to read the new axes
     ids, spares = _new_ids(workspace.root), bounds.spares(study.panel)
     branches = [
         _Branch(
@@ -87,6 +90,32 @@ def insert_gates(gates: Sequence[Gate], study: Study, path: Path, into: Path) ->
         recount(hierarchy, sample, theirs, found, partial(_cause, hierarchy, sample, entry, base))
 
     run_tasks(check, range(len(samples)), "Recounting")
+    for caution in [*axis_notes, *flowjo_cautions(hierarchy, samples[0].name)]:
+        warnings.warn(caution, GatingWarning, stacklevel=4)
+
+
+def _make_room(study: Study, entries: Sequence[WorkspaceSample], bounds: Bounds) -> list[str]:
+    """Widen the axes that a new gate lies beyond, and say what was done and what could not be."""
+    fitted = fitted_axes(study, bounds)
+    widened: list[str] = []
+    stuck: list[str] = []
+    for tube, entry in zip(study.tubes, entries, strict=True):
+        names = {d: _parameter(tube.root, entry, d)[0] for d, _ in bounds.placed[tube.name]}
+        axes = {d: entry.axis(name) for d, name in names.items() if entry.has_axis(name)}
+        for dimension in off_axis(bounds, tube.name, axes):
+            done = widen(entry, names[dimension], fitted[dimension.channel], bounds, tube.name)
+            (widened if done else stuck).append(f"{dimension} in {tube.name}")
+    notes = []
+    if widened:
+        notes.append(
+            f"A gate lies past the workspace's axis, so the copy has a longer one for {listing(widened, 6)}."
+        )
+    if stuck:
+        notes.append(
+            f"A gate lies past the workspace's axis for {listing(stuck, 6)}, which your own gates depend on. "
+            "Compare FlowJo's counts there with those of the .csv export."
+        )
+    return notes
 
 
 def _match(workspace: Workspace, study: Study) -> list[WorkspaceSample]:
@@ -205,8 +234,8 @@ def _keep_links(workspace: Workspace, entries: Sequence[WorkspaceSample], folder
     if is_signed(workspace.path) and folder.anchor == home.anchor:
         relative = [entry for entry in workspace.entries if not re.match(r"/|\w+:|$", entry.location)]
         for entry in relative:
-            link = Path(os.path.relpath(home / entry.location, folder)).as_posix()
-            entry.element.find("DataSet").set("uri", quote(link))  # type: ignore[union-attr]
+            link = relative_link(home / entry.location, folder)
+            entry.element.find("DataSet").set("uri", link)  # type: ignore[union-attr]
         if relative:
             return
     files = [(entry.location, entry.source.path) for entry in entries if entry.source and entry.source.path]
@@ -233,7 +262,8 @@ def _cause(
         if not inside(entry.axis(name), cuts.get(dimension, ())):
             return (
                 f"A threshold of {dimension} lies off the workspace's axis, where FlowJo piles cells on the "
-                f"edge. Widen that axis in FlowJo and read the study again. " + _INSTEAD
+                f"edge, and your own gates depend on that axis. Widen it in FlowJo and read the study again. "
+                + _INSTEAD
             )
         if drawn.get(dimension, entry.axis(name)) != entry.axis(name):
             return (

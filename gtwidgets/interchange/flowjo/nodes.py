@@ -10,6 +10,7 @@ import numpy as np
 from gtwidgets.gates import Dimension, Gate
 from gtwidgets.gates.shapes import Ellipse, Polygon, Rectangle
 from gtwidgets.interchange.bounds import Bounds, matrix_of, unwrap
+from gtwidgets.interchange.cautions import needs_comparing
 from gtwidgets.interchange.fcs_writer import storable_matrix
 from gtwidgets.interchange.hierarchy import Level
 from gtwidgets.interchange.markup import channel_tag, escaped, tag, vertex_tags
@@ -80,6 +81,8 @@ class NodeWriter:
     ) -> str:
         """``members`` are the paths of a union's parts."""
         attributes = {"name": name, **NODE, "count": self.bounds.counts[self.sample][level]}
+        if needs_comparing(level, self.sample):
+            attributes["annotation"] = f"{attributes['count']:,} cells in gtwidgets"
         plot = self.graph(level.children[0] if level.children else level)
         if members:
             parts = (tag("Dependent", {"name": path}) for path in members)
@@ -120,7 +123,7 @@ class NodeWriter:
     def _sides(self, gate: Gate) -> str:
         """All four sides are closed, since FlowJo takes a rectangle with an open one for a quadrant."""
         if isinstance(gate, Rectangle) and gate.axes:
-            limits = dict(zip(gate.dimensions(), gate.limits, strict=True))
+            limits = dict(zip(gate.dimensions(), gate.closed_limits, strict=True))
         else:
             limits = self.bounds.sides(as_box(gate), self.sample)  # type: ignore[arg-type]
         sides = []

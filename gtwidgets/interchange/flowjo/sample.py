@@ -164,6 +164,15 @@ class WorkspaceSample:
             self._axes[name] = self._read_axis(name)
         return self._axes[name]
 
+    def has_axis(self, name: str) -> bool:
+        try:
+            return bool(self.axis(name))
+        except GatingError:
+            return False
+
+    def axis_element(self, name: str) -> Element:
+        return self._transforms[name]
+
     def holds_linear_integers(self, channel: str) -> bool:
         """Whether the file stores a channel as integers that are not log-amplified."""
         keywords = self.source.keywords if self.source else self.keywords

@@ -9,13 +9,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from urllib.parse import quote
 
 from gtwidgets.errors import GatingError, GatingWarning, remedy
 from gtwidgets.files import final_place
 from gtwidgets.gates import Dimension, Gate, Spillover
 from gtwidgets.gates.axes import Axis, Linear
-from gtwidgets.interchange.bounds import Bounds, cuts_in, matrix_of, time_unit
+from gtwidgets.interchange.bounds import Bounds, matrix_of, time_unit
+from gtwidgets.interchange.cautions import MISPLACED_AXES, flowjo_cautions
 from gtwidgets.interchange.copies import (
     TRANSFORMED_NOTE,
     check_linked,
@@ -24,9 +24,10 @@ from gtwidgets.interchange.copies import (
     write_copies,
 )
 from gtwidgets.interchange.fcs_writer import storable_matrix
-from gtwidgets.interchange.flowjo.axes import axis_tag, drawn_axes, fitted_axes, inside
+from gtwidgets.interchange.flowjo.axes import axis_tag, drawn_axes, fitted_axes, inside, new_cuts
 from gtwidgets.interchange.flowjo.clean_up import on_axes_of
 from gtwidgets.interchange.flowjo.insert import insert_gates
+from gtwidgets.interchange.flowjo.links import full_link, relative_link
 from gtwidgets.interchange.flowjo.nodes import NODE, TEXT_TRAITS, NodeWriter, graph, obstacle
 from gtwidgets.interchange.flowjo.ratios import ratios_as_channels
 from gtwidgets.interchange.flowjo.workspace import ALL_SAMPLES, read_workspace
@@ -86,6 +87,8 @@ def write_workspace(
         )
 
     run_tasks(check, range(len(samples)), "Recounting")
+    for caution in flowjo_cautions(hierarchy, samples[0].name):
+        warnings.warn(caution, GatingWarning, stacklevel=3)
 
 
 def _drawable(gates: Sequence[Gate], study: Study) -> tuple[Hierarchy, Sequence[Sample]]:
@@ -118,7 +121,7 @@ def _first_obstacle(hierarchy: Hierarchy, study: Study) -> str:
             if why := obstacle(level, tube):
                 return why
         drawn = drawn_axes(hierarchy, tube.name, rectangles=False)
-        for dimension, cuts in cuts_in(hierarchy, tube.name).items() if drawn else ():
+        for dimension, cuts in new_cuts(hierarchy, tube.name).items() if drawn else ():
             for other, axis in drawn.items():
                 if _parameter(other, tube) == _parameter(dimension, tube) and not inside(axis, cuts):
                     return f"A threshold of {dimension} lies off the axis that an imported gate was drawn on"
@@ -144,9 +147,9 @@ def _links(files: Sequence[Sample], path: Path, portable: bool, copies: dict[str
         try:
             beside = portable and file.name not in copies
             start = os.path.commonpath(originals) if beside else final_place(path.parent)
-            links.append(quote(Path(os.path.relpath(place, start)).as_posix()))
+            links.append(relative_link(place, start))
         except ValueError:  # no relative path leads to another drive
-            links.append(quote(place.name) if portable else place.as_uri().replace("///", "/"))
+            links.append(relative_link(place, place.parent) if portable else full_link(place))
     return links
 
 
@@ -212,7 +215,7 @@ def _sample(
 
 
 def _axes(file: Sample, bounds: Bounds, fitted: dict[str, Axis]) -> dict[str, Axis]:
-    """Imported shapes keep their axes, and so do imported rectangles where every bound fits."""
+    """Imported shapes keep their axes. So do rectangles whose bounds fit, on axes that FlowJo 11 reads."""
     marks = defaultdict(list)
     for (dimension, _), bound in bounds.placed[file.name].items():
         marks[_parameter(dimension, file)].append(bound)
@@ -220,7 +223,8 @@ def _axes(file: Sample, bounds: Bounds, fitted: dict[str, Axis]) -> dict[str, Ax
         _parameter(dimension, file): axis
         for rectangles in (True, False)
         for dimension, axis in drawn_axes(bounds.hierarchy, file.name, rectangles).items()
-        if not rectangles or inside(axis, marks[_parameter(dimension, file)])
+        if not rectangles
+        or (inside(axis, marks[_parameter(dimension, file)]) and not isinstance(axis, MISPLACED_AXES))
     }
     axes = {}
     for channel in file.channels:

@@ -30,6 +30,7 @@ from gtwidgets.study.study import Study
 from gtwidgets.tasks import run_tasks
 
 _SCALES = {Arcsinh: ("fasinh", "TMA"), Logicle: ("logicle", "TWMA"), Hyperlog: ("hyperlog", "TWMA")}
+_ENDLESS: dict[str, object] = {"gating:min": "-INF", "gating:max": "INF"}
 
 
 def write_gatingml(gates: Sequence[Gate], study: Study, path: Path) -> None:
@@ -46,7 +47,7 @@ def write_gatingml(gates: Sequence[Gate], study: Study, path: Path) -> None:
     bounds = Bounds(hierarchy, samples, also, rounded=False)
     doubtful = [sample for sample in samples if _in_doubt(sample, hierarchy.dimensions)]
     copies = write_copies(doubtful, study, path, bounds)
-    in_files = len({sample.spillover for sample in samples}) > 1 and all(map(_carries_its_matrix, samples))
+    in_files = all(map(_carries_its_matrix, samples))
     document = partial(_Document, bounds, bounds.spares(study.panel), in_files)
     boxes = [level.gate for level in hierarchy.levels if isinstance(level.gate, Box)]
     batches = _grouped(samples, lambda sample: tuple(box.for_sample(sample.name) for box in boxes))
@@ -102,7 +103,7 @@ def _batch_names(groups: Sequence[Sequence[Sample]], study: Study) -> list[str]:
 class _Document:
     """The definitions and gates that some samples share, as the whole of a file or as a numbered ``branch``.
 
-    ``in_file`` refers to each FCS file's own matrix in place of spelling it out, so that more samples do.
+    ``in_file`` refers to each FCS file's own matrix in place of spelling it out, which some importers reject.
     """
 
     def __init__(
@@ -160,7 +161,9 @@ class _Document:
         sides = []
         for on, (low, high) in limits.items():
             ends = {"gating:min": low * self._unit(on), "gating:max": max(low, high) * self._unit(on)}
-            sides.append(self._side(on, {key: end for key, end in ends.items() if math.isfinite(end)}))
+            closed: dict[str, object] = {key: end for key, end in ends.items() if math.isfinite(end)}
+            # FlowKit cannot count a ratio that lacks a bound.
+            sides.append(self._side(on, _ENDLESS | closed if isinstance(on, Ratio) else closed))
         return "gating:RectangleGate", "".join(sides)
 
     def _polygon(self, shape: Polygon | Ellipse) -> str:

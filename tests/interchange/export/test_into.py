@@ -1,6 +1,7 @@
 import shutil
 import warnings
 
+import flowkit
 import numpy as np
 import pytest
 from conftest import SHARED
@@ -110,9 +111,6 @@ def test_refusals_name_the_cause(shared, t_cells, tmp_path):
         gt.export("CD4>5", t_cells, source, into=source, overwrite=True)
     with pytest.raises(gt.GatingError, match="no FCS file with the name"):
         gt.export("CD4>5", gt.simulate_cohort(), tmp_path / "a.wsp", into=source)
-    for off_axis in ("AF-A<=0", "AF-A>0"):  # on a log axis
-        with pytest.raises(gt.GatingError, match="off the workspace's axis"):
-            gt.export(off_axis, t_cells, tmp_path / "a.wsp", into=source)
     tree = etree.parse(source)
     for vertex in tree.xpath("//Population[@name='Tcells']/Gate//*[local-name() = 'coordinate']"):
         vertex.set(vertex.keys()[0], str(float(vertex.values()[0]) * 3))
@@ -141,3 +139,30 @@ def test_our_own_workspace_keeps_its_links_in_another_folder(tmp_path):
     (second,) = gt.export("CD8>500", study, tmp_path / "b/second.wsp", into=first)
     assert linked_files(second)[0].samefile(linked_files(first)[0])
     assert gt.read_workspace(second).populations == ["CD4>500", "CD8>500"]
+
+
+@pytest.mark.parametrize(("gate", "changed"), [("CD69>163000", 1), ("CD69<=163000", 1), ("AF-A<=0", 6)])
+def test_an_axis_is_widened_only_where_a_gate_lies_past_it(shared, tmp_path, gate, changed):
+    source = with_data(shared / ICS, tmp_path)
+    study = gt.read_study(source, population="Tcells")
+    with pytest.warns(gt.GatingWarning, match="the copy has a longer one for .*INF100_00_SEB"):
+        (path,) = gt.export(gate, study, tmp_path / "a.wsp", into=source)
+    before, after = gt.read_workspace(source), gt.read_workspace(path)
+    pairs = zip(before.entries, after.entries, strict=True)
+    assert sum(old.axes[name] != new.axes[name] for old, new in pairs for name in old.axes) == changed
+    counts = after.counts()
+    assert counts["count"].equals(counts["stored_count"])
+    assert sorted(counts["count"][counts["population"].str.endswith(gate)]) == sorted(study.count(gate))
+
+
+def test_flowkit_loses_just_the_cells_above_the_workspaces_axis(shared, tmp_path):
+    source = with_data(shared / ICS, tmp_path)
+    study = gt.read_study(source, clean=False).select(sample="2025_07_26_AB_02_INF100_00_SEB")
+    (path,) = gt.export("TNFa>2718", study, tmp_path / "a.wsp", into=source)
+    file, tube = study.tubes[0].source.path, study.tubes[0]
+    workspace = flowkit.Workspace(str(path), [str(file)], filename_as_id=True, load_missing_file_data=False)
+    workspace.analyze_samples(sample_id=file.name, use_mp=False)
+    top = study.origin.axes[tube.name][study.panel.find("TNFa").channel].ends[1]
+    theirs = workspace.get_gate_membership(file.name, "TNFa>2718")
+    assert np.array_equal(theirs, tube.mask(study.gate(f"TNFa>2718 TNFa<{top}")))
+    assert study.count(f"TNFa>{top}").sum() >= 10

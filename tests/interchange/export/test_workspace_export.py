@@ -110,14 +110,13 @@ def test_links_are_relative_and_nothing_personal_is_copied(tmp_path):
     personal = {
         "$OP": "secret",
         "PATIENT ID": "secret",
-        "$FIL": "secret.fcs",
-        "$DATE": "secret",
+        "$SRC": "secret",
         "$CYT": "Aria",
     }
     study = fcs_study(tmp_path / "lab/raw data", noise(), [0.1], **personal)
     (workspace,) = gt.export("A>5", study, tmp_path / "lab/out/a.wsp")
     text = workspace.read_text()
-    assert 'uri="../raw%20data/s0.fcs"' in text and "Aria" in text
+    assert 'uri="file:../raw%20data/s0.fcs"' in text and "Aria" in text
     assert "secret" not in text and tmp_path.name not in text
     assert b"secret" not in gt.export("A>5", study, tmp_path / "a.fcs")[0].read_bytes()
     moved = shutil.move(tmp_path / "lab", tmp_path / "elsewhere")
@@ -127,7 +126,7 @@ def test_links_are_relative_and_nothing_personal_is_copied(tmp_path):
 
 def test_downloads_open_with_their_data(tmp_path):
     name, content = download("A>5", fcs_study(tmp_path / "data", noise(), [0.1]), "gates.wsp")
-    assert name == "gates.wsp" and b'uri="s0.fcs"' in content
+    assert name == "gates.wsp" and b'uri="file:s0.fcs"' in content
     name, content = download("A>5", frame_study({"A": noise()[0]}), "gates.wsp")
     zipfile.ZipFile(io.BytesIO(content)).extractall(tmp_path)
     assert name == "gates.zip" and linked_files(tmp_path / "gates.wsp")[0].is_file()

@@ -1,0 +1,38 @@
+"""What a user hands over for export: gates, their parents, and the samples that the analysis compared."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from gtwidgets.evidence.finding import Finding
+from gtwidgets.gates import Box, Gate
+from gtwidgets.gatingtree.result import Result
+from gtwidgets.study.study import Study
+
+
+class Chosen(NamedTuple):
+    """``samples`` are those that the analysis compared, or None if the gates do not say."""
+
+    gates: list[Gate]
+    samples: list[str] | None
+
+
+def choose(given: Any, study: Study) -> Chosen:
+    """From gates or their text, findings, a result, or a table with a "gate" column and maybe a "parent"."""
+    if isinstance(given, Result):
+        given = given.findings()
+    samples = given.attrs.get("samples") if isinstance(given, pd.DataFrame | pd.Series) else None
+    if isinstance(given, pd.DataFrame) and "gate" in given:
+        parents = given["parent"] if "parent" in given else [None] * len(given)
+        gates = [_under(gate, parent) for gate, parent in zip(study.gates(given), parents, strict=True)]
+    else:
+        items = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+        gates = [_under(x.gate, x.parent) if isinstance(x, Finding) else study.gate(x) for x in items]
+        samples = next((list(x.percent.index) for x in items if isinstance(x, Finding)), samples)
+    on_this_study = samples is not None and not set(samples).isdisjoint(study.names)
+    return Chosen(gates, samples if on_this_study else None)
+
+
+def _under(gate: Gate, parent: object) -> Gate:
+    return gate.under(parent) if isinstance(gate, Box) and isinstance(parent, Box) else gate
