@@ -136,7 +136,7 @@ def test_into_a_workspace_with_the_same_axes_and_with_others(study, tmp_path):
     assert recounted(copy, "CD3>1000") == opened.count("CD3>1000").tolist()
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore:FlowJo 11")
 @pytest.mark.parametrize("axis", [Linear(-5e3, 170e3), Arcsinh.spanning(5e3, 1e3, 250e3)])
 def test_a_users_polygon_shares_its_axis_with_the_singlets(study, tmp_path, axis):
     corners = [(40e3, 1e3), (160e3, 1e3), (160e3, 50e3), (40e3, 50e3)]

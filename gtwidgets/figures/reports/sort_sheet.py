@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from gtwidgets.gates import Box, Gate, Not
 from gtwidgets.gates.shapes import Polygon, Rectangle
 from gtwidgets.gatingtree.scoring import Contrast, Settings
 from gtwidgets.gatingtree.sensitivity import SHIFTS, cuts_of, variants
+from gtwidgets.interchange.cautions import sorter_cautions
 from gtwidgets.interchange.hierarchy import intervals
 from gtwidgets.outcomes.groups import CASE, CONTROL, LEFT_OUT
 from gtwidgets.samples.channel_names import is_mass, without_metal
@@ -29,7 +30,9 @@ _PLOT_SIDE = 116
 _MOST_LETTERS = 100  # of bounds that differ by sample, spelt out beside their plot
 _INSIDE_CELLS = re.compile(
     r"(?i)(?<![a-z0-9])(?:ifn|tnf|il-?\d+|gm-?csf|mip-?1|foxp3|ki-?67|granzyme|gzm|grzb|perforin|t-?bet|eomes|gata-?3"
-    r"|ror[gγ]|helios|bcl-?[26]|p-?stat|p-?erk)(?![\d-]*[a-zαβγ]?-?r(?![a-z]{2}))"  # but not their receptors
+    r"|ror[gγ]|helios|bcl-?[26]"
+    r"|p-?(?:stat|erk|s6|akt|p38|nf-?[kκ]b|zap|syk|slp|btk|plc|shp|lat|creb))"
+    r"(?![\d-]*[a-zαβγ]?-?r(?![a-z]{2}))"  # but not their receptors
 )
 
 
@@ -41,12 +44,14 @@ def write_sort_sheet(
     cells: int = 10_000,
     case: str | None = None,
     control: str | None = None,
+    samples: Collection[str] | None = None,
     min_events: int = 100,
 ) -> None:
     """Sort sheet
 
     ``cells`` is the number wanted from the sort. With ``case`` and ``control``, other groups are left out.
     So are samples with fewer than ``min_events`` cells inside the pre-gates, as in `grow_tree`.
+    ``samples``, those that an analysis compared, take the place of both rules.
     """
     check_whole("cells", cells, 1)
     if len(gates) > MAX_SHEET_GATES:
@@ -62,6 +67,9 @@ def write_sort_sheet(
         raise GatingError("Give both case and control for the sort sheet, or neither.")
     if case is not None:
         study, case = study.select(group=[case, control]), str(study.level("group", case))
+    others = [] if samples is None else [name for name in study.names if name not in samples]
+    if samples is not None:
+        study, min_events = study.select(sample=[name for name in study.names if name in samples]), 0
     sizes, least = study.n_cells, max(1, check_whole("min_events", min_events, 0))
     if sizes.max() < least:
         raise GatingError(
@@ -71,6 +79,8 @@ def write_sort_sheet(
     units, cautions = _units(study)
     if _time_steps(study):
         cautions.append("The clean-up gate on time is no use on a sorter. The figures are of steady flow.")
+    if others:
+        cautions.append(f"Left out, as in the analysis: {listing(others)}.")
     if small := [f"{name} ({n:,})" for name, n in sizes.items() if n < least]:
         cautions.append(f"Left out, with fewer than {least:,} cells: {listing(small)}.")
         study = study.select(sample=sizes.index[sizes >= least])
@@ -194,7 +204,7 @@ class _Sheet:
             cautions.append(
                 f"Usually stained inside fixed cells, so unfit for a live sort: {listing(fixed)}."
             )
-        return cautions
+        return [*cautions, *sorter_cautions([stage.level for stage in route], study.names)]
 
 
 def _time_steps(study: Study) -> int:
@@ -225,8 +235,8 @@ def _bounds(gate: Gate, study: Study) -> list[str]:
         ]
     if isinstance(gate, Rectangle):
         return [
-            _interval(names.get(d, str(d)), *ends, "≤", "<")
-            for d, ends in zip(gate.on, gate.limits, strict=True)
+            _interval(names.get(d, str(d)), *ends, "≤", "≤" if gate.axes else "<")
+            for d, ends in zip(gate.on, gate.closed_limits if gate.axes else gate.limits, strict=True)
         ]
     if isinstance(gate, Polygon):
         gains = [axis.gain for axis in gate.axes]

@@ -74,3 +74,10 @@ def test_a_small_sample_is_marked_unless_the_analysis_used_it(study, tmp_path):
     assert table_of("X+", study, tmp_path)["left out"].dropna().index.tolist() == ["b3"]
     findings = gt.grow_tree(study, "a", "b", min_events=10).findings(permutations=99)
     assert pd.isna(table_of(findings, study, tmp_path).at["b3", "left out"])
+
+
+def test_the_sort_sheet_shows_the_samples_that_were_compared(study, tmp_path):
+    findings = gt.grow_tree(study, "a", "b").findings(1, permutations=99)
+    text = gt.export(findings, study, tmp_path / "a.html")[0].read_text("utf-8")
+    assert "Left out, as in the analysis: c0, c1, c2, b3, c3." in text
+    assert ">b<" in text and ">c<" not in text

@@ -179,3 +179,22 @@ def test_flowjos_reported_rules_at_the_edges():
         assert inside(square, [last_bin, 5000]) == expected
     slanted = Polygon(on, ((0.001, 0), (1000, 0), (1000, 1000)), (gt.Log(1, 3), linear), 256)
     assert inside(slanted, [1.1, 1.1], [400.0, 600.0]) == [1, 0]
+
+
+def test_the_sort_sheet_says_when_a_gate_needs_or_and_not(study, tmp_path):
+    def sheet(gate):
+        return gt.export(gate, study, tmp_path / "a.html")[0].read_text("utf-8")
+
+    corner = gt.rectangle(study, {"M0": (0, None), "M1": (0, None)})
+    needs = [
+        ("Needs OR" in text, "Needs NOT" in text) for text in map(sheet, [corner, "not (M0+ M1+)", ~corner])
+    ]
+    assert needs == [(False, False), (True, False), (False, True)]
+
+
+def test_the_sort_sheet_knows_mass_cytometry(shared, tmp_path):
+    study = gt.read_study(shared / "data/bcr_xl")
+    sheet = gt.export("pS6>40", study.select(sample=study.names[:2]), tmp_path / "a.html")[0].read_text(
+        "utf-8"
+    )
+    assert "This is mass cytometry" in sheet and "unfit for a live sort: pS6" in sheet

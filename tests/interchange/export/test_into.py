@@ -148,8 +148,8 @@ def test_an_axis_is_widened_only_where_a_gate_lies_past_it(shared, tmp_path, gat
     with pytest.warns(gt.GatingWarning, match="the copy has a longer one for .*INF100_00_SEB"):
         (path,) = gt.export(gate, study, tmp_path / "a.wsp", into=source)
     before, after = gt.read_workspace(source), gt.read_workspace(path)
-    pairs = zip(before.entries, after.entries, strict=True)
-    assert sum(old.axes[name] != new.axes[name] for old, new in pairs for name in old.axes) == changed
+    old, new = (workspace.root.iterfind(".//Transformations/*") for workspace in (before, after))
+    assert sum(a.attrib != b.attrib for a, b in zip(old, new, strict=True)) == changed
     counts = after.counts()
     assert counts["count"].equals(counts["stored_count"])
     assert sorted(counts["count"][counts["population"].str.endswith(gate)]) == sorted(study.count(gate))
