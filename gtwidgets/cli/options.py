@@ -39,6 +39,11 @@ PreGates = Annotated[
 Clean = Annotated[
     bool, Option(help="Gate out unsteady flow, margin events, debris, doublets and dead cells first.")
 ]
+Align = Annotated[bool, Option("--align", help="Move the thresholds with each batch's own populations.")]
+Anchor = Annotated[
+    list[str] | None,
+    Option(metavar="NAME", help="Align the batches by this donor or group, or these samples, run in each."),
+]
 Compensation = Annotated[
     str | None, Option(metavar="FILE|none", help="A spillover matrix, or none. By default the files' own.")
 ]
@@ -75,13 +80,26 @@ def roles(ignore: list[str] | None = None, **columns: str | None) -> dict[str, A
 
 
 def open_study(
-    source: Path, pre_gates: list[str] | None, groups: list[str] | None, **options: Any
+    source: Path,
+    pre_gates: list[str] | None,
+    groups: list[str] | None,
+    align: bool = False,
+    anchor: list[str] | None = None,
+    **options: Any,
 ) -> "Study":
     """Read a study with the options of `read_study`, and apply some pre-gates in turn."""
     from gtwidgets.formats import read_study
+    from gtwidgets.study.batches import align_thresholds
+
+    def aligned(study: "Study") -> "Study":
+        return (
+            study.with_thresholds(align_thresholds(study, names(anchor) or None))
+            if align or anchor
+            else study
+        )
 
     chosen = names(groups)
     study = read_study(source, groups=chosen[0] if len(chosen) == 1 else chosen or None, **options)
     for gate in pre_gates or ():
-        study = study.within(gate)
-    return study
+        study = study.within(aligned(study).gate(gate) if align or anchor else gate)
+    return aligned(study)

@@ -15,7 +15,8 @@ _RARE = 0.02
 _FLAT = 0.375  # the middle half's width over the middle 95 %'s, which is 0.34 in a normal peak
 _STRAY = 0.005
 _EDGE = 2.2  # half widths at half height, which leave out 0.5 % of a normal peak
-_TELLING = 0.15  # of `Agreement.explained`
+_TELLING, _PLAIN = 0.15, 0.6  # of `Agreement.explained`
+_NO_SHOULDER = (0, 0.0)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +51,7 @@ class Cut:
 
 
 def find_cut(shape: Shape, expected: Expectation, agreement: Agreement | None = None) -> Cut:
-    shoulder, strength = _best_shoulder(shape, expected)
+    shoulder, strength = _best_shoulder(shape, expected, agreement)
     valley = _best_valley(shape, agreement, least_score=strength / 4)
     if valley is not None:
         foot = _foot_of_dim_cells(shape, valley)
@@ -101,23 +102,33 @@ def _foot_of_dim_cells(shape: Shape, valley: int) -> int | None:
     bright = 1 - shape.below[valley]
     if bright > _RARE or shape.density.scale.spike:
         return None
-    foot, strength = shape.shoulder(shape.peak, (shape.peak + valley) // 2)
-    inner = strength and foot < (shape.peak + valley) // 2 - 1
-    return foot if inner and shape.below[valley] - shape.below[foot] > bright else None
+    foot, strength = shape.shoulder(shape.peak, min(valley, round(shape.peak + 5 * shape.half_widths[1])))
+    return foot if strength and shape.below[valley] - shape.below[foot] > 2 * bright else None
 
 
-def _best_shoulder(shape: Shape, expected: Expectation) -> tuple[int, float]:
+def _best_shoulder(shape: Shape, expected: Expectation, agreement: Agreement | None) -> tuple[int, float]:
     """The bin and strength of the shoulder that parts negative from positive cells best."""
     upper, lower = shape.shoulder(shape.peak, BINS), shape.shoulder(0, shape.peak)
     if expected.exclusion:
         return upper
-    if expected.bright is not None:
-        dark = np.interp(shape.density.place(expected.bright), np.arange(BINS) + 1, shape.below)
-        if not _peak_is_positive(shape, expected) or shape.below[lower[0]] > 2 * dark:
-            lower = (0, 0.0)  # the peak is negative too, or the shoulder is positive too
-        if shape.density.values[shape.peak] > expected.brilliant:
-            return lower
+    down, up = _tails(shape)
+    likely_positive = expected.common and expected.bright is None and up < 2 * down
+    if likely_positive or shape.density.values[shape.peak] > expected.brilliant:
+        upper = _NO_SHOULDER
+    if not _negative_under(shape, lower[0], expected, agreement):
+        lower = _NO_SHOULDER
     return max(upper, lower, key=lambda shoulder: shoulder[1])
+
+
+def _negative_under(shape: Shape, shoulder: int, expected: Expectation, agreement: Agreement | None) -> bool:
+    """Whether the cells under a lower shoulder may be negative, and the main peak positive."""
+    if expected.bright is None:
+        return True
+    if not _peak_is_positive(shape, expected):
+        return False
+    dark = shape.below[bin_at(float(shape.density.place(expected.bright)))]
+    another_kind = agreement is not None and agreement.explained[shoulder] > _PLAIN and not expected.common
+    return bool(shape.below[shoulder] <= 2 * dark or another_kind)
 
 
 def _peak_is_positive(shape: Shape, expected: Expectation) -> bool:
@@ -127,8 +138,13 @@ def _peak_is_positive(shape: Shape, expected: Expectation) -> bool:
         least = expected.dim if expected.common else expected.bright
         return bool(shape.density.values[shape.peak] > least)
     # A tail is likelier to be a few cells of the other kind than a quirk of these.
-    down, up = shape.peak - shape.quantile(_STRAY), shape.quantile(1 - _STRAY) - shape.peak
+    down, up = _tails(shape)
     return expected.common or down > 1.2 * up
+
+
+def _tails(shape: Shape) -> tuple[int, int]:
+    """How far the cells reach below and above the main peak."""
+    return shape.peak - shape.quantile(_STRAY), shape.quantile(1 - _STRAY) - shape.peak
 
 
 def _below_positives(shape: Shape, expected: Expectation) -> int:
@@ -149,28 +165,34 @@ def _above_negatives(shape: Shape, agreement: Agreement | None) -> int:
         scale, values = shape.density.scale, shape.density.values
         peak, half = values[shape.peak], values[bin_at(shape.peak - left)]
         mirrored = 0 if scale.spike else float(shape.density.place(peak + _EDGE * (peak - half)))
-        edge = min(edge, max(mirrored, agreement.negative_edge))
+        inner = min(edge, max(mirrored, agreement.negative_edge))
+        widened = shape.below[bin_at(inner)] < 0.94  # fewer cells than that are the peak's own tail
+        edge = inner if widened else max(inner, min(edge, shape.quantile(1 - _STRAY)))
     return max(bin_at(round(edge)), shape.lowest_allowed)
 
 
 def _borne_out(shape: Shape, cut: int, agreement: Agreement | None) -> int:
-    """Raise a cut on a falling slope until the other markers bear it out nearly as well as any.
+    """Raise a cut at a shoulder until the other markers bear it out nearly as well as any.
 
-    Some kinds of negative cell are brighter than others, so they reach past the foot of the main peak.
+    Some kinds of negative cell are brighter than others, so they reach past the foot of their peak.
     """
-    if agreement is None or cut < shape.peak or _has_second_hill(shape):
+    if agreement is None or (cut < shape.peak and not shape.density.scale.spike):
         return cut
     explained = agreement.explained[cut : cut + BINS // 4]
     if explained.max() < _TELLING:
         return cut
     first_good = cut + int(np.argmax(explained >= 0.9 * explained.max()))
-    return min(first_good, max(agreement.negative_edge, cut + BINS // 16))
+    return min(first_good, max(agreement.negative_edge, cut + BINS // 16), _foot_of_next_hill(shape, cut))
 
 
-def _has_second_hill(shape: Shape) -> bool:
-    """Whether the density rises again above the main peak, to a hill of many cells."""
-    slope = shape.height[shape.peak : shape.quantile(0.8) + 1]
-    return bool((slope > 1.1 * np.minimum.accumulate(slope)).any())
+def _foot_of_next_hill(shape: Shape, cut: int) -> int:
+    """Where the density starts to climb a hill of many cells above a cut, if it does."""
+    start = min(cut, shape.peak)
+    slope = shape.height[start : max(shape.quantile(0.8), cut) + 1]
+    rise = slope / np.minimum.accumulate(slope)
+    if rise.max() < 1.1:
+        return BINS
+    return max(cut, start + int(np.argmax(rise > min(1.5, (1 + rise.max()) / 2))))
 
 
 def _is_two_merged(shape: Shape, expected: Expectation) -> bool:

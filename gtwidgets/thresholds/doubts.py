@@ -24,7 +24,7 @@ _NUDGE = BINS / 40  # how far two people's cuts may differ
 _CROWD = 0.065  # the share of cells within a nudge of a cut, above which it runs through a crowd
 _BORNE_OUT = 0.45  # of `Agreement.explained`
 _FEW = 0.03
-_BEYOND_CHANCE = 4.0  # standard errors
+_BEYOND_CHANCE = 3.0  # standard errors
 
 
 def doubt(profile: Profile, cuts: Mapping[str, float], batches: Batches | None = None) -> str:
@@ -56,16 +56,17 @@ def _in_noise(profile: Profile, cuts: Mapping[str, float]) -> str:
 
 
 def _batch_cut_elsewhere(profile: Profile, places: np.ndarray, batches: Batches) -> str:
+    """Name the batches whose own gap lies elsewhere, and would make them more like the others."""
     density, unsuited = profile.density, []
-    shares = dict(zip(density.names, density.shares_above(places), strict=True))
-    for batch, names in batches.items() if len(batches) > 1 else ():
-        own = profile.among(names)
-        if own is None or not own.clear:
+    shares = density.shares_above(places)
+    for batch, names in batches.items():
+        own, inside = profile.among(names), np.isin(density.names, names)
+        if own is None or inside.all() or not own.clear:
             continue
-        now = own.density.mean(np.array([shares[name] for name in own.density.names]))
-        place = own.density.mean(places[np.isin(density.names, names)])
-        moved = abs(now - own.density.mean(own.density.shares_above(own.cut.place)))
-        if moved > _MISPLACED and own.shape.sag(place) < own.shape.sag(own.cut.place) / 2:
+        now, others = own.density.mean(shares[inside]), shares[~inside].mean()
+        right = own.density.mean(own.density.shares_above(own.cut.place))
+        on_a_hill = own.shape.sag(own.density.mean(places[inside])) < own.shape.sag(own.cut.place) / 2
+        if on_a_hill and _differ(now, right) and abs(right - others) < abs(now - others):
             unsuited.append(f"batch {batch} would be cut at {own.threshold:.4g}")
     return listing(unsuited, 4)
 
@@ -99,9 +100,9 @@ def _beside_the_gap(profile: Profile, places: np.ndarray) -> str:
     if not profile.clear or np.ptp(places) > _NUDGE:
         return ""
     place, gap = density.mean(places), profile.cut.place
-    moved = abs(density.mean(density.shares_above(places) - density.shares_above(gap)))
+    now, right = density.mean(density.shares_above(places)), density.mean(density.shares_above(gap))
     on_a_hill = shape.height[bin_at(place)] > 1.5 * shape.height[bin_at(gap)] and shape.sag(place) < 0.25
-    if moved > _MISPLACED and on_a_hill:
+    if on_a_hill and _differ(now, right):
         return f"it cuts through a population, and there is a gap at {profile.threshold:.4g}"
     return ""
 
@@ -140,6 +141,11 @@ def _side_unknown(profile: Profile, places: np.ndarray) -> str:
     if lone and not side_is_plain(shape, profile.expected):
         return "there is only one peak, which may be negative or positive"
     return ""
+
+
+def _differ(share: float, right: float) -> bool:
+    """Whether a share of positive cells is off by many cells, or by much of a small population."""
+    return abs(share - right) > max(min(_MISPLACED, min(right, 1 - right) / 3), 0.005)
 
 
 def _percent(share: float) -> str:

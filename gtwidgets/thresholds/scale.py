@@ -92,7 +92,11 @@ class Measurement:
         units = _units(panel, instrument)
         if units is not Units.FLUORESCENCE:
             return cls(units)
-        background = np.median([_noise(typical) or abs(quantile(typical, 0.25)) for typical in panel])
+        noises = [noise for noise in map(_noise, panel) if noise]
+        if 3 * len(noises) > len(panel):
+            return cls(units, 5 * float(np.median(noises)))
+        # With no values around zero, as from a logarithmic amplifier, the dimmest cells must serve.
+        background = np.median([abs(quantile(typical, 0.25)) for typical in panel])
         return cls(units, min(6 * float(background), max(1000, instrument.top / 1000)))
 
     def scale(self, typical: np.ndarray) -> Scale:
