@@ -17,22 +17,20 @@ Warps = dict[str, np.ndarray]
 
 _EDGES = np.arange(BINS + 1.0)
 _LEVELS = (np.arange(1000) + 0.5) / 1000
-_REACH = BINS / 32  # how far along the axis a batch's shift is taken to be steady
+_REACH = BINS / 24  # how far along the axis a batch's shift is taken to be steady
 _STIFFNESS = 0.02  # the overlap that a shift by the whole axis must gain
 
 
 def anchor_warps(anchors: Mapping[str, Density]) -> Warps:
     """The same cells were measured in each batch, so their quantiles match.
 
-    One quantile is unsure, above all in a gap, so the shift at a place is the mean of those nearby.
+    One quantile is unsure, above all in a gap, so the shift at a place is read off a line through those nearby.
     """
     quantiles = {batch: _quantiles(density) for batch, density in anchors.items()}
     common = np.mean(list(quantiles.values()), axis=0)
-    weights = np.exp(-np.abs(_EDGES[:, None] - common) / _REACH)
-    weights /= weights.sum(axis=1, keepdims=True)
-    return {
-        batch: np.maximum.accumulate(_EDGES + weights @ (own - common)) for batch, own in quantiles.items()
-    }
+    weights = _local_line(common)
+    shifts = {batch: weights @ (own - common) for batch, own in quantiles.items()}
+    return {batch: np.maximum.accumulate(_EDGES + shift) for batch, shift in shifts.items()}
 
 
 def landmark_warps(batches: Mapping[str, Density]) -> Warps:
@@ -77,6 +75,17 @@ def _overlaid(profile: Profile, warps: Warps, batches: Batches) -> Profile:
 def _quantiles(density: Density) -> np.ndarray:
     """The places of evenly spaced shares of the cells."""
     return np.interp(_LEVELS, (density.weights * density.cells) @ density.under, _EDGES)
+
+
+def _local_line(places: np.ndarray) -> np.ndarray:
+    """(edges, places): weights that give, at each edge, the height of a line fitted to what lies near it."""
+    # Beyond the outermost cells nothing is known, so the last shift holds.
+    offsets = places - _EDGES.clip(places[0], places[-1])[:, None]
+    weights = np.exp(-np.abs(offsets) / _REACH)
+    weights /= weights.sum(axis=1, keepdims=True)
+    mean = (weights * offsets).sum(axis=1, keepdims=True)
+    variance = (weights * (offsets - mean) ** 2).sum(axis=1, keepdims=True)
+    return weights * (1 - mean * (offsets - mean) / (variance + 1))
 
 
 def _best_warp(typical: Density, density: Density) -> np.ndarray:

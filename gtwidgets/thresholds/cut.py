@@ -102,8 +102,9 @@ def _foot_of_dim_cells(shape: Shape, valley: int) -> int | None:
     bright = 1 - shape.below[valley]
     if bright > _RARE or shape.density.scale.spike:
         return None
-    foot, strength = shape.shoulder(shape.peak, min(valley, round(shape.peak + 5 * shape.half_widths[1])))
-    return foot if strength and shape.below[valley] - shape.below[foot] > 2 * bright else None
+    foot, strength = shape.shoulder(shape.peak, (shape.peak + valley) // 2)
+    dim, brightest_dim = shape.below[valley] - shape.below[[foot, (foot + valley) // 2]]
+    return foot if strength and dim > bright and brightest_dim > bright / 5 else None
 
 
 def _best_shoulder(shape: Shape, expected: Expectation, agreement: Agreement | None) -> tuple[int, float]:
@@ -127,8 +128,10 @@ def _negative_under(shape: Shape, shoulder: int, expected: Expectation, agreemen
     if not _peak_is_positive(shape, expected):
         return False
     dark = shape.below[bin_at(float(shape.density.place(expected.bright)))]
-    another_kind = agreement is not None and agreement.explained[shoulder] > _PLAIN and not expected.common
-    return bool(shape.below[shoulder] <= 2 * dark or another_kind)
+    if expected.common:
+        return bool(dark >= shape.below[shoulder] / 2)
+    another_kind = agreement is not None and agreement.explained[shoulder] > _PLAIN
+    return bool(dark >= shape.below[shoulder] / 5 or another_kind)
 
 
 def _peak_is_positive(shape: Shape, expected: Expectation) -> bool:

@@ -115,11 +115,11 @@ class Density:
         inside = np.broadcast_to(np.clip(places, 0, BINS - 1e-9), len(self.names))
         rows, bins = np.arange(len(inside)), inside.astype(int)
         low, high = self.under[rows, bins], self.under[rows, bins + 1]
-        return 1 - low - (inside - bins) * (high - low)
+        return (1 - low - (inside - bins) * (high - low)).clip(0, 1)
 
     def mean(self, shares: np.ndarray) -> float:
         """The mean of a figure for each sample, in which small samples count for less."""
-        return float(shares @ (self.weights * self.cells))
+        return float(np.average(shares, weights=self.weights * self.cells))
 
     @lazy
     def _bell(self) -> np.ndarray:

@@ -66,7 +66,7 @@ def _batch_cut_elsewhere(profile: Profile, places: np.ndarray, batches: Batches)
         now, others = own.density.mean(shares[inside]), shares[~inside].mean()
         right = own.density.mean(own.density.shares_above(own.cut.place))
         on_a_hill = own.shape.sag(own.density.mean(places[inside])) < own.shape.sag(own.cut.place) / 2
-        if on_a_hill and _differ(now, right) and abs(right - others) < abs(now - others):
+        if on_a_hill and _differ(now, right) and _apart(right, others) < _apart(now, others):
             unsuited.append(f"batch {batch} would be cut at {own.threshold:.4g}")
     return listing(unsuited, 4)
 
@@ -146,6 +146,12 @@ def _side_unknown(profile: Profile, places: np.ndarray) -> str:
 def _differ(share: float, right: float) -> bool:
     """Whether a share of positive cells is off by many cells, or by much of a small population."""
     return abs(share - right) > max(min(_MISPLACED, min(right, 1 - right) / 3), 0.005)
+
+
+def _apart(share: float, other: float) -> float:
+    """How far two shares differ, on a scale that is fair to rare populations."""
+    first, second = np.arcsin(np.sqrt(np.clip([share, other], 0, 1)))
+    return float(abs(first - second))
 
 
 def _percent(share: float) -> str:

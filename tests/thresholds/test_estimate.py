@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from made_stains import percent_positive, stained, study_of, table_study
 
 import gtwidgets as gt
 from gtwidgets.samples.sample import Sample
@@ -17,16 +18,6 @@ HIPC_LABELS = {  # positive and negative populations; the activated ones were no
     "CCR7": ([2, 3, 7, 8], [1, 4, 6, 9]),
     "CD45RA": ([1, 2, 6, 7], [3, 4, 8, 9]),
 }
-
-
-def study_of(*rows, **sheet):
-    tubes = [Sample(f"s{n}", ArraySource(np.array([row]), (Channel("X"),))) for n, row in enumerate(rows)]
-    return gt.Study(tubes, pd.DataFrame(sheet) if sheet else None)
-
-
-def stained(rng, share, cells=20_000, bright=8000, noise=100):
-    positive = rng.random(cells) < share
-    return rng.normal(0, noise, cells) + positive * bright * rng.lognormal(0, 0.4, cells), positive
 
 
 def cut_of(values):
@@ -220,3 +211,96 @@ def test_the_melanoma_batches_need_their_own_cuts(shared):
     cuts = gt.estimate_thresholds(study, by="batch")
     assert cuts.loc["Data23", "160Gd_CD14"] < cuts.loc["Data29", "160Gd_CD14"]
     assert (cuts.max() / cuts.min() < 6).all()  # the same feature in both, though few markers have a valley
+
+
+def shares(study):
+    return percent_positive(study).mean()
+
+
+@pytest.fixture(scope="module")
+def bcr(shared):
+    return gt.read_study(shared / "data/bcr_xl", clean=False)
+
+
+def test_ion_counts_with_negative_values(bcr):
+    """From the files, and from a table that says nothing of the instrument."""
+    for study in (bcr, table_study(bcr.to_frame(bcr.markers))):
+        cuts, positive = study.thresholds.iloc[0], shares(study)
+        assert cuts.between(5, 30).all()
+        assert positive["CD45"] > 98 and 60 < positive["CD3"] < 73
+        assert all(1 <= estimate.noise <= 2 for estimate in study.estimates.values())
+
+
+def test_other_markers_show_how_far_negative_cells_reach(bcr):
+    """B cells are under a tenth of these cells, but a third have over 5 counts of CD20."""
+    alone = table_study(bcr.to_frame(["CD20"]))
+    assert shares(alone)["CD20"] > 20
+    assert shares(bcr)["CD20"] < 13
+
+
+def test_markers_inside_spectral_cd4_t_cells(shared):
+    study = gt.read_study(shared / "data/ics_spectral/FlowJoWSP_OpenedCopy.wsp", population="CD4+")
+    positive = shares(study)
+    assert (positive[["CD16", "CD8", "Vd2"]] < 2).all() and (positive[["CD3", "CD4", "CD45"]] > 98).all()
+    assert 1000 < study.thresholds["CD62L"].iloc[0] < 4000
+    assert (study.thresholds > 500).all(axis=None)
+
+
+@pytest.fixture(scope="module", params=["anchor_batches", "bcr_xl", "marrow_batches"])
+def transformed(request, shared):
+    """The study as read, and its cells on a display scale."""
+    study = gt.read_study(shared / "data" / request.param, clean=False)
+    cells = study.to_frame(study.markers).set_index("sample").groupby("sample", observed=True).head(3000)
+    return study, cells.astype(float) if study.transformed else np.arcsinh(cells.astype(float) / 5)
+
+
+def test_rescaling_transformed_values_moves_no_cell(transformed):
+    def positives(cells):
+        return cells > table_study(cells.reset_index()).thresholds.iloc[0]
+
+    _, cells = transformed
+    expected = positives(cells)
+    for rescaled in ((cells - cells.mean()) / cells.std(), cells * 250 + 40, cells / cells.max() - 3):
+        assert (positives(rescaled) != expected).sum().max() <= 2
+
+
+def test_transformed_values_are_cut_much_as_raw_ones(transformed):
+    study, cells = transformed
+    z_scored = table_study(((cells - cells.mean()) / cells.std()).reset_index())
+    assert (shares(z_scored) - shares(study)).abs().median() < 4
+
+
+def test_a_few_wild_values_move_no_cut(bcr, hipc):
+    for cells in (bcr.to_frame(bcr.markers)[::4], hipc[0][:3000]):
+        markers, spoilt = cells.columns.drop("sample"), cells.copy()
+        spoilt.loc[spoilt.index[::250], markers] = 1e9
+        spoilt.loc[spoilt.index[7::1000], markers] = -1e9
+        moved = shares(table_study(cells).with_thresholds(table_study(spoilt).thresholds.iloc[0]))
+        assert (moved - shares(table_study(cells))).abs().mean() < 1
+
+
+def test_a_lone_peak_takes_its_side_from_outside_the_pre_gate():
+    rng = np.random.default_rng(0)
+    kind = rng.random(20_000) < 0.4
+    means = {"A": kind, "With": kind, "Without": ~kind}
+    cells = pd.DataFrame({name: rng.normal(3.0 * own, 0.4) for name, own in means.items()})
+    inside = table_study(cells).within("A+")
+    assert shares(inside).to_dict() == pytest.approx({"With": 100, "Without": 0}, abs=1.5)
+    assert not inside.doubts()
+
+
+def test_two_populations_that_merge_are_still_parted():
+    values = np.random.default_rng(0).normal(np.repeat([1000, 1400], 10_000), 200)
+    estimate = cut_of(values)
+    assert estimate.threshold == pytest.approx(1200, abs=30)
+    assert "no gap" in estimate.doubt
+
+
+def test_other_valleys_and_the_noise_are_given():
+    rng = np.random.default_rng(0)
+    levels = np.repeat([0, 3000, 60_000], [10_000, 6000, 4000])
+    estimate = cut_of(rng.normal(0, 100, len(levels)) + levels * rng.lognormal(0, 0.3, len(levels)))
+    (other,) = estimate.valleys
+    assert 400 < estimate.threshold < 1200 and 8000 < other < 25_000
+    assert estimate.noise == pytest.approx(100, rel=0.1)
+    assert cut_of(rng.normal(np.repeat([1, 3], 5000), 0.3)).valleys == ()

@@ -20,7 +20,9 @@ def stained(rng, share, cells=20_000, bright=8000, noise=100):
 
 
 def table_study(cells, **options):
-    return gt.Study.from_frame(cells if "sample" in cells else cells.assign(sample="a"), clean=False, **options)
+    return gt.Study.from_frame(
+        cells if "sample" in cells else cells.assign(sample="a"), clean=False, **options
+    )
 
 
 def percent_positive(study, markers=None):
