@@ -17,7 +17,7 @@ Warps = dict[str, np.ndarray]
 
 _EDGES = np.arange(BINS + 1.0)
 _LEVELS = (np.arange(1000) + 0.5) / 1000
-_REACH = BINS / 24  # how far along the axis a batch's shift is taken to be steady
+_REACH = BINS / 24  # how far along the axis a shift is smoothed, for an anchor of 1,000 cells
 _STIFFNESS = 0.02  # the overlap that a shift by the whole axis must gain
 
 
@@ -28,7 +28,8 @@ def anchor_warps(anchors: Mapping[str, Density]) -> Warps:
     """
     quantiles = {batch: _quantiles(density) for batch, density in anchors.items()}
     common = np.mean(list(quantiles.values()), axis=0)
-    weights = _local_line(common)
+    fewest = min(density.cells.sum() for density in anchors.values())
+    weights = _local_line(common, _REACH * (1000 / fewest) ** (1 / 3))
     shifts = {batch: weights @ (own - common) for batch, own in quantiles.items()}
     return {batch: np.maximum.accumulate(_EDGES + shift) for batch, shift in shifts.items()}
 
@@ -77,11 +78,11 @@ def _quantiles(density: Density) -> np.ndarray:
     return np.interp(_LEVELS, (density.weights * density.cells) @ density.under, _EDGES)
 
 
-def _local_line(places: np.ndarray) -> np.ndarray:
+def _local_line(places: np.ndarray, reach: float) -> np.ndarray:
     """(edges, places): weights that give, at each edge, the height of a line fitted to what lies near it."""
     # Beyond the outermost cells nothing is known, so the last shift holds.
     offsets = places - _EDGES.clip(places[0], places[-1])[:, None]
-    weights = np.exp(-np.abs(offsets) / _REACH)
+    weights = np.exp(-np.abs(offsets) / reach)
     weights /= weights.sum(axis=1, keepdims=True)
     mean = (weights * offsets).sum(axis=1, keepdims=True)
     variance = (weights * (offsets - mean) ** 2).sum(axis=1, keepdims=True)

@@ -93,7 +93,7 @@ def test_the_saved_format_never_changes(study, tmp_path):
     ):
         two = gt.Study(study.tubes[:2], thresholds=given)
         path = gt.write_thresholds(two, tmp_path / "cuts.csv")
-        assert path.read_text() == text
+        assert path.read_text("utf-8-sig") == text
         assert gt.Study(two.tubes, thresholds=path).given == two.given
 
 
