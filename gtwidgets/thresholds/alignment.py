@@ -24,7 +24,7 @@ _STIFFNESS = 0.02  # the overlap that a shift by the whole axis must gain
 def anchor_warps(anchors: Mapping[str, Density]) -> Warps:
     """The same cells were measured in each batch, so their quantiles match.
 
-    One quantile is unsure, above all in a gap, so the shift at a place is read off a line through those nearby.
+    One quantile is unsure, above all in a gap, so each shift is read off a line through those nearby.
     """
     quantiles = {batch: _quantiles(density) for batch, density in anchors.items()}
     common = np.mean(list(quantiles.values()), axis=0)

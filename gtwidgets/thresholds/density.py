@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from gtwidgets.lazy import lazy
-from gtwidgets.thresholds.quantiles import FULL_WEIGHT_CELLS, span
+from gtwidgets.thresholds.quantiles import FULL_WEIGHT_CELLS, quantile, span
 from gtwidgets.thresholds.scale import Scale
 
 BINS = 256
@@ -36,6 +36,9 @@ class Density:
         low, high = span(positions)
         if scale.spike:  # so that the floor lies on the axis, however weak the marker
             high = max(high, 1.5 * float(scale.forward(np.array(scale.floor))))
+        high = (
+            max(high, low + 1e-9 * abs(low)) if high > low else low + 1
+        )  # bins must not be lost to rounding
         edges = np.linspace(low - _MARGIN * (high - low), high + _MARGIN * (high - low), BINS + 1)
         bounds = scale.back(edges)
         if scale.spike:
@@ -99,7 +102,8 @@ class Density:
         value, next_value = self.scale.back(self.edges[0] + step * np.array([place, place + 1]))
         # Any other rounding would move cells across the cut when the values are rescaled.
         fineness = (next_value - value) / (1 if self.scale.instrument_units else 1000)
-        return round(float(value), -int(np.floor(np.log10(fineness)))) + 0.0
+        digits = -int(np.floor(np.log10(max(fineness, np.spacing(abs(value))))))
+        return round(float(value), digits) + 0.0
 
     def places(self, cuts: Mapping[str, float]) -> np.ndarray:
         """Where each sample's cut lies."""
@@ -131,14 +135,21 @@ class Density:
 
 
 def _unclipped(values: Values, typical: np.ndarray, scale: Scale) -> tuple[np.ndarray, np.ndarray]:
-    """Where each sample's sorted values start and stop, without a small pile on either end of the range."""
+    """Where each sample's sorted values start and stop, without cells that were clipped to either end."""
     first, last, skip = typical[0], typical[-1], int(_PILE * len(typical))
     varied = typical[skip] < typical[-1 - skip]
-    low = first if varied and not scale.spike and typical[1] == first < typical[skip] else -np.inf
+    piled = varied and not scale.spike and typical[1] == first
+    low = first if piled and (first < typical[skip] or _runs_into_pile(typical)) else -np.inf
     high = last if varied and typical[-2] == last > typical[-1 - skip] else np.inf
     starts = [row.searchsorted(row.dtype.type(low), side="right") for row in values.values()]
     stops = [row.searchsorted(row.dtype.type(high)) for row in values.values()]
     return np.array(starts)[:, None], np.array(stops)[:, None]
+
+
+def _runs_into_pile(typical: np.ndarray) -> bool:
+    """Whether a population reaches down to the lowest value, so that the pile there is only its tail."""
+    rest = typical[typical > typical[0]] - typical[0]
+    return bool(np.mean(rest < quantile(rest, 0.5) / 4) > 0.05)
 
 
 def _step(ordered: np.ndarray) -> float:

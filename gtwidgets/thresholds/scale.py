@@ -44,7 +44,9 @@ class Instrument:
     def of(cls, sample: Sample, channels: Sequence[str], transformed: bool) -> "Instrument":
         name = sample.source.keywords.get("$CYT", "")
         metals = sum(map(is_mass, channels)) > len(channels) / 2
-        mass = metals or bool(re.search("cytof|helios|dvs|fluidigm", name, re.IGNORECASE))
+        mass = metals or bool(
+            re.search(r"cytof(?!l)|helios|dvs|fluidigm", name, re.IGNORECASE)
+        )  # not CytoFLEX
         tops = [channel.top or 0.0 for channel in sample.source.channels if channel.name in channels]
         return cls(transformed, bool(name), mass, sample.spillover is not None, min(tops, default=0.0))
 
@@ -96,7 +98,7 @@ class Measurement:
         if 3 * len(noises) > len(panel):
             return cls(units, 5 * float(np.median(noises)))
         # With no values around zero, as from a logarithmic amplifier, the dimmest cells must serve.
-        background = np.median([abs(quantile(typical, 0.25)) for typical in panel])
+        background = np.median([abs(quantile(typical[typical > typical[0]], 0.25)) for typical in panel])
         return cls(units, min(6 * float(background), max(1000, instrument.top / 1000)))
 
     def scale(self, typical: np.ndarray) -> Scale:
@@ -180,20 +182,37 @@ def _has_spike(typical: np.ndarray) -> bool:
 
 
 def _count_scale(typical: np.ndarray) -> Scale:
+    # Where a background was subtracted, its noise reaches as far above zero as below.
+    floor = min(max(_ION_FLOOR, -quantile(typical, 0.005)), 3 * _ION_FLOOR)
     # A background that peaks above the floor leaves few cells without any ion.
-    bright = _ION_FLOOR if share_between(typical, -np.inf, 0) > 0.03 else 4 * _ION_FLOOR
-    return Scale(5.0, noise=_ION_NOISE, floor=_ION_FLOOR, bright=bright, spike=True)
+    bright = floor if share_between(typical, -np.inf, 0) > 0.03 else 4 * _ION_FLOOR
+    return Scale(5.0, noise=_ION_NOISE, floor=floor, bright=bright, spike=True)
 
 
 def _transformed_count_scale(typical: np.ndarray) -> Scale:
     low, top = span(typical)
-    middle, width = densest(typical, 0.03)
-    if width < 0.002 * (top - low) and middle < low + 0.6 * (top - low):
-        low = middle
-    elif not _has_cliff(typical, 0.005):
+    spike = _spike(typical)
+    if spike is None and not _has_cliff(typical, 0.005):
         return Scale()
+    low = low if spike is None else spike
     reach = _FLOOR_PLACE * (top - low)
-    return Scale(zero=low, noise=low + reach * _ION_NOISE / _ION_FLOOR, floor=low + reach, spike=True)
+    floor = low + np.clip(low - quantile(typical, 0.005), reach, 2 * reach)
+    return Scale(zero=low, noise=low + reach * _ION_NOISE / _ION_FLOOR, floor=floor, spike=True)
+
+
+def _spike(typical: np.ndarray) -> float | None:
+    """The middle of a sharp peak in the lower half of the range, if there is one."""
+    low, top = span(typical)
+    lower = typical[typical <= (low + top) / 2]
+    if len(lower) < 0.03 * len(typical) + 2:
+        return None
+    middle, _ = densest(lower, 0.03 * len(typical) / len(lower))
+    step = (top - low) / 50
+    on_it = share_between(typical, middle - step / 2, middle + step / 2)
+    below, above = (
+        share_between(typical, middle + at * step, middle + (at + 1) * step) for at in (-3.5, 2.5)
+    )
+    return middle if on_it > 1.5 * max(below, above) else None
 
 
 def _rescaled_scale(typical: np.ndarray) -> Scale:

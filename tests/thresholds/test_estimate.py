@@ -304,3 +304,12 @@ def test_other_valleys_and_the_noise_are_given():
     assert 400 < estimate.threshold < 1200 and 8000 < other < 25_000
     assert estimate.noise == pytest.approx(100, rel=0.1)
     assert cut_of(rng.normal(np.repeat([1, 3], 5000), 0.3)).valleys == ()
+
+
+@pytest.mark.parametrize(
+    ("file", "marker"), [("beckman_cytoflex", "PB450-A"), ("bd_canto_fcs2_log", "APC-A")], ids=str
+)
+def test_one_dim_population_is_negative_on_other_instruments(shared, file, marker):
+    """A CytoFLEX is no CyTOF, and cells piled on the axis are no population of their own."""
+    study = gt.read_study([shared / f"fcs/{file}.fcs"], clean=False)
+    assert shares(study)[marker] < 10
