@@ -10,6 +10,7 @@ from flowkit_oracle import assert_same_cells, gatingml_masks, workspace_masks
 from raw_events import flow_events, mass_events, study_of
 
 import gtwidgets as gt
+from gtwidgets.cli import main
 from gtwidgets.gates.axes import Arcsinh, Linear
 from gtwidgets.interchange.drawing import drawn_polygon
 
@@ -152,3 +153,17 @@ def test_the_sort_sheet_shows_every_gate_but_that_on_time(study, tmp_path):
     page = gt.export("CD3>1000", study, tmp_path / "sheet.html")[0].read_text()
     assert all(name in page for name in ("On scale", "Not debris", "Singlets", "Live", "no use on a sorter"))
     assert "Steady flow" not in page and "<b>5</b> levels" in page
+
+
+def test_another_cohort_is_cleaned_as_the_training_one_was(study, folder):
+    raw = gt.read_study(folder, clean=False, compensation="none").select(group="b")
+    assert steps(raw.cleaned_but_for(study.without_cleaning("dead").steps_undone)) == EVERY_STEP[:-1]
+    assert steps(study.cleaned_but_for(raw.steps_undone)) == []
+
+
+@pytest.mark.parametrize("option", [[], ["--no-clean"]])
+def test_the_command_line_cleans_as_python_does(study, folder, tmp_path, capsys, option):
+    with pytest.raises(SystemExit) as ended:
+        main(["run", str(folder), "--case=a", "--control=b", "--depth=1", f"--out={tmp_path}", *option])
+    assert not ended.value.code
+    assert f"{20_000 if option else study.n_cells.sum():,} cells" in capsys.readouterr().out
