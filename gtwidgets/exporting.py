@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pandas as pd
 
@@ -23,14 +23,16 @@ from gtwidgets.evidence.finding import Finding
 from gtwidgets.files import PathLike
 from gtwidgets.files.replacing import Delivery
 from gtwidgets.files.scratch import files_in, scratch_folder
-from gtwidgets.gatingtree.result import Result
 from gtwidgets.interchange.chosen import choose
 from gtwidgets.interchange.copies import opened_by_others
 from gtwidgets.study.study import GateLike, Study
 
+if TYPE_CHECKING:
+    from gtwidgets.gatingtree.result import Result
+
 ENTRY_POINT = "gtwidgets.exporters"
 _FIRST = ("wsp", "xml", "html", "csv")
-Gates: TypeAlias = GateLike | Finding | Iterable[GateLike | Finding] | pd.DataFrame | Result
+Gates: TypeAlias = "GateLike | Finding | Iterable[GateLike | Finding] | pd.DataFrame | Result"
 
 
 @dataclass(frozen=True)

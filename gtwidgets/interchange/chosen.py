@@ -7,7 +7,6 @@ import pandas as pd
 
 from gtwidgets.evidence.finding import Finding
 from gtwidgets.gates import Box, Gate
-from gtwidgets.gatingtree.result import Result
 from gtwidgets.study.study import Study
 
 
@@ -20,7 +19,7 @@ class Chosen(NamedTuple):
 
 def choose(given: Any, study: Study) -> Chosen:
     """From gates or their text, findings, a result, or a table with a "gate" column and maybe a "parent"."""
-    if isinstance(given, Result):
+    if callable(getattr(type(given), "findings", None)):  # a Result, whose module would load numba
         given = given.findings()
     samples = given.attrs.get("samples") if isinstance(given, pd.DataFrame | pd.Series) else None
     if isinstance(given, pd.DataFrame) and "gate" in given:

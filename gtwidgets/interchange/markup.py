@@ -5,8 +5,10 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from pathlib import Path
 
+from lxml import etree
+
 from gtwidgets.interchange.signature import MARKUP_ENDING
-from gtwidgets.interchange.xml import NAMESPACES
+from gtwidgets.interchange.xml import NAMESPACES, Element
 
 _XSD = "http://www.isac-net.org/std/Gating-ML/v2.0/gating"
 _SCHEMAS = {"gating": "Gating-ML", "transforms": "Transformations", "data-type": "DataTypes"}
@@ -44,5 +46,13 @@ def vertex_tags(points: Iterable[Iterable[float]], name: str = "gating:vertex") 
     return "".join(f"<{name}>{''.join(coordinate(float(x)) for x in point)}</{name}>\n" for point in points)
 
 
-def write_markup(path: Path, root: str) -> None:
-    path.write_bytes(f'<?xml version="1.0" encoding="UTF-8"?>\n{root}'.encode() + MARKUP_ENDING)
+def parse_fragment(markup: str) -> Element:
+    """One element that uses the root's namespaces."""
+    return etree.fromstring(tag("root", ROOT_ATTRIBUTES, markup))[0]
+
+
+def write_markup(path: Path, parts: Iterable[str]) -> None:
+    with path.open("wb") as file:
+        file.write(b'<?xml version="1.0" encoding="UTF-8"?>\n')
+        file.writelines(part.encode() for part in parts)
+        file.write(MARKUP_ENDING)

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import astuple, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -80,6 +81,7 @@ def new_cuts(hierarchy: Hierarchy, sample: str) -> dict[Dimension, np.ndarray]:
     return cuts_in(replace(hierarchy, levels=tuple(levels)), sample)
 
 
+@lru_cache(maxsize=4096)
 def axis_tag(name: str, axis: Axis, unit: float) -> str:
     """``unit`` is what the parameter's values are multiplied by on a linear axis."""
     parameter = tag("data-type:parameter", {"data-type:name": name})

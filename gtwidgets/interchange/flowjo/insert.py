@@ -26,7 +26,7 @@ from gtwidgets.interchange.flowjo.sample import WorkspaceSample
 from gtwidgets.interchange.flowjo.widening import off_axis, widen
 from gtwidgets.interchange.flowjo.workspace import Workspace, read_workspace
 from gtwidgets.interchange.hierarchy import Hierarchy, Level, numbered, plan
-from gtwidgets.interchange.markup import ROOT_ATTRIBUTES, tag
+from gtwidgets.interchange.markup import parse_fragment
 from gtwidgets.interchange.populations import Boolean
 from gtwidgets.interchange.recount import recount
 from gtwidgets.interchange.signature import MARKUP_ENDING, is_signed
@@ -194,7 +194,7 @@ def _add(level: Level, branches: Sequence[_Branch]) -> None:
         members = ["/".join(branch.places[member][1]) for member in level.members]
         parent_id = next((gate.get(f"{GATING}id", "") for gate in parent.iterfind("Gate")), "")
         markup = branch.nodes.node(level, level.name, members, f"ID{next(branch.nodes.ids)}", parent_id)
-        drafts.append((parent, _below(parent), etree.fromstring(tag("new", ROOT_ATTRIBUTES, markup))[0]))
+        drafts.append((parent, _below(parent), parse_fragment(markup)))
 
     def free(name: str) -> bool:
         return all(

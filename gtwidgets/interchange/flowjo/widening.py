@@ -3,15 +3,13 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from lxml import etree
-
 from gtwidgets.gates import Dimension
 from gtwidgets.gates.axes import Axis
 from gtwidgets.gates.shapes import Rectangle, Shape
 from gtwidgets.interchange.bounds import Bounds, Extent, unwrap
 from gtwidgets.interchange.flowjo.axes import axis_tag, drawn_axes, new_cuts
 from gtwidgets.interchange.flowjo.sample import WorkspaceSample
-from gtwidgets.interchange.markup import ROOT_ATTRIBUTES, tag
+from gtwidgets.interchange.markup import parse_fragment
 
 
 def off_axis(bounds: Bounds, sample: str, axes: Mapping[Dimension, Axis]) -> list[Dimension]:
@@ -29,9 +27,7 @@ def widen(entry: WorkspaceSample, parameter: str, wider: Axis, bounds: Bounds, s
     if any(d.channel == dimension.channel for d in ours) or not _are_unchanged(theirs, dimension, wider):
         return False
     old = entry.axis_element(parameter)
-    new = etree.fromstring(
-        tag("new", ROOT_ATTRIBUTES, axis_tag(parameter, wider, entry.axis(parameter).gain))
-    )[0]
+    new = parse_fragment(axis_tag(parameter, wider, entry.axis(parameter).gain))
     new.tail = old.tail
     old.getparent().replace(old, new)  # type: ignore[union-attr]
     return True

@@ -5,9 +5,8 @@ import os
 import uuid
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from functools import cache
+from collections.abc import Hashable, Iterator, Sequence
+from functools import cache, lru_cache
 from pathlib import Path
 
 from gtwidgets.errors import GatingError, GatingWarning, remedy
@@ -30,14 +29,15 @@ from gtwidgets.interchange.flowjo.insert import insert_gates
 from gtwidgets.interchange.flowjo.links import full_link, relative_link
 from gtwidgets.interchange.flowjo.nodes import NODE, TEXT_TRAITS, NodeWriter, graph, obstacle
 from gtwidgets.interchange.flowjo.ratios import ratios_as_channels
-from gtwidgets.interchange.flowjo.workspace import ALL_SAMPLES, read_workspace
+from gtwidgets.interchange.flowjo.sample import WorkspaceSample
+from gtwidgets.interchange.flowjo.workspace import ALL_SAMPLES
 from gtwidgets.interchange.hierarchy import Hierarchy, plan
-from gtwidgets.interchange.markup import ROOT_ATTRIBUTES, tag, write_markup
+from gtwidgets.interchange.markup import ROOT_ATTRIBUTES, parse_fragment, tag, write_markup
 from gtwidgets.interchange.recount import recount
 from gtwidgets.reading.fcs.source import FcsSource
 from gtwidgets.samples.sample import Sample
 from gtwidgets.study.study import Study
-from gtwidgets.tasks import run_tasks
+from gtwidgets.tasks import stream_tasks
 
 _PREFIX = "Comp-"
 _RATIO_NOTE = (
@@ -77,16 +77,21 @@ def write_workspace(
     copies = write_copies(copied, study, path, bounds)
     files = [copies.get(sample.name, sample) for sample in samples]
     check_linked(file.source for file in files)
-    write_markup(path, _document(study, files, _links(files, path, portable, copies), bounds))
-    entries = read_workspace(path).entries
+    document = _Document(study, files, _links(files, path, portable, copies), bounds)
+    matrices: dict[Hashable, Spillover | None] = {}
 
-    def check(n: int) -> None:
-        populations = replace(entries[n], source=files[n].source).populations
-        recount(
-            hierarchy, samples[n], files[n], {level: populations[repr(level)] for level in hierarchy.levels}
-        )
+    def checked(n: int) -> str:
+        """A sample's markup, once it has been read back. A whole workspace would take ten times its size."""
+        markup = document.sample(n)
+        populations = WorkspaceSample(parse_fragment(markup), files[n].source, matrices).populations
+        read = {level: populations[repr(level)] for level in hierarchy.levels}
+        recount(hierarchy, samples[n], files[n], read)
+        return markup
 
-    run_tasks(check, range(len(samples)), "Recounting")
+    opening, closing = document.frame()
+    write_markup(
+        path, itertools.chain([opening], stream_tasks(checked, range(len(files)), "Writing"), [closing])
+    )
     for caution in flowjo_cautions(hierarchy, samples[0].name):
         warnings.warn(caution, GatingWarning, stacklevel=3)
 
@@ -153,30 +158,45 @@ def _links(files: Sequence[Sample], path: Path, portable: bool, copies: dict[str
     return links
 
 
-def _document(study: Study, files: Sequence[Sample], links: Sequence[str], bounds: Bounds) -> str:
-    matrices = dict.fromkeys(file.spillover for file in files if file.spillover)
-    markup = {matrix: _matrix(matrix, n) for n, matrix in enumerate(matrices, 1)}
-    axes, ids = fitted_axes(study, bounds), itertools.count(1)
-    uses = Counter(file.source.path.name for file in files)  # type: ignore[union-attr]
-    groups: dict[str, list[int]] = defaultdict(list, {ALL_SAMPLES: list(range(1, len(files) + 1))})
-    labels = study.sheet["group"].dropna() if "group" in study.sheet else {}
-    entries = []
-    for number, (file, link) in enumerate(zip(files, links, strict=True), 1):
-        name = file.source.path.name  # type: ignore[union-attr]
-        parts = _sample(study, file, name if uses[name] == 1 else file.name, number, bounds, axes, ids)
-        data_set = tag("DataSet", {"uri": link, "sampleID": number})
-        entries.append(tag("Sample", None, "\n", data_set, markup.get(file.spillover, ""), *parts))  # type: ignore[arg-type]
-        if (group := str(labels.get(file.name, ALL_SAMPLES))) != ALL_SAMPLES:
-            groups[group].append(number)
-    return tag(
-        "Workspace",
-        _WORKSPACE,
-        TEXT_TRAITS.format(11, ""),
-        tag("Columns", None, _COLUMNS),
-        tag("Matrices", None, *markup.values()),
-        tag("Groups", None, *map(_group, groups, groups.values())),
-        tag("SampleList", None, *entries),
-    )
+class _Document:
+    """A workspace's markup, a sample at a time."""
+
+    def __init__(self, study: Study, files: Sequence[Sample], links: Sequence[str], bounds: Bounds) -> None:
+        self._study, self._files, self._links, self._bounds = study, files, links, bounds
+        matrices = dict.fromkeys(file.spillover for file in files if file.spillover)
+        self._matrices = {matrix: _matrix(matrix, n) for n, matrix in enumerate(matrices, 1)}
+        self._axes = fitted_axes(study, bounds)
+        names = [file.source.path.name for file in files]  # type: ignore[union-attr]
+        uses = Counter(names)
+        self._names = [
+            name if uses[name] == 1 else file.name for name, file in zip(names, files, strict=True)
+        ]
+
+    def frame(self) -> tuple[str, str]:
+        """What comes before the samples, and after them."""
+        groups: dict[str, list[int]] = defaultdict(list, {ALL_SAMPLES: list(range(1, len(self._files) + 1))})
+        labels = self._study.sheet["group"].dropna() if "group" in self._study.sheet else {}
+        for number, file in enumerate(self._files, 1):
+            if (group := str(labels.get(file.name, ALL_SAMPLES))) != ALL_SAMPLES:
+                groups[group].append(number)
+        whole = tag(
+            "Workspace",
+            _WORKSPACE,
+            TEXT_TRAITS.format(11, ""),
+            tag("Columns", None, _COLUMNS),
+            tag("Matrices", None, *self._matrices.values()),
+            tag("Groups", None, *map(_group, groups, groups.values())),
+            tag("SampleList", None, ""),
+        )
+        samples = whole.rindex("</SampleList>")
+        return whole[:samples], whole[samples:]
+
+    def sample(self, n: int) -> str:
+        file, ids = self._files[n], itertools.count(n * len(self._bounds.hierarchy.levels) + 1)
+        data_set = tag("DataSet", {"uri": self._links[n], "sampleID": n + 1})
+        matrix = self._matrices[file.spillover] if file.spillover else ""
+        parts = _sample(self._study, file, self._names[n], n + 1, self._bounds, self._axes, ids)
+        return tag("Sample", None, "\n", data_set, matrix, *parts)
 
 
 def _sample(
@@ -209,9 +229,14 @@ def _sample(
     attributes = {"name": name, **NODE, "annotation": note, "count": file.source.n_events, "sampleID": number}
     return [
         tag("Transformations", None, *(axis_tag(key, axis, unit(key)) for key, axis in axes.items())),
-        tag("Keywords", None, *(tag("Keyword", {"name": key, "value": v}) for key, v in keywords.items())),
+        tag("Keywords", None, *itertools.starmap(_keyword, keywords.items())),
         tag("SampleNode", attributes, nodes.graph(top[0]), nodes.tree(top)),
     ]
+
+
+@lru_cache(maxsize=4096)
+def _keyword(name: str, value: str) -> str:
+    return tag("Keyword", {"name": name, "value": value})
 
 
 def _axes(file: Sample, bounds: Bounds, fitted: dict[str, Axis]) -> dict[str, Axis]:

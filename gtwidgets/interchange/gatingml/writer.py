@@ -61,7 +61,7 @@ def write_gatingml(gates: Sequence[Gate], study: Study, path: Path) -> None:
         versions = _grouped(batch, lambda sample: document([sample]).body())
         branches = [document(version, n if versions[1:] else 0) for n, version in enumerate(versions, 1)]
         write_markup(
-            file, tag("gating:Gating-ML", ROOT_ATTRIBUTES, "\n", info, *(b.body() for b in branches))
+            file, [tag("gating:Gating-ML", ROOT_ATTRIBUTES, "\n", info, *(b.body() for b in branches))]
         )
         read = cache(partial(read_gatingml, file))
         for branch, version in zip(branches, versions, strict=True):
