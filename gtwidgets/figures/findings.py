@@ -18,9 +18,10 @@ from gtwidgets.outcomes.groups import CASE
 from gtwidgets.views.bins import Bins
 from gtwidgets.views.labels import Labels, p_text, percent_text, stars
 from gtwidgets.views.strategy import box_outlines, scatter_channels
-from gtwidgets.views.style import CASE_COLOUR, CONTROL_COLOUR
+from gtwidgets.views.style import CASE_COLOUR, CONTROL_COLOUR, MUTED
 
-_SIDE, _VIOLINS, _COLUMNS = 116, 138, 4
+_VIOLINS = 136
+_SIDES = {3: 150, 4: 112}  # of a plot, for so many in a row across a page
 
 
 def compared_bins(tree: GatingTree) -> Bins:
@@ -53,27 +54,27 @@ def finding_picture(result: Result[GatingTree], finding: Finding, bins: Bins) ->
     counts = tree.counted.count(gates)
     percents = 100 * counts[1:] / np.where(counts[:-1] > 0, counts[:-1], np.nan)
 
-    plots = [violin_plot(result, Share.of(finding), ["Each sample"], [], (_VIOLINS, _SIDE))]
-    for n, step in enumerate(steps):
-        title, markers = (
-            wrapped(label(gates[n]), _SIDE + 8, 11, bold=True, most=2),
-            _markers(bins, step, gates[n]),
-        )
-        if n < len(steps) - 1:
-            plot = _cut_plot(bins, markers, step, bins.density(*markers, gates[n])[0])
-            plots.append(replace(plot, title=title, notes=[f"Both groups: {_mean_text(percents[n])}"]))
-            continue
-        groups = [str(tree.control), str(tree.case)]
-        for side, density in enumerate(bins.density(*markers, gates[n], groups)):
-            mean = _mean_text(percents[n, (tree.labels == CASE) == side])
-            notes, colour = (
-                [f"{shortened(groups[side], _SIDE - 36)}: {mean}"],
-                (CONTROL_COLOUR, CASE_COLOUR)[side],
-            )
-            plots.append(
-                replace(_cut_plot(bins, markers, step, density), title=title, notes=notes, note_colour=colour)
-            )
-    return Picture(plots, columns=_COLUMNS if len(plots) <= _COLUMNS else 3, spacing=6)
+    columns = 4 if len(steps) == 2 else 3
+    side, groups = _SIDES[columns], {str(tree.control): CONTROL_COLOUR, str(tree.case): CASE_COLOUR}
+
+    def plot(step: int, density: np.ndarray, note: str, colour: str) -> Plot:
+        title = wrapped(label(gates[step]), side + 8, 11, bold=True, most=2)
+        drawn = _cut_plot(bins, markers[step], steps[step], density, side)
+        return replace(drawn, title=title, notes=[note], note_colour=colour)
+
+    markers = [_markers(bins, step, parent) for step, parent in zip(steps, gates, strict=False)]
+    plots = [violin_plot(result, Share.of(finding), ["Each sample"], [], (_VIOLINS, side))]
+    *earlier, last = range(len(steps))
+    for step in earlier:
+        (density,) = bins.density(*markers[step], gates[step])
+        plots.append(plot(step, density, f"Both groups: {_mean_text(percents[step])}", MUTED))
+    densities = bins.density(*markers[last], gates[last], list(groups))
+    for in_case, (group, colour) in enumerate(groups.items()):
+        mean = _mean_text(percents[last, (tree.labels == CASE) == in_case])
+        plots.append(plot(last, densities[in_case], f"{shortened(group, side - 36)}: {mean}", colour))
+    if (len(plots) - 1) % columns:  # beside its neighbour, whose y axis is the same
+        plots[-1] = replace(plots[-1], y=replace(plots[-1].y, title=""))
+    return Picture(plots, columns=columns, spacing=10)
 
 
 def _steps(cuts: Sequence[Condition]) -> list[list[Condition]]:
@@ -91,15 +92,17 @@ def _markers(bins: Bins, step: list[Condition], parent: Box) -> tuple[str, str]:
     return x, y
 
 
-def _cut_plot(bins: Bins, markers: tuple[str, str], step: list[Condition], density: np.ndarray) -> Plot:
+def _cut_plot(
+    bins: Bins, markers: tuple[str, str], step: list[Condition], density: np.ndarray, side: float
+) -> Plot:
     study, label, axes = bins.study, Labels(bins.study), tuple(bins.axes[name] for name in markers)
     dimensions = tuple(study.panel.find(name).dimension for name in markers)
     outlines = box_outlines(Box(tuple(step)), dimensions, axes, study.names)
     x, y = (
-        channel_scale(axis, shortened(label(name), _SIDE, 11), _SIDE, vertical)
+        channel_scale(axis, shortened(label(name), side, 11), side, vertical)
         for axis, name, vertical in zip(axes, markers, (False, True), strict=True)
     )
-    return Plot(x, y, _SIDE, _SIDE, [density_mark(density), outline_mark(outlines, tinted=True)], framed=True)
+    return Plot(x, y, side, side, [density_mark(density), outline_mark(outlines, tinted=True)], framed=True)
 
 
 def _mean_text(percents: np.ndarray) -> str:

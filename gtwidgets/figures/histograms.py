@@ -14,7 +14,7 @@ from gtwidgets.views.bins import Bins, curves
 from gtwidgets.views.labels import Labels, range_text
 from gtwidgets.views.style import MUTED
 
-_WIDTH, _HEIGHT = 154, 74
+_WIDTH, _HEIGHT = 148, 74
 _ALL = Box()
 
 
@@ -66,7 +66,7 @@ def histograms_picture(
             axis, title[0] if len(channels) == 1 and key else "", _WIDTH
         )  # a user may retitle it
         plots.append(Plot(x, HEIGHTS, _WIDTH, _HEIGHT, marks, title, notes))
-    return Picture(plots, "" if gate == _ALL else f"Inside {label(gate)}", columns=columns)
+    return Picture(plots, "" if gate == _ALL else f"Inside {label(gate)}", columns=columns, spacing=2)
 
 
 def _curves(

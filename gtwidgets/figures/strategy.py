@@ -24,6 +24,7 @@ def strategy_picture(
     colours: Mapping[str, str],
     label: Labels,
     columns: int,
+    side: float = _SIDE,
 ) -> Picture:
     """The stages from left to right, once for each group of samples. A group named "" is all of them."""
     bands = []
@@ -31,14 +32,14 @@ def strategy_picture(
         band, plots = stages[start : start + columns], []
         for group, samples in groups.items():
             for stage, following in zip(band, [*band[1:], None], strict=True):
-                plot = stage_plot(stage, samples, label)
+                plot = stage_plot(stage, samples, label, side)
                 if following and following.level.parent is stage.level:
                     plot = replace(
                         plot, marks=[*plot.marks, texts(1, 0.5, "→", MUTED, size=13, offset=(5, 0))]
                     )
                 share = f"{percent_text(stage.mean_percent(samples))} of parent"
                 note = f"{shortened(group, 80)}: {share}" if group else share
-                title = wrapped(label(stage.level.name), _SIDE + 15, 11, bold=True, most=2)
+                title = wrapped(label(stage.level.name), side + 15, 11, bold=True, most=2)
                 plots.append(replace(plot, title=title, notes=[note], note_colour=colours.get(group, MUTED)))
         bands.append(Picture(plots, columns=len(band), spacing=8))
     return bands[0] if len(bands) == 1 else Picture(bands)

@@ -26,6 +26,7 @@ from gtwidgets.views.tree_layout import TreeLayout, case_percents, delta_boxes, 
 
 _LANE, _ELBOW, _GAP = 25, 18, 20  # pixels between tips, from a node to its fork, and around a label
 _LARGEST, _SMALLEST = 440, 30  # the areas of nodes
+_WIDEST_LABEL = 300
 _EDGE_COLOUR = "#b4bcc6"
 _SCORES = ("enrichment", "entropy")
 _HALF_BOX = 0.34
@@ -41,11 +42,11 @@ def tree_picture(
     layout, label = tree_layout(tree, rows), Labels(tree.study)
     nodes = tree.describe(layout.rows)[["gate", *_SCORES]].assign(x=layout.depths, y=layout.lanes)
     nodes["gate"], nodes["percent"] = nodes["gate"].map(label), case_percents(tree, tree.paths(layout.rows))
-    depth, root_room = max(1, int(layout.depths.max())), text_width("All cells") + 14
-    widest = (room - root_room) / depth - _ELBOW - _GAP
-    names = np.array(["All cells", *_node_labels(tree, layout, nodes["percent"].tolist(), numbers, widest)])
     numbered, hollow = np.isin(layout.rows, list(numbers)), layout.connectors
-    step = max(map(text_width, names, [10] * len(names), numbered.tolist())) + _ELBOW + _GAP
+    depth, root_room = max(1, int(layout.depths.max())), text_width("All cells") + 14
+    widest = min((room - root_room) / depth - _ELBOW - _GAP, _WIDEST_LABEL)
+    above, below = _node_labels(tree, layout, nodes["percent"].tolist(), numbers, widest)
+    step = max(text_width(line, bold=True) for line in (*above, *below)) + _ELBOW + _GAP
 
     top = max(float(nodes["enrichment"][~hollow].max()), 0.01) if (~hollow).any() else 1
     areas = Areas("enrichment", top, _SMALLEST, _LARGEST, ["Enrichment", "(log2 ratio)"])
@@ -63,17 +64,12 @@ def tree_picture(
         (~numbered & ~hollow, INK, False),
         (~numbered & hollow, MUTED, False),
     ):
-        marks.append(
-            texts(
-                layout.depths[own],
-                layout.lanes[own],
-                names[own],
-                colour,
-                bold=bold,
-                align="right",
-                offset=(-13, -7),
-            )
-        )
+        for lines, down in ((above, -7), (below, 7)):
+            if (shown := own & (lines != "")).any():
+                place = layout.depths[shown], layout.lanes[shown]
+                marks.append(
+                    texts(*place, lines[shown], colour, bold=bold, align="right", offset=(-13, down))
+                )
 
     lanes = layout.lanes.max()
     x, y = Scale("depth", -root_room / step, depth + 12 / step), Scale("lane", lanes + 0.5, -0.7)
@@ -88,14 +84,18 @@ def tree_picture(
 
 def _node_labels(
     tree: GatingTree, layout: TreeLayout, percents: list[float], numbers: Mapping[int, int], widest: float
-) -> list[str]:
-    label, found = Labels(tree.study), []
-    for row, percent in zip(layout.rows[1:].tolist(), percents[1:], strict=True):
-        before, after = f"#{numbers[row]} " if row in numbers else "", f" ({percent_text(percent)})"
-        room = min(widest, 300) - text_width(before + after, bold=True)
-        state = label(tree.counted.states[tree.table["state"][row]])
-        found.append(before + shortened(state, max(room, 30), bold=True) + after)
-    return found
+) -> tuple[np.ndarray, np.ndarray]:
+    """What stands above each node's line, and below it. Only a tight fit needs the second."""
+    label, rows = Labels(tree.study), layout.rows[1:].tolist()
+    states = [label(tree.counted.states[tree.table["state"][row]]) for row in rows]
+    ranks = [f"#{numbers[row]} " if row in numbers else "" for row in rows]
+    shares = list(map(percent_text, percents[1:]))
+    above = [f"{rank}{state} ({share})" for rank, state, share in zip(ranks, states, shares, strict=True)]
+    below = [""] * len(rows)
+    if any(text_width(line, bold=True) > widest for line in above):
+        above = [shortened(state, widest, bold=True) for state in states]
+        below = [rank + share for rank, share in zip(ranks, shares, strict=True)]
+    return np.array(["All cells", *above]), np.array(["", *below])
 
 
 def _edges(layout: TreeLayout, elbow: float) -> Mark:

@@ -26,7 +26,7 @@ OVERLAP_COLOURS = ("#f7fbff", "#9ecae1", "#3182bd", "#08306b")
 INK, MUTED, FAINT, PAPER = "#1f2933", "#66727f", "#d5dae0", "#ffffff"
 GRID = "#eef0f3"
 SMALLEST_TYPE = 9.5  # pixels, which print at just over 7 points
-PAGE_WIDTH, PAGE_HEIGHT = 690, 900  # the pixels that a figure may take on A4 or Letter, below a heading
+PAGE_WIDTH = 690  # the pixels between the margins of A4
 FONT = "Helvetica, Arial, 'Liberation Sans', sans-serif"
 _CONTROL_NAME = re.compile(
     r"(?i)(?<![a-z])(?:controls?|ctrl?|ctl|mock|sham|vehicle|dmso|pbs|placebo|healthy|hc|hd|wt|wild.?type|na[iï]ve"

@@ -41,7 +41,8 @@ class TreeLayout:
 def finding_numbers(tree: GatingTree, findings: Sequence[Gate]) -> dict[int, int]:
     """The rows of those findings that are nodes, each with its place in the whole list, counted from 1."""
     rows = tree.find(findings).tolist()
-    return {row: number for number, row in enumerate(rows, 1) if row > 0}
+    enriched = tree.table["enrichment"]  # a gate may also grow toward the group that has less of it
+    return {row: number for number, row in enumerate(rows, 1) if row > 0 and enriched[row] > 0}
 
 
 def first_rows(tree: GatingTree, marked: Iterable[int] = ()) -> list[int]:

@@ -74,7 +74,7 @@ def test_results_equal_the_librarys(cohort, command, tmp_path):
 
     page, text = report(out)
     first = [cell.text for cell in page.xpath("//h2[.='Samples']/following::table[1]/tr[1]/td")]
-    assert first[2:4] == [f"{study.samples[column].iloc[0]:,}" for column in ("events", "cells")]
+    assert first[-3:-1] == [f"{study.samples[column].iloc[0]:,}" for column in ("events", "cells")]
     assert "Enriched in case" in text and "Depleted in case" in text and "Group labels are permuted" in text
     assert len(page.xpath("//section//svg")) == len(tree.prune(min_percent=0.5).findings()) > 0
     assert not page.xpath("//script | //link | //*[@src] | //*[@href][not(starts-with(@href, '#'))]")

@@ -30,12 +30,6 @@ def svg(picture: Picture) -> str:
     )
 
 
-def size_of(picture: Picture) -> tuple[float, float]:
-    """The width and the height of a picture's SVG, in pixels."""
-    canvas = _picture(picture)
-    return canvas.right - canvas.left + 2 * _PADDING + 2, canvas.bottom - canvas.top + 2 * _PADDING + 2
-
-
 def _picture(picture: Picture) -> Canvas:
     parts = [_plot(part) if isinstance(part, Plot) else _cornered(_picture(part)) for part in picture.parts]
     canvas = _rows(parts, picture.columns, picture.spacing)
@@ -96,6 +90,9 @@ def _draw_x_axis(canvas: Canvas, plot: Plot) -> None:
     if scale.ticks is None:
         return
     strokes = f"M0,0H{plot.width:g}"
+    if plot.y.ticks is None:  # leave room for labels at the very ends, so that such plots line up
+        axis.reach(-10, 0)
+        axis.reach(plot.width + 10, 0)
     for value, lines in scale.ticks.items():
         x = float(x_pixels(plot, value))
         if not scale.names:

@@ -19,7 +19,7 @@ from gtwidgets.views.decision_cells import Quadrants, Split
 from gtwidgets.views.labels import Labels, count_text, number_text, percent_text
 from gtwidgets.views.style import GRID, INK, MUTED, OVERLAP_COLOURS, PAPER, group_colours
 
-_CELL_WIDTH, _CELL_HEIGHT = 40, 22
+_CELL_WIDTH, _CELL_HEIGHT = 38, 22
 _DARK = 60  # the percentage above which a matrix's text is white
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from gtwidgets.decision.pool import ALL
 from gtwidgets.decision.search import DecisionSearch
 from gtwidgets.decision.tree import DecisionTree
-from gtwidgets.figures.charts.lettering import text_width, wrapped
+from gtwidgets.figures.charts.lettering import shortened, text_width, wrapped
 from gtwidgets.figures.charts.parts import Mark, Picture, Plot, Scale, texts
 from gtwidgets.figures.charts.scales import channel_scale
 from gtwidgets.gates.axes import Arcsinh, Axis, Linear
@@ -109,7 +109,7 @@ def _cards_plot(tree: DecisionTree, most: int, lines: int, room: float) -> Plot:
     ]
     placed = _side_by_side(shown)
     if max(own.x + own.width for own in placed) > room:
-        placed = _outline(shown)
+        placed = _outline(shown, tree.nodes["marker"].map(label).to_dict(), room)
     width = round(max(own.x + own.width for own in placed)) + 1
     height = round(max(own.y + _height(own.card) / 2 for own in placed)) + 1
     return Plot(Scale("across", 0, width), Scale("down", height, 0), width, height, _card_marks(placed))
@@ -134,14 +134,18 @@ def _side_by_side(shown: list[Card]) -> list[_Placed]:
     return placed
 
 
-def _outline(shown: list[Card]) -> list[_Placed]:
+def _outline(shown: list[Card], markers: Mapping[int, str], room: float) -> list[_Placed]:
     """A row for each card, indented below its parent, as in FlowJo's list of populations."""
     placed: list[_Placed] = []
     top = 0.0
     for card in shown:
-        title = f"{card.branch}:  {card.title}" if card.branch else card.title
-        lines = tuple(" · ".join(card.lines[start : start + 2]) for start in range(0, len(card.lines), 2))
-        flat, x = replace(card, title=title, lines=lines, branch=""), card.depth * _INDENT
+        x, title = card.depth * _INDENT, card.title
+        if card.depth:
+            title = f"If {markers[shown[card.parent].node]} {card.branch}: {title}"
+        space = room - x - 2 * _PAD
+        lines = (" · ".join(card.lines[start : start + 2]) for start in range(0, len(card.lines), 2))
+        fitted = tuple(shortened(line, space) for line in lines)
+        flat = replace(card, title=shortened(title, space, 11, bold=True), lines=fitted, branch="")
         fork: tuple[float, ...] = ()
         if card.depth:
             above = placed[card.parent]

@@ -10,6 +10,7 @@ from gtwidgets.figures.charts.parts import Picture
 from gtwidgets.figures.findings import compared_bins, finding_picture
 from gtwidgets.figures.histograms import channels_of, histograms_picture
 from gtwidgets.figures.reports.page import drawn, page, threshold_rows
+from gtwidgets.figures.reports.samples import samples_part
 from gtwidgets.figures.trees import delta_picture, tree_picture
 from gtwidgets.gatingtree.result import Result
 from gtwidgets.gatingtree.sensitivity import cuts_of
@@ -23,8 +24,8 @@ from gtwidgets.views.style import PAGE_WIDTH, group_colours
 from gtwidgets.views.tree_layout import finding_numbers, first_rows
 
 _COLUMNS = 4
-_STATES = 40  # in the ΔE boxplot, so that their names can be read on paper
-_KEYS_WIDTH = 130
+_DEPTH, _STATES = 5, 40  # of the tree and in the ΔE boxplot, so that names can be read on paper
+_KEYS_WIDTH = 145
 
 
 def comparison_report(
@@ -43,6 +44,7 @@ def comparison_report(
         caveats=caveats,
         notes=[note for note in every if note not in caveats],
         thresholds=threshold_rows(study, thresholded_markers(result.tree)),
+        samples=samples_part(study, result.tree.left_out.to_dict()),
         alpha=ALPHA,
     )
 
@@ -60,6 +62,7 @@ class _Report:
         self._result, self._tree = result, result.tree
         self._in_case = result.tree.labels == CASE
         self.pairs = paired_samples(result.design)
+        self.too_few = result.design.smallest_p(result.permutations or 1) >= ALPHA
         self.sizes = int(self._in_case.sum()), int((~self._in_case).sum())
 
     @lazy
@@ -100,7 +103,8 @@ class _Report:
 
     def tree(self, side: GatingTree) -> str:
         numbers = finding_numbers(side, [finding.gate for finding in self._result.found()])
-        return drawn(lambda: tree_picture(side, first_rows(side, numbers), numbers, PAGE_WIDTH - _KEYS_WIDTH))
+        rows = [row for row in first_rows(side, numbers) if side.table["depth"][row] <= _DEPTH]
+        return drawn(lambda: tree_picture(side, rows, numbers, PAGE_WIDTH - _KEYS_WIDTH))
 
     def delta(self, side: GatingTree) -> str:
         return drawn(lambda: delta_picture(side, _STATES))

@@ -13,13 +13,14 @@ from gtwidgets.figures.decision.markers import (
 )
 from gtwidgets.figures.decision.trees import conditions_picture, good_trees_picture, tree_picture
 from gtwidgets.figures.reports.page import drawn, page, threshold_rows
+from gtwidgets.figures.reports.samples import samples_part
 from gtwidgets.views.decision_cells import binned, split_of
 from gtwidgets.views.labels import Labels
 from gtwidgets.views.style import PAGE_WIDTH
 
 # The most that are drawn, so that each figure fits a page with nothing shrunk.
-_TIPS, _SPLITS, _MARKERS = 8, 4, 12
-_SPLIT_SIDE, _COLUMNS = 116, 4
+_TIPS, _SPLITS, _MARKERS, _BARS = 8, 4, 12, 54
+_SPLIT_SIDE, _COLUMNS = 110, 4
 
 
 def decision_report(
@@ -54,6 +55,7 @@ def decision_report(
         percent=drawn(lambda: positive_picture(search, markers)),
         coexpression=drawn(coexpression),
         replicates=drawn(lambda: replicates_picture(search, _COLUMNS, markers)),
+        samples=samples_part(search.study, {}),
         thresholds=threshold_rows(search.study, list(search.pool.thresholds)),
     )
 
@@ -62,5 +64,6 @@ def _shown_markers(search: DecisionSearch) -> list[str]:
     """The target, the best tree's markers, then those whose positive cells most often have the target."""
     splits = search.best.nodes[search.best.nodes["left"] >= 0].sort_values("cells", ascending=False)
     with_target = search.coexpression[search.target].sort_values(ascending=False, kind="stable")
-    chosen = list(dict.fromkeys([search.target, *splits["marker"], *with_target.index]))[:_MARKERS]
+    most = max(2, min(_MARKERS, _BARS // len(search.study.group_masks())))
+    chosen = list(dict.fromkeys([search.target, *splits["marker"], *with_target.index]))[:most]
     return [name for name in search.pool.markers if name in chosen]
