@@ -49,8 +49,10 @@ def figures(study, scratch):
     gates = tree.findings()["gate"]
     for name, draw in {
         "tree": lambda: gt.plot.tree(tree),
+        "findings": lambda: gt.plot.findings(tree),
         "ΔE boxplot": lambda: gt.plot.delta_enrichment(tree),
         "histograms": lambda: gt.plot.histograms(tree),
+        "histograms, restyled": lambda: gt.plot.histograms(tree).properties(width=1200),
         "violins": lambda: gt.plot.violins(tree, gates),
         "overlap heatmap": lambda: gt.plot.overlap(tree),
         "gating strategy": lambda: gt.plot.gating_strategy(tree, gates[0]),

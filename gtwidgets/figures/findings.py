@@ -62,6 +62,7 @@ def finding_picture(result: Result[GatingTree], finding: Finding, bins: Bins) ->
         drawn = _cut_plot(bins, markers[step], steps[step], density, side)
         return replace(drawn, title=title, notes=[note], note_colour=colour)
 
+    _show_cuts(bins, finding.gate)
     markers = [_markers(bins, step, parent) for step, parent in zip(steps, gates, strict=False)]
     plots = [violin_plot(result, Share.of(finding), ["Each sample"], [], (_VIOLINS, side))]
     *earlier, last = range(len(steps))
@@ -75,6 +76,12 @@ def finding_picture(result: Result[GatingTree], finding: Finding, bins: Bins) ->
     if (len(plots) - 1) % columns:  # beside its neighbour, whose y axis is the same
         plots[-1] = replace(plots[-1], y=replace(plots[-1].y, title=""))
     return Picture(plots, columns=columns, spacing=10)
+
+
+def _show_cuts(bins: Bins, gate: Box) -> None:
+    """Widen the axes that a cut in a far tail lies beyond."""
+    for cut in gate.conditions:
+        bins.show({bins.study.panel.on_channel(cut.dimension.channel).name: cut.threshold})
 
 
 def _steps(cuts: Sequence[Condition]) -> list[list[Condition]]:

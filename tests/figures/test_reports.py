@@ -131,7 +131,7 @@ def test_crowded_reports_print_at_seven_points_or_more(crowded, tree, tmp_path, 
     markers = crowded.markers
     deep = gt.grow_tree(crowded, "a", "b", markers=markers[:7], depth=7)
     search = gt.search_decision_trees(
-        crowded, markers[0], subsets="none", leaf_sizes=[20], confidences=[None], pruning_folds=[]
+        crowded, markers[0], subsets="stepwise", leaf_sizes=[20], confidences=[None], pruning_folds=[]
     )
     pages = [
         comparison_report(deep.result(permutations=99)),
