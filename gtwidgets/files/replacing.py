@@ -61,7 +61,11 @@ class Delivery:
         if is_scratch(folder):  # part of a larger write, which applies the rule and words the errors
             folder.mkdir(parents=True, exist_ok=True)
             with scratch_folder(folder) as scratch:
-                yield scratch / self.main.name
+                try:
+                    yield scratch / self.main.name
+                except OSError as error:
+                    error.filename = error.filename or str(self.main)
+                    raise
                 for file in files_in(scratch):
                     _move(file, folder / file.relative_to(scratch))
             return

@@ -8,7 +8,7 @@ import numpy as np
 
 from gtwidgets.gates import And, Box, Dimension, Gate, Not
 from gtwidgets.gates.axes import Axis
-from gtwidgets.gates.shapes import Shape
+from gtwidgets.gates.shapes import Range, Shape
 from gtwidgets.interchange.hierarchy import Hierarchy, Level, intervals, plan
 from gtwidgets.samples.panel import Marker
 from gtwidgets.samples.sample import Sample
@@ -162,13 +162,15 @@ def _outlines(gate: Gate, dimensions: tuple[Dimension, ...], samples: Sequence[s
 
 
 def _outline(gate: Gate, dimensions: tuple[Dimension, ...]) -> np.ndarray | None:
-    """A closed path in data units; None for a shape on a ratio, which these axes cannot show."""
+    """A closed path in data units; None for a shape that these axes cannot show."""
     if isinstance(gate, Not):
         return _outline(gate.gate, dimensions)
     if isinstance(gate, Box):
         sides = intervals(gate, "")
         (left, right), (bottom, top) = (sides.get(d, (-np.inf, np.inf)) for d in (*dimensions, None)[:2])  # type: ignore[arg-type]
         return np.array([(left, bottom), (right, bottom), (right, top), (left, top), (left, bottom)])
+    if isinstance(gate, Range) and gate.dimensions() == dimensions:
+        return gate.outline()
     if isinstance(gate, Shape) and set(gate.on[:2]) <= set(dimensions):
         path = gate.outline()  # type: ignore[attr-defined]
         return path if gate.on[0] == dimensions[0] else path[:, ::-1]  # type: ignore[no-any-return]
@@ -185,8 +187,9 @@ def _axes(
     cells, cuts, corners = (defaultdict[Dimension, list[float]](list) for _ in range(3))
     for level, dimensions in plotted.items():
         form = level.gate.for_sample(study.names[0])
-        drawn = isinstance(form.gate if isinstance(form, Not) else form, Shape)
-        bounds = np.concatenate([np.empty((0, 2)), *paths[level]]).T
+        form = form.gate if isinstance(form, Not) else form
+        drawn, endless = isinstance(form, Shape), isinstance(form, Range)  # a ratio's wedge has no corners
+        bounds = np.concatenate([np.empty((0, 2)), *(() if endless else paths[level])]).T
         for dimension, own, ends in zip(dimensions, values[level], bounds, strict=False):
             cells[dimension].append(own)
             (corners if drawn else cuts)[dimension] += ends[np.isfinite(ends)].tolist()

@@ -93,7 +93,7 @@ def test_errors_name_the_users_path_and_leave_no_folder(tmp_path):
         staged(tmp_path / "new/report.html") as outer,
         staged(outer.with_name("nodes.csv")) as inner,
     ):
-        raise OSError(errno.ENOSPC, f"Error writing {inner}", str(inner))
+        raise OSError(errno.ENOSPC, f"Error writing {inner}")
     assert f"{tmp_path / 'new/nodes.csv'}: No space left" in str(caught.value)
     assert ".gtwidgets" not in str(caught.value) and not list(tmp_path.iterdir())
 

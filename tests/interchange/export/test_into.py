@@ -49,7 +49,7 @@ def test_everything_else_comes_through_unchanged(shared, tmp_path, name):
     everywhere = [p for p in workspace.populations if all(p in e.populations for e in workspace.entries)]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", gt.GatingWarning)
-        study = gt.read_study(source, population=everywhere[0] if everywhere else None)
+        study = gt.read_study(source, population=everywhere[0] if everywhere else None, clean=False)
     markers = [*study.markers, *study.panel.markers][:2]
     a, b = (Box((Condition(study.panel.find(m).dimension, 900.0, True),)) for m in markers)
     (once,) = gt.export([a & b, a | b], study, tmp_path / "once.wsp", into=source)
