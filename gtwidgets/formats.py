@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from gtwidgets.errors import GatingError, GatingWarning
+from gtwidgets.errors import GatingError, GatingWarning, setting_name
 from gtwidgets.files import PathLike
 from gtwidgets.reading.assembly import Options
 from gtwidgets.reading.contents import Contents
@@ -73,7 +73,9 @@ def read_study(
         return read_workspace_study(paths[0], population, groups, files, options)
     for name, value in {"population": population, "groups": groups, "files": files}.items():
         if value is not None:
-            raise GatingError(f"{name}= needs a FlowJo workspace. Give the path of the .wsp file.")
+            raise GatingError(
+                setting_name(name) + " needs a FlowJo workspace. Give the path of the .wsp file."
+            )
     return Study.from_contents(read_files(paths, options) if many else _read_path(paths[0], options))
 
 

@@ -59,7 +59,9 @@ class Output:
         _adopt_receipts(report)
         with delivery.staging() as scratch:
             yield scratch.parent
-            self._written = sorted(path.name + "/" * path.is_dir() for path in scratch.parent.iterdir())
+            self._written = sorted(
+                f"{path.name}/" if path.is_dir() else path.name for path in scratch.parent.iterdir()
+            )
             _append_receipts(scratch)
         for old, new in delivery.set_aside:
             _note(f"{old} may hold your own work, so it is kept as {new.name}.")

@@ -39,7 +39,7 @@ def recount(
     for level in (level for level, cells in wrong.items() if cells):
         raise GatingError(
             f"Nothing was exported: as written, '{level.name}' would differ from our gate by "
-            f"{wrong[level]:,} cell{'s' * (wrong[level] > 1)} in {ours.name}. "
+            f"{wrong[level]:,} {'cell' if wrong[level] == 1 else 'cells'} in {ours.name}. "
             + (
                 cause(level)
                 or "Those cells are infinite, or too close to a threshold to be told from their neighbours "

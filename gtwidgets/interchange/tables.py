@@ -25,21 +25,29 @@ def write_sample_table(
     *,
     parent: GateLike | None = None,
     medians: Iterable[str] = (),
+    case: str | None = None,
+    control: str | None = None,
     samples: Collection[str] | None = None,
     min_events: int = 100,
 ) -> None:
     """Percentages and counts by sample, for Prism.
 
     Samples of one group are adjacent, so that each group can be pasted as a block. Those that are not among
-    the analysed ``samples``, or else have fewer than ``min_events`` cells, come last and are marked.
+    the analysed ``samples`` come last, and are marked. By default the analysed ones are those with
+    ``min_events`` cells, and in the groups ``case`` and ``control`` if these are given.
     ``parent`` adds each gate's share of that gate, and ``medians`` those markers' medians in each gate.
     """
     sheet = study.samples.drop(columns="file", errors="ignore")
-    causes = _left_out(study, samples, check_whole("min_events", min_events, 0))
+    small = study.n_cells < check_whole("min_events", min_events, 0)
+    if samples is None:
+        compared = study if case is None or control is None else study.select(group=[case, control])
+        samples = [name for name in compared.names if not small[name]]
+    causes = small.map({True: f"fewer than {min_events:,} cells", False: "not compared"})
+    causes = causes.mask(causes.index.isin(list(samples)), "")
     counts, names = study.counts(gates), headings(gates)
     parts = [
         sheet,
-        causes.to_frame("left out") if causes.any() else None,
+        causes.to_frame("left out") if (causes != "").any() else None,
         _percent(counts, study.n_cells).set_axis([f"{name} (%)" for name in names], axis=1),
         counts.set_axis([f"{name} (cells)" for name in names], axis=1),
         *_shares_of_parents(gates, study, parent),
@@ -47,15 +55,6 @@ def write_sample_table(
     ]
     groups = pd.factorize(sheet["group"])[0] if "group" in sheet else np.zeros(len(sheet))
     write_csv(pd.concat(parts, axis=1).iloc[np.lexsort([groups, causes != ""])], path)
-
-
-def _left_out(study: Study, analysed: Collection[str] | None, least: int) -> pd.Series:
-    """Why each sample is no part of the analysis, or ""."""
-    causes = pd.Series("", study.names, dtype=object)
-    if analysed is not None:
-        causes[:] = "not compared"
-    causes[study.n_cells < least] = f"fewer than {least:,} cells"
-    return causes.mask(causes.index.isin(() if analysed is None else list(analysed)), "")
 
 
 def _percent(counts: Any, whole: pd.Series) -> Any:

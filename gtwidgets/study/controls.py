@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gtwidgets.errors import GatingError, GatingWarning, listing, suggestion
+from gtwidgets.errors import GatingError, GatingWarning, listing, remedy, suggestion
 from gtwidgets.samples.panel import Marker
 from gtwidgets.samples.sample import Sample
 from gtwidgets.study.review import Cuts, as_result, chosen_markers, samples_by_level
@@ -70,7 +70,12 @@ def control_thresholds(
         for level in levels:
             if level not in by_level:
                 raise GatingError(
-                    f"The {by} {level} has no control for {marker.name}. Add one, or leave out by=."
+                    f"The {by} {level} has no control for {marker.name}. "
+                    + remedy(
+                        "Add one, or leave out {}.",
+                        by=...,
+                        explorer="Add one, or set one threshold for all samples.",
+                    )
                 )
             values = _values([tube for tube in control_study.tubes if tube.name in by_level[level]], marker)
             table[level][marker.name] = _weighted_percentile(list(values.values()), percentile)
@@ -79,15 +84,16 @@ def control_thresholds(
                 few.append(marker.name)
             if _has_positives(values, study.transformed):
                 stained.append(marker.name)
-    for names, trouble in (
-        (few, f"has too few cells to place the {percentile:g}th percentile of {{}}. Choose a lower one."),
+    for names, trouble, advice in (
+        (few, f"has too few cells to place the {percentile:g}th percentile of {{}}. ", "Choose a lower one."),
         (
             stained,
-            "has a positive population of {}, so the cut lies above it. Leave those out with markers=.",
+            "has a positive population of {}, so the cut lies above it. ",
+            remedy("Leave those out with {}.", markers=..., explorer="Set those by eye."),
         ),
     ):
         if names:
-            note = "The control " + trouble.format(listing(dict.fromkeys(names), 60))
+            note = "The control " + trouble.format(listing(dict.fromkeys(names), 60)) + advice
             warnings.warn(note, GatingWarning, stacklevel=2)
     return as_result(table, study, by)
 

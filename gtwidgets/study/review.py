@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gtwidgets.errors import GatingError, GatingWarning, listing
+from gtwidgets.errors import GatingError, GatingWarning, listing, remedy
 from gtwidgets.files import PathLike, write_csv
 from gtwidgets.gates import BySample, Threshold, value_for
 from gtwidgets.reading.tables.thresholds import OTHERS, threshold_rows
@@ -137,7 +137,8 @@ def samples_by_level(study: Study, by: str | None, complete: bool = True) -> Lev
     column = study.column(by)
     if str(column.name).casefold() == "group":
         raise GatingError(
-            "Thresholds that are set by group would fake a difference. Use by='batch', or none."
+            "Thresholds that are set by group would fake a difference. "
+            + remedy("Use {}, or none.", by="batch", explorer="Set them by batch, or for all samples.")
         )
     levels = study.samples_by(by)
     if complete and (blank := column.index[column.isna()].tolist()):

@@ -194,7 +194,7 @@ class Workspace:
             [f"{name} ({len(held)})" for name, held in self.group_entries.items() if held],
         )
         lines = [
-            f"{self.path.name}: {total} sample{'s' * (total != 1)}",
+            f"{self.path.name}: {total} {'sample' if total == 1 else 'samples'}",
             f"Groups: {listing(groups, 30) or 'none'}",
         ]
         if self.unfound:

@@ -72,6 +72,8 @@ def test_samples_that_the_analysis_left_out_are_marked_and_last(study, tmp_path,
 
 def test_a_small_sample_is_marked_unless_the_analysis_used_it(study, tmp_path):
     assert table_of("X+", study, tmp_path)["left out"].dropna().index.tolist() == ["b3"]
+    marked = table_of("X+", study, tmp_path, case="a", control="c")["left out"].dropna()
+    assert marked.index.tolist() == ["b0", "b1", "b2", "b3"]
     findings = gt.grow_tree(study, "a", "b", min_events=10).findings(permutations=99)
     assert pd.isna(table_of(findings, study, tmp_path).at["b3", "left out"])
 
