@@ -228,7 +228,7 @@ class DecisionSearch:
     def _notes(self) -> list[str]:
         notes = []
         if self.target not in self.study.given:
-            doubt = self.study.estimate([self.target])[self.target].doubt
+            doubt = self.study.doubts([self.target]).get(self.target)
             notes.append(
                 f"The threshold of {self.target}, {self.pool.threshold(self.target):.4g}, is an estimate"
                 f"{f' ({doubt})' if doubt else ''}. It defines what is predicted, so check it."

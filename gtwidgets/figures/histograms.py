@@ -40,7 +40,7 @@ def histograms_picture(
     channels = channels_of(study, markers)
     cuts = study.cuts(name for names in channels.values() for name in names if study.has_threshold(name))
     values = {name: sorted({value_for(cut, sample) for sample in study.names}) for name, cut in cuts.items()}
-    estimates = study.estimate(name for name in cuts if name not in study.given)
+    doubts = study.doubts(cuts)
     bins.show({own: [v for name in names for v in values.get(name, ())] for own, names in channels.items()})
     heights, names = _curves(bins, gate, list(colours), by_sample)
     palette = Palette(
@@ -55,11 +55,9 @@ def histograms_picture(
         ]
         captions = []
         for name in sorted(name for name in own if name in cuts):
-            places, estimate = axis.position(values[name]), estimates.get(name)
-            marks.append(
-                rules(places, 0, places, 1, width=1.2 if len(places) < 4 else 0.4, dashed=bool(estimate))
-            )
-            kind = "" if not estimate else " (doubtful)" if estimate.doubt else " (estimate)"
+            places, estimate = axis.position(values[name]), name not in study.given
+            marks.append(rules(places, 0, places, 1, width=1.2 if len(places) < 4 else 0.4, dashed=estimate))
+            kind = " (doubtful)" if name in doubts else " (estimate)" if estimate else ""
             captions.append(f"{name.removeprefix(channel) or '+'} above {range_text(values[name])}{kind}")
         title, notes = [shortened(label(channel), _WIDTH, 11, True)], wrapped("; ".join(captions), _WIDTH)
         x = channel_scale(

@@ -7,39 +7,15 @@ import numpy as np
 
 from gtwidgets.thresholds.agreement import Agreement
 from gtwidgets.thresholds.density import BINS
-from gtwidgets.thresholds.scale import Scale
-from gtwidgets.thresholds.shape import Shape, bin_at, rim, run
+from gtwidgets.thresholds.expectation import Expectation, negative_under, peak_is_positive
+from gtwidgets.thresholds.shape import STRAY, Shape, bin_at, rim, run
 
 Feature = Literal["valley", "shoulder", "edge"]
-_RARE = 0.02
+_RARE = 0.01
 _FLAT = 0.375  # the middle half's width over the middle 95 %'s, which is 0.34 in a normal peak
-_STRAY = 0.005
 _EDGE = 2.2  # half widths at half height, which leave out 0.5 % of a normal peak
-_TELLING, _PLAIN = 0.15, 0.6  # of `Agreement.explained`
+_TELLING = 0.15  # of `Agreement.explained`
 _NO_SHOULDER = (0, 0.0)
-
-
-@dataclass(frozen=True, slots=True)
-class Expectation:
-    """What is known of a marker apart from its density.
-
-    A main peak above ``bright`` is taken to be positive; where that is None, nothing tells. It is surely
-    negative up to ``dim``, and surely positive above ``brilliant``. On an ``exclusion`` channel it is the
-    cells to keep, however bright. A ``common`` marker, such as CD45, is likelier on all cells than on none.
-    """
-
-    bright: float | None = None
-    dim: float = -np.inf
-    brilliant: float = np.inf
-    exclusion: bool = False
-    common: bool = False
-
-    @classmethod
-    def on(cls, scale: Scale) -> "Expectation":
-        """What the distance from zero says."""
-        if scale.bright is None:
-            return cls()
-        return cls(scale.bright, scale.floor if scale.spike else scale.bright / 2, 3 * scale.bright)
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,23 +31,16 @@ def find_cut(shape: Shape, expected: Expectation, agreement: Agreement | None = 
     valley = _best_valley(shape, agreement, least_score=strength / 4)
     if valley is not None:
         foot = _foot_of_dim_cells(shape, valley)
-        return Cut(_within_valley(shape, valley), "valley") if foot is None else Cut(foot + 0.5, "shoulder")
+        if foot is None:
+            return Cut(_within_valley(shape, valley), "valley")
+        shoulder, strength = foot, 1.0
     if strength:
         return Cut(_borne_out(shape, shoulder, agreement) + 0.5, "shoulder")
     if _is_two_merged(shape, expected):
         return Cut(shape.otsu + 1.0, "shoulder")
-    if _peak_is_positive(shape, expected):
+    if peak_is_positive(shape, expected):
         return Cut(_below_positives(shape, expected) + 0.5, "edge")
     return Cut(_above_negatives(shape, None if expected.exclusion else agreement) + 0.5, "edge")
-
-
-def side_is_plain(shape: Shape, expected: Expectation) -> bool:
-    """Whether the main peak is surely negative, or surely positive."""
-    if expected.exclusion or not shape.density.allowed[shape.peak]:
-        return True
-    if expected.bright is None:
-        return expected.common
-    return not expected.dim < shape.density.values[shape.peak] <= expected.brilliant
 
 
 def _best_valley(shape: Shape, agreement: Agreement | None, least_score: float) -> int | None:
@@ -112,48 +81,19 @@ def _best_shoulder(shape: Shape, expected: Expectation, agreement: Agreement | N
     upper, lower = shape.shoulder(shape.peak, BINS), shape.shoulder(0, shape.peak)
     if expected.exclusion:
         return upper
-    down, up = _tails(shape)
+    down, up = shape.tails
     likely_positive = expected.common and expected.bright is None and up < 2 * down
     if likely_positive or shape.density.values[shape.peak] > expected.brilliant:
         upper = _NO_SHOULDER
-    if not _negative_under(shape, lower[0], expected, agreement):
+    if not negative_under(shape, lower[0], expected, agreement):
         lower = _NO_SHOULDER
     return max(upper, lower, key=lambda shoulder: shoulder[1])
-
-
-def _negative_under(shape: Shape, shoulder: int, expected: Expectation, agreement: Agreement | None) -> bool:
-    """Whether the cells under a lower shoulder may be negative, and the main peak positive."""
-    if expected.bright is None:
-        return True
-    if not _peak_is_positive(shape, expected):
-        return False
-    dark = shape.below[bin_at(float(shape.density.place(expected.bright)))]
-    if expected.common:
-        return bool(dark >= shape.below[shoulder] / 2)
-    another_kind = agreement is not None and agreement.explained[shoulder] > _PLAIN
-    return bool(dark >= shape.below[shoulder] / 5 or another_kind)
-
-
-def _peak_is_positive(shape: Shape, expected: Expectation) -> bool:
-    if expected.exclusion or not shape.density.allowed[shape.peak]:
-        return False
-    if expected.bright is not None:
-        least = expected.dim if expected.common else expected.bright
-        return bool(shape.density.values[shape.peak] > least)
-    # A tail is likelier to be a few cells of the other kind than a quirk of these.
-    down, up = _tails(shape)
-    return expected.common or down > 1.2 * up
-
-
-def _tails(shape: Shape) -> tuple[int, int]:
-    """How far the cells reach below and above the main peak."""
-    return shape.peak - shape.quantile(_STRAY), shape.quantile(1 - _STRAY) - shape.peak
 
 
 def _below_positives(shape: Shape, expected: Expectation) -> int:
     """Under nearly all cells, but for those that are no brighter than a background."""
     background = bin_at(float(shape.density.place(max(expected.dim, shape.density.scale.floor))))
-    return max(shape.quantile(_STRAY), background, shape.lowest_allowed)
+    return max(shape.quantile(STRAY), background, shape.lowest_allowed)
 
 
 def _above_negatives(shape: Shape, agreement: Agreement | None) -> int:
@@ -170,7 +110,7 @@ def _above_negatives(shape: Shape, agreement: Agreement | None) -> int:
         mirrored = 0 if scale.spike else float(shape.density.place(peak + _EDGE * (peak - half)))
         inner = min(edge, max(mirrored, agreement.negative_edge))
         widened = shape.below[bin_at(inner)] < 0.94  # fewer cells than that are the peak's own tail
-        edge = inner if widened else max(inner, min(edge, shape.quantile(1 - _STRAY)))
+        edge = inner if widened else max(inner, min(edge, shape.quantile(1 - STRAY)))
     return max(bin_at(round(edge)), shape.lowest_allowed)
 
 

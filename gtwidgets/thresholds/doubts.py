@@ -9,8 +9,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from gtwidgets.errors import listing
-from gtwidgets.thresholds.cut import side_is_plain
 from gtwidgets.thresholds.density import BINS, Density
+from gtwidgets.thresholds.expectation import side_is_plain
 from gtwidgets.thresholds.profile import Profile
 from gtwidgets.thresholds.quantiles import FULL_WEIGHT_CELLS
 from gtwidgets.thresholds.shape import bin_at, rim
@@ -136,8 +136,8 @@ def _side_unknown(profile: Profile, places: np.ndarray) -> str:
     whole = min(positive, 1 - positive) < _FEW
     if own.feature == "edge":
         lone = whole or positive > 0.8
-    else:  # a thin tail under the peak is no proof that the peak is positive
-        lone = whole and own.feature == "shoulder" and own.place < shape.peak
+    else:  # a few cells under the peak are no proof that the peak is positive
+        lone = whole and own.place < shape.peak and (own.feature == "shoulder" or positive > 0.99)
     if lone and not side_is_plain(shape, profile.expected):
         return "there is only one peak, which may be negative or positive"
     return ""

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gtwidgets.samples.source import Kind
-from gtwidgets.thresholds.cut import Expectation
 from gtwidgets.thresholds.density import Density, Values
 from gtwidgets.thresholds.doubts import doubt
+from gtwidgets.thresholds.expectation import Expectation
 from gtwidgets.thresholds.profile import Profile
 from gtwidgets.thresholds.quantiles import typical_values
 from gtwidgets.thresholds.scale import Instrument, Measurement

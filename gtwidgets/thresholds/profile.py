@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from gtwidgets.lazy import lazy
 from gtwidgets.thresholds.agreement import Agreement
-from gtwidgets.thresholds.cut import Cut, Expectation, find_cut
+from gtwidgets.thresholds.cut import Cut, find_cut
 from gtwidgets.thresholds.density import BINS, Density
+from gtwidgets.thresholds.expectation import Expectation
 from gtwidgets.thresholds.quantiles import FULL_WEIGHT_CELLS
 from gtwidgets.thresholds.shape import CLEAR_DEPTH, Shape
 

@@ -119,20 +119,19 @@ def _units(panel: Sequence[np.ndarray], instrument: Instrument) -> Units:
     def most(test: Callable[[np.ndarray], bool]) -> bool:
         return 2 * sum(map(test, panel)) >= len(panel)
 
-    if not instrument.transformed:
-        if instrument.compensated and not instrument.mass:
-            return Units.FLUORESCENCE
-        # Markers that no cell has are crowded on any scale, so the panel is judged by its least crowded.
-        crowding = np.quantile([_crowding(typical) for typical in panel], 0.25)
-        top = np.quantile([span(typical)[1] for typical in panel], 0.75)
-        if top <= _SMALL or most(_is_z_scored):
-            if crowding > 2 * _CROWDED and len(panel) > 4:
-                return Units.RESCALED
-        elif instrument.mass and instrument.named:
-            return Units.ION_COUNTS
-        elif crowding > _CROWDED or (top > _DISPLAY_TOP and (instrument.named or most(_starts_at_zero))):
-            counted = instrument.mass or (not instrument.named and top < _DISPLAY_TOP and most(_few_ions))
-            return Units.ION_COUNTS if counted else Units.FLUORESCENCE
+    if instrument.compensated and not instrument.mass:
+        return Units.FLUORESCENCE
+    # Markers that no cell has are crowded on any scale, so the panel is judged by its least crowded.
+    crowding = np.quantile([_crowding(typical) for typical in panel], 0.25)
+    top = np.quantile([span(typical)[1] for typical in panel], 0.75)
+    if instrument.transformed or top <= _SMALL or most(_is_z_scored):
+        if crowding > 2 * _CROWDED and len(panel) > 4:
+            return Units.RESCALED
+    elif instrument.mass and instrument.named:
+        return Units.ION_COUNTS
+    elif crowding > _CROWDED or (top > _DISPLAY_TOP and (instrument.named or most(_starts_at_zero))):
+        counted = instrument.mass or (not instrument.named and top < _DISPLAY_TOP and most(_few_ions))
+        return Units.ION_COUNTS if counted else Units.FLUORESCENCE
     return Units.TRANSFORMED_COUNTS if most(_has_spike) else Units.TRANSFORMED
 
 

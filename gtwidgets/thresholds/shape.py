@@ -6,6 +6,7 @@ from gtwidgets.lazy import lazy
 from gtwidgets.thresholds.density import BINS, Density
 
 CLEAR_DEPTH = 0.25  # how far a valley must fall below the lower of its peaks
+STRAY = 0.005  # the share of cells that may lie beyond a population's edge
 _SURE = 3.0  # standard errors
 
 
@@ -96,6 +97,11 @@ class Shape:
         """How far the main peak reaches down and up at half its height, in bins."""
         first, last = run(self.height > self.height[self.peak] / 2, self.peak)
         return self.peak - first + 0.5, last - self.peak - 0.5
+
+    @property
+    def tails(self) -> tuple[int, int]:
+        """How far the cells reach below and above the main peak, in bins."""
+        return self.peak - self.quantile(STRAY), self.quantile(1 - STRAY) - self.peak
 
     @property
     def lowest_allowed(self) -> int:

@@ -14,10 +14,10 @@ from gtwidgets.samples.sample import Sample
 from gtwidgets.samples.subsample import Subsample
 from gtwidgets.tasks import run_tasks
 from gtwidgets.thresholds.agreement import MOST_CELLS, Predictions
-from gtwidgets.thresholds.cut import Expectation
 from gtwidgets.thresholds.density import BINS, Density, Values
 from gtwidgets.thresholds.doubts import ALL_NEGATIVE, ALL_POSITIVE, Batches, doubt
 from gtwidgets.thresholds.estimate import NEVER_ESTIMATED, Estimate, estimate_of, varying, without_spread
+from gtwidgets.thresholds.expectation import Expectation
 from gtwidgets.thresholds.profile import Profile
 from gtwidgets.thresholds.scale import Instrument, Measurement
 

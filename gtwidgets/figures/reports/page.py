@@ -36,13 +36,14 @@ def drawn(make: Callable[[], Picture]) -> Markup:
 
 def threshold_rows(study: Study, markers: list[str]) -> list[dict[str, Any]]:
     """What the ``thresholds`` macro shows."""
-    estimates = study.estimate(name for name in markers if name not in study.given)
+    doubts = study.doubts(markers)
     return [
         {
             "marker": name,
             "channel": study.panel.find(name).channel,
             "value": range_text([value_for(cut, sample) for sample in study.names]),
-            "estimate": estimates.get(name),
+            "given": name in study.given,
+            "doubt": doubts.get(name),
         }
         for name, cut in study.cuts(markers).items()
     ]

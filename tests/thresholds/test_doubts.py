@@ -1,0 +1,97 @@
+import numpy as np
+import pytest
+from made_stains import percent_positive, stained, study_of
+
+import gtwidgets as gt
+
+pytestmark = pytest.mark.filterwarnings("ignore:There is no clear cut", "error::RuntimeWarning")
+LIVE = "FSC-A>35000 FSC-A<100000 Viability-"
+
+
+@pytest.fixture(scope="module")
+def study():
+    rng = np.random.default_rng(0)
+    return study_of(*(stained(rng, 0.4, 5000)[0] for _ in range(4)), group=list("aabb"))
+
+
+@pytest.mark.parametrize(
+    ("cut", "words"),
+    [
+        (10, "noise around zero"),
+        (8000, "gap at"),
+        (1e7, "every cell negative"),
+        (-1e4, "every cell positive"),
+    ],
+)
+def test_a_bad_given_threshold_is_doubted(study, cut, words):
+    assert words in study.with_thresholds({"X": cut}).doubts()["X"]
+
+
+@pytest.mark.parametrize("cut", [300, 1000, 2500])
+def test_any_cut_in_the_gap_is_fair(study, cut):
+    assert study.with_thresholds({"X": cut}).doubts() == {}
+
+
+def test_a_threshold_that_parts_nothing_is_in_the_result_s_notes(study):
+    def notes(cut):
+        return " ".join(gt.grow_tree(study.with_thresholds({"X": cut}), "a", "b").notes)
+
+    assert "leaves every cell negative for X" in notes(1e7)
+    assert "doubtful for X" in notes(8000)
+    assert "for X" not in notes(1000)
+
+
+def test_one_positive_cell_among_many_is_seen():
+    values = np.random.default_rng(0).normal(0, 100, 1_000_000)
+    values[123_456] = 1e4
+    assert "every cell" not in study_of(values).with_thresholds({"X": 5000}).doubts().get("X", "")
+
+
+def test_a_clean_tail_is_no_reason_for_doubt():
+    rng = np.random.default_rng(0)
+    values = rng.normal(0, 100, 20_000) + (rng.random(20_000) < 0.08) * 10 ** rng.uniform(2, 4.5, 20_000)
+    estimate = study_of(values).estimates["X"]
+    assert 250 < estimate.threshold < 600 and not estimate.doubt
+
+
+def test_markers_that_lose_their_positives_in_a_batch_are_named():
+    fair, shifted = (gt.simulate_cohort(batch_shift=shift).within(LIVE) for shift in (1, 0.15))
+    in_b = shifted.sheet["batch"] == "B"
+    kept = percent_positive(shifted)[in_b].mean() / percent_positive(fair)[in_b].mean()
+    doubts = shifted.doubts()
+    assert (kept < 0.55).sum() >= 4
+    assert all("batch B" in doubts[marker] for marker in kept.index[kept < 0.55])
+    assert fair.doubts() == {}
+    assert shifted.with_thresholds(gt.estimate_thresholds(shifted, by="batch")).doubts() == {}
+    assert shifted.select(batch="A").doubts() == {}
+
+
+@pytest.mark.parametrize("cohort", ["bcr_xl", "ics_spectral", "wnv_brain", "marrow_batches"])
+def test_few_estimates_are_doubted(shared, cohort):
+    study = gt.read_study(shared / "data" / cohort)
+    study = study.with_thresholds(gt.estimate_thresholds(study))
+    assert len(study.doubts()) <= len(study.markers) / 5
+
+
+def test_doubts_survive_setting_and_saving(shared, tmp_path):
+    study = gt.read_study(shared / "data/anchor_batches")
+    doubts = study.doubts()
+    assert any("batch" in doubt for doubt in doubts.values()) and any("gap" in d for d in doubts.values())
+    fixed = study.with_thresholds(gt.estimate_thresholds(study))
+    path = gt.write_thresholds(study, tmp_path / "thresholds.csv")
+    for other in (fixed, gt.read_study(shared / "data/anchor_batches", thresholds=path)):
+        assert not other.estimates
+        assert other.doubts() == doubts
+        assert gt.review_thresholds(other).query("doubt != ''")["doubt"].to_dict() == doubts
+
+
+def test_what_the_workshop_says_of_doubts():
+    tubes = gt.simulate_cohort(thresholds=False, controls=["unstained", "FMO CD25"]).within(LIVE)
+    assert (gt.review_thresholds(tubes.select(group=["case", "control"]))["doubt"] == "").all()
+
+    shifted = gt.simulate_cohort(batch_shift=0.15).within(LIVE)
+    mended = shifted.with_thresholds(gt.align_thresholds(shifted))
+    before, after = (percent_positive(s).groupby(s.sheet["batch"]).mean() for s in (shifted, mended))
+    assert (before.loc["B"] / before.loc["A"])[["CD154", "IL2"]].between(0.2, 0.3).all()
+    assert {"CD154", "IL2"} <= shifted.doubts().keys()
+    assert before.loc["B", "IL2"] < after.loc["B", "IL2"] < 0.7 * after.loc["A", "IL2"]
