@@ -146,7 +146,9 @@ def export(
             f"Cannot export {target.name}: {error}. Its format's options: {listing(kind.options) or 'none'}."
         ) from error
     inputs = [*study.inputs, *filter(None, [options.get("into")])]
-    delivery = Delivery(target, inputs, "replace" if overwrite else "refuse", opened_by_others(target))
+    delivery = Delivery(
+        target, inputs, "replace" if overwrite else "refuse", series="export", needed=opened_by_others(target)
+    )
     with delivery.staging() as scratch:
         kind.write(chosen, study, scratch, **options)
         made = [file.relative_to(scratch.parent) for file in files_in(scratch.parent)]

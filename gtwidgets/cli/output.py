@@ -20,6 +20,7 @@ from gtwidgets.study.study import Study
 
 REPORT = "report.html"
 _GATES = "gates"
+_SERIES = "run"
 _USUAL_FORMATS = ("wsp", "xml")
 # The report ends in a copy of the run's receipts, which stays with the folder on any computer.
 _RECEIPT = re.compile(rb"\n<!-- gtwidgets wrote (\{.*\}) -->\n\Z")
@@ -55,7 +56,9 @@ class Output:
         """Yield a scratch folder, whose files move into place if the block succeeds."""
         report = self.folder / REPORT
         needed = opened_by_others(self.folder / f"{_GATES}.wsp")
-        delivery = Delivery(report, [*self._inputs, *study.inputs], "set aside", needed)
+        delivery = Delivery(
+            report, [*self._inputs, *study.inputs], "set aside", series=_SERIES, needed=needed
+        )
         _adopt_receipts(report)
         with delivery.staging() as scratch:
             yield scratch.parent
@@ -138,4 +141,4 @@ def _adopt_receipts(report: Path) -> None:
             checksums = {name: listed[name] for name in listed if inside in (inside / name).resolve().parents}
             if checksums.get(REPORT) == receipts.checksum(content[: found.start()]):
                 checksums[REPORT] = receipts.checksum(content)
-            receipts.record(report, checksums)
+            receipts.record(report, _SERIES, checksums)

@@ -29,16 +29,17 @@ def is_ours(path: Path) -> bool:
     return known is not None and not path.is_symlink() and path.is_file() and known == checksum(path)
 
 
-def written_with(main: Path) -> list[Path]:
-    """The files of the last write to ``main``, whatever has become of them."""
-    return [main.parent / name for name in _load(main, "set")]
+def written_with(main: Path, series: str) -> list[Path]:
+    """The files of the last write to ``main`` in a series, whatever has become of them."""
+    return [main.parent / name for name in _load(main, series)]
 
 
-def record(main: Path, checksums: Checksums) -> None:
+def record(main: Path, series: str | None, checksums: Checksums) -> None:
     """Note the files of one write, by their paths from the folder of ``main``."""
     for name, value in checksums.items():
         _store(main.parent / name, "file", {"": value})
-    _store(main, "set", checksums)
+    if series:
+        _store(main, series, checksums)
 
 
 def _receipt(path: Path, kind: str) -> Path:

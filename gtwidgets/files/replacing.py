@@ -1,7 +1,7 @@
 """The one rule for every writer: replace only what we can show that we wrote there, and never an input.
 
-Files are written in a scratch folder, checked against what they would replace, and then all moved. What the
-last write to the same path made, and this one does not, is removed, so that it cannot pass for a new result.
+Files are written in a scratch folder, checked against what they would replace, and then all moved. A run or
+an export also removes what the last one at that path made and it does not, lest that pass for a new result.
 """
 
 import errno
@@ -35,8 +35,11 @@ def staged(
 class Delivery:
     """One write of a ``main`` file and those that come with it.
 
-    ``others`` says what becomes of a file in the way that is not ours. ``needed`` tells which files of the
-    last write must stay. Afterwards, ``written`` has the new files, and ``set_aside`` the renamed ones.
+    ``others`` says what becomes of a file in the way that is not ours. A write in a ``series``, such as
+    "export", removes the other files of the last one there, but for those still ``needed``. Files are not
+    ours after a write of ``data``, so that nothing replaces them unasked.
+
+    Afterwards, ``written`` has the new files, and ``set_aside`` the renamed ones.
     """
 
     def __init__(
@@ -44,9 +47,13 @@ class Delivery:
         main: PathLike,
         inputs: Iterable[Path] = (),
         others: Literal["refuse", "replace", "set aside"] = "refuse",
+        *,
+        series: str | None = None,
+        data: bool = False,
         needed: Callable[[Path], bool] = lambda path: False,
     ) -> None:
         self.main, self._others, self._needed = Path(main).expanduser(), others, needed
+        self._series, self._data = series, data
         self._inputs = {_identity(path) for path in inputs} - {None}
         self.written: list[Path] = []
         self.set_aside: list[Move] = []
@@ -84,16 +91,16 @@ class Delivery:
                     path.rmdir()
 
     def _deliver(self, scratch: Path) -> None:
-        checksums = checksums_in(scratch)
-        places = {scratch / name: self.main.parent / name for name in checksums}
+        checksums = {} if self._data else checksums_in(scratch)
+        places = {file: self.main.parent / file.relative_to(scratch) for file in files_in(scratch)}
         moves = [(new, place) for new, place in places.items() if self._make_way(new, place)]
-        earlier = receipts.written_with(self.main)
+        earlier = receipts.written_with(self.main, self._series) if self._series else []
         stale = [path for path in set(earlier).difference(places.values()) if self._is_removable(path)]
         if len(moves) == 1 and not stale and not self.set_aside:
             _move(*moves[0])
         else:
             self._move_all(moves, stale)
-        receipts.record(self.main, checksums)
+        receipts.record(self.main, self._series, checksums)
         self.written = list(places.values())
         for path in stale:
             _remove_empty_folders(path.parent, self.main.parent)

@@ -8,6 +8,7 @@ import numpy as np
 
 from gtwidgets.errors import LEAVE_SAMPLES_OUT, GatingError, listing
 from gtwidgets.files import PathLike, file_stems, staged, write_csv
+from gtwidgets.files.replacing import Delivery
 from gtwidgets.gates import Dimension, Spillover
 from gtwidgets.reading.fcs.annotations import encoded, levels_keyword
 from gtwidgets.reading.fcs.text import GATED, HEADER_BYTES, TRANSFORMED, to_number
@@ -120,7 +121,7 @@ def write_study(study: Study, folder: PathLike) -> Path:
         raise GatingError(f"{target} already holds {listing(taken, 3)}. Choose a new folder, or empty it.")
     if empty := [tube.name for tube in study.tubes if not tube.n_cells]:
         raise GatingError(f"The pre-gates leave no cells in {listing(empty)}. " + LEAVE_SAMPLES_OUT)
-    with staged(target / "samples.csv") as sheet:
+    with Delivery(target / "samples.csv", data=True).staging() as sheet:
         run_tasks(
             lambda pair: write_sample(
                 sheet.with_name(pair[0]), pair[1], study, annotations=study.text_columns

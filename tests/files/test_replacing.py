@@ -12,6 +12,7 @@ import pytest
 
 import gtwidgets as gt
 from gtwidgets.files import staged, write_csv
+from gtwidgets.files.replacing import Delivery
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
@@ -34,8 +35,8 @@ def test_excel_is_told_the_encoding(tmp_path):
     assert content.split()[0] == b"\xef\xbb\xbf" + "IFNγ".encode()
 
 
-def write(folder, files, **options):
-    with staged(folder / "main.txt", **options) as scratch:
+def write(folder, files, series="test"):
+    with Delivery(folder / "main.txt", series=series).staging() as scratch:
         for name, text in files.items():
             (scratch.parent / name).parent.mkdir(exist_ok=True)
             (scratch.parent / name).write_text(text)
@@ -70,6 +71,13 @@ def test_what_the_last_write_left_is_removed_unless_it_was_edited(tmp_path):
     (tmp_path / "edited.txt").write_text("mine")
     write(tmp_path, {"main.txt": "2"})
     assert contents(tmp_path) == {"main.txt": "2", "edited.txt": "mine"}
+
+
+@pytest.mark.parametrize("series", ["other", None])
+def test_another_kind_of_write_removes_nothing(tmp_path, series):
+    write(tmp_path, {"main.txt": "1", "more.txt": "1"})
+    write(tmp_path, {"main.txt": "2"}, series)
+    assert contents(tmp_path) == {"main.txt": "2", "more.txt": "1"}
 
 
 def test_a_file_that_is_open_elsewhere_leaves_all_as_they_were(tmp_path, monkeypatch):
@@ -135,6 +143,16 @@ def test_no_writer_replaces_what_a_study_was_read_from(cohort, tmp_path):
         with pytest.raises(gt.GatingError, match="never replaced"):
             gt.export("m2+", study, path, overwrite=True)
     assert {path: path.read_bytes() for path in cohort.iterdir()} == before
+
+
+def test_a_saved_study_is_the_users_data(cohort):
+    other, files = gt.simulate(cells=100, seed=1), sorted(cohort.iterdir())
+    for path in files:
+        with pytest.raises(gt.GatingError, match="may hold your own work"):
+            gt.write_thresholds(other.with_thresholds({"m1": 7}), path)
+    (cohort / "samples.csv").unlink()
+    gt.write_sample_template(cohort)
+    assert sorted(cohort.iterdir()) == files
 
 
 def test_a_figure_that_was_worked_on_is_replaced_only_on_request(tmp_path):
