@@ -8,6 +8,7 @@ import hashlib
 import io
 import json
 import os
+import zlib
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,12 +16,17 @@ import platformdirs
 
 Checksums = dict[str, str]  # by each file's path inside a folder, with forward slashes
 
+_BLOCK_BYTES = 1 << 18
 _in_memory: dict[Path, Checksums] = {}  # stands in where the home folder cannot be written
 
 
 def checksum(content: Path | bytes) -> str:
+    """It has only to notice an edit, and is several times as quick as a cryptographic one."""
+    crc = 0
     with content.open("rb") if isinstance(content, Path) else io.BytesIO(content) as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        while block := file.read(_BLOCK_BYTES):
+            crc = zlib.crc32(block, crc)
+        return f"{file.tell()}-{crc:08x}"
 
 
 def is_ours(path: Path) -> bool:
