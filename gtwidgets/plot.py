@@ -150,12 +150,8 @@ def gating_strategy(
     Of a finding, or a row of their table, the parent is one of the levels.
     """
     study, colours = _shown(source)
-    gates, parents = _with_parents(study, gate)
-    if len(gates) != 1:
-        raise GatingError(
-            f"A gating strategy is of one gate, not {len(gates)}. Choose one, as with .iloc[0]."
-        )
-    found = strategy([*gates, *(parent for parent in parents if parent != Box())], study, dot_plots=True)
+    chosen, parent = _one_with_parent(study, gate)
+    found = strategy([chosen] if parent == Box() else [chosen, parent], study, dot_plots=True)
     groups = (
         study.group_masks(colours) if by_group and colours else {"": np.ones(len(study.tubes), dtype=bool)}
     )
@@ -163,10 +159,10 @@ def gating_strategy(
     return figure(strategy_picture(stages, groups, colours, Labels(study), across))
 
 
-def sensitivity(tree: Compared, gate: GateLike) -> Figure:
+def sensitivity(tree: Compared, gate: GateLike | Finding | pd.Series) -> Figure:
     """A gate's enrichment and size as each of its thresholds is moved a little either way."""
     side = _tree(tree)
-    chosen, label = side.study.gate(gate), Labels(side.study)
+    (chosen, _), label = _one_with_parent(side.study, gate), Labels(side.study)
     title = f"{label(chosen)}: {side.case} against {side.control}"
     return figure(sensitivity_picture(side.sensitivity(chosen), title, label))
 
@@ -287,6 +283,13 @@ def _with_parents(study: Study, given: Any) -> tuple[list[Gate], list[Gate]]:
     )
     gates = study.gates([item.gate if isinstance(item, Finding) else item for item in items])
     return gates, [item.parent if isinstance(item, Finding) else Box() for item in items]
+
+
+def _one_with_parent(study: Study, given: Any) -> tuple[Gate, Gate]:
+    gates, parents = _with_parents(study, given)
+    if len(gates) != 1:
+        raise GatingError(f"This figure is of one gate, not {len(gates)}. Choose one, as with .iloc[0].")
+    return gates[0], parents[0]
 
 
 def _rows(tree: GatingTree, gates: Gates) -> list[int]:

@@ -3,6 +3,7 @@
 import json
 from contextlib import suppress
 from functools import cache
+from numbers import Real
 from pathlib import Path
 from typing import Any, Self
 
@@ -186,6 +187,9 @@ def _resized(chart: Any, sizes: dict[str, Any]) -> Any:
         for side, size in sizes.items():
             resized[side] = size
         return resized
+    for side, size in sizes.items():
+        if not isinstance(size, Real):
+            raise GatingError(f"Give the {side} of a figure with several plots in pixels, not as {size!r}.")
     shares = {side: size / _extent(chart, side) for side, size in sizes.items()}
     resized[key] = [
         _resized(part, {side: round(share * _extent(part, side)) for side, share in shares.items()})
