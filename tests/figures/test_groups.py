@@ -1,5 +1,7 @@
 """Each group's numbers stand under its own name and in its own colour, in every figure."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,8 +9,10 @@ from figure_reading import drawn, rows, texts, words
 from lxml import html
 
 import gtwidgets as gt
+from gtwidgets.figures.reports.comparison import comparison_report
 from gtwidgets.views.labels import p_text, percent_text
 from gtwidgets.views.style import CASE_COLOUR, CONTROL_COLOUR
+from gtwidgets.views.tree_layout import finding_numbers
 
 SHARES = {"rest": 0.1, "day 1": 0.95, "day 7": 0.6, "day 28": 0.02}  # of cells that are A+
 COLOURS = {"day 7": CASE_COLOUR, "rest": CONTROL_COLOUR}
@@ -138,3 +142,39 @@ def test_the_sort_sheet_is_about_the_two_chosen_groups(paired, tmp_path):
     text = " ".join(" ".join(html.fromstring(path.read_bytes()).body.itertext()).split())
     assert "Enrichment in day 7 over rest" in text and "day 1" not in text and "day 28" not in text
     assert all(f"{group} {percent_text(percents(paired, group).mean())}" in text for group in COLOURS)
+
+
+def test_each_row_of_a_strategy_holds_its_own_groups_cells(paired):
+    for plot in gt.plot.gating_strategy(paired, "A+ B+").concat:
+        cells = pd.DataFrame(plot.layer[0].data["values"])
+        densest = cells.loc[cells["density_rank"] == cells["density_rank"].max(), "x_position"].median()
+        assert (densest > 0.5) == plot.title["subtitle"][0].startswith("day 7")
+
+
+def test_a_models_gates_have_the_colour_of_the_group_that_has_more(paired):
+    forest = gt.GatingForest("day 7", "rest", depth=1, trees=5).fit(paired.study)
+    figure = gt.plot.importances(forest)
+    scale = figure.to_dict()["layer"][0]["encoding"]["fill"]["scale"]
+    colours = (
+        rows(figure, "gate")
+        .set_index("gate")["side"]
+        .map(dict(zip(scale["domain"], scale["range"], strict=True)))
+    )
+    assert (colours["A+"], colours["A-"]) == (CASE_COLOUR, CONTROL_COLOUR)
+
+
+def test_a_gate_is_not_numbered_in_the_tree_of_the_group_that_has_less(paired):
+    grown = paired.gates(np.arange(1, len(paired.table)))
+    lower = [gate for gate in grown if paired.evaluate(gate)["enrichment"][0] < 0]
+    assert lower and finding_numbers(paired, [*lower, paired.study.gate("A+")]) == {
+        paired.find([paired.study.gate("A+")])[0]: len(lower) + 1
+    }
+
+
+def test_the_report_counts_the_pairs_that_agree(paired):
+    sections = html.fromstring(comparison_report(paired.result())).xpath("//section")
+    said = [
+        re.search(r"(higher|lower) in day 7.*It (\w+) in 6 of 6 pairs", section.text_content(), re.S)
+        for section in sections
+    ]
+    assert {match.groups() for match in said if match} == {("higher", "rises"), ("lower", "falls")}

@@ -78,16 +78,6 @@ def test_the_report_opens_with_the_results_findings(tree):
         assert ("not significant" in words(section)) == (finding.p_adjusted >= 0.05)
 
 
-def test_a_finding_is_numbered_only_in_the_tree_of_the_group_that_has_more(tree):
-    result = tree.result()
-    page = html.fromstring(comparison_report(result))
-    for heading, group in (("Enriched in case", "case"), ("Depleted in case", "control")):
-        labels = page.xpath(
-            "//h3[.=$text]/following::figure[1]//*[starts-with(text(), '#')]/text()", text=heading
-        )
-        assert all(result.found()[int(label.split()[0][1:]) - 1].higher_in == group for label in labels)
-
-
 def test_too_few_samples_are_not_called_chance(tree):
     names = tree.samples.groupby("group").head(2)["sample"]
     text = words(html.fromstring(comparison_report(tree.regrow(tree.study.select(sample=names)).result())))
