@@ -6,12 +6,12 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -22,6 +22,36 @@ _QUIET_SECONDS = 0.5
 _THREAD_NAME = "gtwidgets"
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 _reporter: ContextVar[Reporter | None] = ContextVar("reporter", default=None)
+_cancelled: ContextVar[threading.Event | None] = ContextVar("cancelled", default=None)  # in `Background`
+
+
+class Background(Generic[Result]):
+    """Work that starts at once on a thread of its own. Its tasks never queue in front of any others."""
+
+    def __init__(self, work: Callable[[], Result]) -> None:
+        self._future: Future[Result] = Future()
+        self._cancelled = threading.Event()
+        threading.Thread(target=self._run, args=(work,), daemon=True).start()
+
+    def wait(self, seconds: float | None) -> bool:
+        """Whether the work ended within so long."""
+        return bool(wait([self._future], seconds).done)
+
+    def value(self) -> Result:
+        """What the work returned. If it raised an error, so does this."""
+        return self._future.result()
+
+    def cancel(self) -> None:
+        """End the work before its next task."""
+        self._cancelled.set()
+
+    def _run(self, work: Callable[[], Result]) -> None:
+        _cancelled.set(self._cancelled)
+        _reporter.set(lambda *_: None)
+        try:
+            self._future.set_result(work())
+        except BaseException as error:
+            self._future.set_exception(error)
 
 
 @contextmanager
@@ -37,7 +67,8 @@ def reporting(reporter: Reporter) -> Iterator[None]:
 def progress(items: Iterable[Item], label: str, total: int) -> Iterator[Item]:
     """Pass items through, showing a bar in a terminal or notebook once the work has proved slow."""
     reporter, bar, start = _reporter.get(), None, time.monotonic()
-    watched = not _in_worker() and (sys.stderr.isatty() or "ipykernel" in sys.modules)
+    in_notebook = "ipykernel" in sys.modules and "VOILA_REQUEST_URL" not in os.environ  # Voila wipes no bar
+    watched = not _in_worker() and (sys.stderr.isatty() or in_notebook)
     try:
         for done, item in enumerate(items, 1):
             yield item
@@ -73,6 +104,9 @@ def stream_tasks(
     """Like `run_tasks`, but yield each result in turn. On local threads, only a few are held at once."""
     tasks = list(items)
     results: Iterator[Result]
+    cancelled = _cancelled.get()
+    if cancelled and executor is None:
+        function = partial(_unless_cancelled, cancelled, function)
     if executor is not None:
         # Dask's own futures outlive a lost worker. Those of its get_executor() may fail with it.
         submit = partial(executor.submit, pure=False) if hasattr(executor, "gather") else executor.submit
@@ -80,7 +114,8 @@ def stream_tasks(
     elif len(tasks) < 2 or _in_worker():  # a worker that waited for the pool could deadlock
         results = map(function, tasks)
     else:
-        results = _in_order(_pool(os.getpid()).submit, function, tasks, ahead=4 * CORES)
+        pool = _pool(os.getpid(), background=cancelled is not None)
+        results = _in_order(pool.submit, function, tasks, ahead=4 * CORES)
     return progress(results, label, len(tasks)) if label else results
 
 
@@ -119,9 +154,15 @@ def _in_order(
             future.cancel()
 
 
+def _unless_cancelled(cancelled: threading.Event, function: Callable[[Item], Result], item: Item) -> Result:
+    if cancelled.is_set():
+        raise CancelledError
+    return function(item)
+
+
 @cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    """One pool for each process: a forked child does not inherit threads."""
+def _pool(process: int, background: bool) -> ThreadPoolExecutor:
+    """Pools of its own for each process: a forked child does not inherit threads."""
     return ThreadPoolExecutor(CORES, thread_name_prefix=_THREAD_NAME)
 
 

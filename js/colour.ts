@@ -8,6 +8,7 @@ export interface Palette {
 }
 
 const GROUP_COLOURS = ["var(--gt-case)", "var(--gt-control)"];
+export const GREYS = ["#a3abb5", "#66707c"];
 export const NEUTRAL = "var(--gt-muted)";
 
 /** The colour of the case group (0) or the control group (1), or grey where there are not two. */

@@ -1,14 +1,17 @@
 /** Small inputs that every app uses. */
 import type { ComponentChildren } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { groupColour } from "./colour";
-import { percent } from "./format";
-import { useTrait } from "./link";
+import { boxOf, isRepeat } from "./hooks";
+import { type Answer, save, useLink, useTrait } from "./link";
+import { snapshot, toPng } from "./snapshot";
 
 const ICONS = {
   undo: "M5 3 2 6l3 3M2 6h7.5a4 4 0 0 1 0 8H7",
   redo: "m11 3 3 3-3 3m3-3H6.5a4 4 0 0 0 0 8H9",
   swap: "M2 5h11l-3-3m4 9H3l3 3",
+  up: "m4 10 4-4 4 4",
+  picture: "M2 5h3l1-2h4l1 2h3v8H2zM8 6.8a2 2 0 1 0 0 4 2 2 0 0 0 0-4",
   down: "m4 6 4 4 4-4",
   fit: "M2 6V2h4m4 0h4v4m0 4v4h-4m-4 0H2v-4",
   plus: "M3 8h10M8 3v10",
@@ -26,50 +29,69 @@ export function Icon({ name }: { name: keyof typeof ICONS }) {
   );
 }
 
-export function IconButton(props: { icon: keyof typeof ICONS; label: string; disabled?: boolean; onClick(): void }) {
+/** With `once`, a double click counts as one. */
+export function IconButton(props: {
+  icon: keyof typeof ICONS;
+  label: string;
+  disabled?: boolean;
+  once?: boolean;
+  onClick(): void;
+}) {
   return (
     <button
       class="gt-quiet"
       aria-label={props.label}
       data-tip={props.label}
       disabled={props.disabled}
-      onClick={props.onClick}
+      onClick={(event) => (props.once && isRepeat(event)) || props.onClick()}
     >
       <Icon name={props.icon} />
     </button>
   );
 }
 
-/** Text that is sent on Enter or on leaving the field. Afterwards it shows the kernel's value again. */
+/**
+ * Text that is sent on Enter, and on leaving the field unless it is `enterOnly`.
+ * Afterwards it shows the kernel's value again. Text that is refused stays, to be corrected.
+ */
 export function Field(props: {
   value: string;
   label: string;
   placeholder?: string;
   size?: number;
   class?: string;
-  onEnter(text: string): Promise<unknown> | void;
+  enterOnly?: boolean;
+  onEnter(text: string): Promise<Answer<unknown>>;
 }) {
+  const link = useLink();
   const [draft, setDraft] = useState<string | null>(null);
+  const [refused, setRefused] = useState<string | null>(null);
   const sent = useRef<string | null>(null);
-  async function send(text: string) {
+  useEffect(() => void (refused !== null && setDraft(null)), [props.value]); // set by a drag or by undo
+  async function send(input: HTMLInputElement) {
+    const text = input.value;
     if (text === sent.current) return;
+    if (text === props.value) return setDraft(null);
     sent.current = text;
-    if (text !== props.value) await props.onEnter(text);
+    link.attention = boxOf(input);
+    const answer = await props.onEnter(text);
     sent.current = null;
-    setDraft((latest) => (latest === text ? null : latest));
+    setRefused(answer.refused ? text : null);
+    if (!answer.refused) setDraft((latest) => (latest === text ? null : latest));
   }
   return (
     <input
       class={props.class}
       aria-label={props.label}
+      aria-invalid={draft !== null && draft === refused}
       placeholder={props.placeholder}
-      style={props.size ? { width: `${props.size + 2.5}ch` } : undefined}
+      style={props.size ? { width: `${Math.min(12, Math.max(props.size, draft?.length ?? 0)) + 2.5}ch` } : undefined}
       spellcheck={false}
       value={draft ?? props.value}
       onInput={(event) => setDraft(event.currentTarget.value)}
-      onBlur={(event) => send(event.currentTarget.value)}
+      onBlur={({ currentTarget }) => props.enterOnly || currentTarget.value === refused || send(currentTarget)}
       onKeyDown={(event) => {
-        if (event.key === "Enter") send(event.currentTarget.value);
+        if (event.key === "Enter") send(event.currentTarget);
         if (event.key === "Escape") setDraft(null);
       }}
     />
@@ -87,7 +109,7 @@ interface Choice<Value> {
 }
 
 export function Select<Value>({ value, options, label, onChange }: Choice<Value>) {
-  useTrait("error"); // a choice that is refused must spring back
+  useTrait("spoken"); // a choice that is refused must spring back
   const all = pairs(options);
   const chosen = all.findIndex(([option]) => option === value);
   return (
@@ -116,45 +138,82 @@ export function Tabs<Value>({ value, options, label, onChange, ...rest }: Choice
   );
 }
 
-/** A button with a panel that drops from it. */
+/** A button with a panel that drops from it, inside the widget. With an `icon`, the label is only its name. */
 export function Menu(props: {
-  label: ComponentChildren;
+  label: string;
+  icon?: keyof typeof ICONS;
   class?: string;
   right?: boolean;
   children: (close: () => void) => ComponentChildren;
 }) {
   const [open, setOpen] = useState(false);
-  const root = useRef<HTMLDivElement>(null);
+  const [root, drop] = [useRef<HTMLDivElement>(null), useRef<HTMLDivElement>(null)];
   useEffect(() => {
     if (!open) return;
     const away = (event: Event) => event.composedPath().includes(root.current!) || setOpen(false);
     document.addEventListener("click", away, true);
     return () => document.removeEventListener("click", away, true);
   }, [open]);
+  useLayoutEffect(() => {
+    if (!open) return;
+    const observer = new ResizeObserver(() => drop.current && keepInside(drop.current));
+    observer.observe(drop.current!);
+    keepInside(drop.current!);
+    return () => observer.disconnect();
+  }, [open]);
   const close = () => (setOpen(false), root.current!.querySelector("button")!.focus());
+  const named = props.icon ? { "aria-label": props.label, "data-tip": open ? undefined : props.label } : {};
   return (
-    <div class="gt-menu" ref={root} onKeyDown={(event) => event.key === "Escape" && close()}>
-      <button class={props.class} aria-expanded={open} onClick={() => setOpen(!open)}>
-        {props.label}
-        <Icon name="down" />
+    <div class="gt-menu" ref={root} onKeyDown={(event) => event.key === "Escape" && (event.stopPropagation(), close())}>
+      <button class={props.class} aria-expanded={open} onClick={() => setOpen(!open)} {...named}>
+        {!props.icon && props.label}
+        <Icon name={props.icon ?? "down"} />
       </button>
-      {open && <div class={`gt-drop ${props.right ? "gt-right" : ""}`}>{props.children(close)}</div>}
+      {open && (
+        <div class={`gt-drop ${props.right ? "gt-right" : ""}`} ref={drop}>
+          {props.children(close)}
+        </div>
+      )}
     </div>
   );
 }
 
-/** A titled part of a page. `tools` sit at the end of its heading. */
+function keepInside(drop: HTMLElement) {
+  drop.style.translate = "";
+  const [{ left, right }, width] = [boxOf(drop), drop.closest(".gt")!.clientWidth];
+  drop.style.translate = `${Math.max(4 - left, Math.min(0, width - 4 - right))}px`;
+}
+
+/** A titled part of a page. `tools` sit at the end of its heading. It can be saved under the name `picture`. */
 export function Pane(props: {
   title: ComponentChildren;
   tools?: ComponentChildren;
   class: string;
+  picture?: string;
   children: ComponentChildren;
 }) {
+  const pane = useRef<HTMLElement>(null);
+  async function savePicture(suffix: string) {
+    const picture = snapshot(pane.current!);
+    save(`${props.picture}.${suffix}`, suffix === "png" ? await toPng(picture) : picture.svg);
+  }
   return (
-    <section class={`gt-pane ${props.class}`}>
+    <section class={`gt-pane ${props.class}`} ref={pane}>
       <header>
         <div class="gt-title">{props.title}</div>
         {props.tools}
+        {props.picture && (
+          <Menu right class="gt-quiet" icon="picture" label={`Save the ${props.picture} as a picture`}>
+            {(close) =>
+              ["svg", "png"].map((suffix) => (
+                <button class="gt-item" onClick={() => (close(), savePicture(suffix))}>
+                  <Icon name="download" />
+                  <span>{suffix.toUpperCase()}</span>
+                </button>
+              ))
+            }
+          </Menu>
+        )}
       </header>
       {props.children}
     </section>
@@ -171,14 +230,11 @@ export function Term({ tip, children }: { tip: string; children: ComponentChildr
 }
 
 /** One percentage for each group, in the group's colour. */
-export function Percents({ values, about }: { values: (number | null)[]; about?: boolean }) {
+export function Percents({ texts }: { texts: string[] }) {
   return (
     <span class="gt-percents">
-      {values.map((value, index) => (
-        <span style={{ color: groupColour(index, values.length) }}>
-          {about && "≈"}
-          {percent(value)}
-        </span>
+      {texts.map((text, index) => (
+        <span style={{ color: groupColour(index, texts.length) }}>{text}</span>
       ))}
     </span>
   );

@@ -2,7 +2,7 @@
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { Axis, type Scale } from "./axis";
-import { channels, ramp } from "./colour";
+import { GREYS, channels, ramp } from "./colour";
 import { shortened } from "./text";
 
 export const PLOT_MARGIN = { left: 52, top: 6, right: 12, bottom: 34 };
@@ -46,6 +46,8 @@ export function Raster(props: {
 /** `size` is the side of the square. `children` draws on top, in pixels from its lower left corner. */
 export function Density(props: {
   shades: Uint8Array;
+  /** Cells that are drawn beneath, in grey. */
+  others?: Uint8Array;
   colours: string[];
   scales: Scale[];
   labels: string[];
@@ -57,6 +59,7 @@ export function Density(props: {
   const place = { left: `${left}px`, top: `${top}px`, width: `${size}px`, height: `${size}px` };
   return (
     <div class="gt-density">
+      {props.others && <Raster values={props.others} colours={GREYS} dotted style={place} />}
       <Raster values={props.shades} colours={props.colours} dotted style={place} />
       <svg width={left + size + right} height={top + size + bottom} aria-label={`${labels[1]} against ${labels[0]}`}>
         <g transform={`translate(${left},${top + size})`}>
@@ -74,6 +77,12 @@ export function Density(props: {
       </svg>
     </div>
   );
+}
+
+/** The side of each of `count` captioned plots that stand in a row. */
+export function plotSize(width: number, height: number, count: number): number {
+  const { left, right, top, bottom } = PLOT_MARGIN;
+  return Math.floor(Math.min((width - 12) / count - left - right, height - top - bottom - 20, 460));
 }
 
 /** An SVG path through places from 0 to 1. */

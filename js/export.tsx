@@ -1,7 +1,6 @@
 /** The export button: any installed format, saved through the browser. */
 import { useState } from "preact/hooks";
 import { Icon, Menu } from "./controls";
-import { counted, signed } from "./format";
 import { useLink, useTrait } from "./link";
 
 export interface Format {
@@ -20,13 +19,11 @@ export function ExportMenu({ gates }: { gates: string[] }) {
       {(close) => (
         <div class="gt-export">
           <p class="gt-hint">
-            {gates.length
-              ? `${counted(gates.length, "gate")}, with any pre-gates:`
-              : "Select a gate first. Hold Shift to select several."}
+            {gates.length ? "With any pre-gates:" : "Select a gate first. Hold Shift to select several."}
           </p>
           <ul>
             {gates.map((gate) => (
-              <li>{signed(gate)}</li>
+              <li>{gate}</li>
             ))}
           </ul>
           <label>

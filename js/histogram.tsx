@@ -48,7 +48,7 @@ export function Histogram(props: {
   );
 }
 
-function outline(heights: Uint8Array): string {
+export function outline(heights: Uint8Array): string {
   let path = "M0,0";
   for (let bin = 0; bin < heights.length; bin++) path += `L${bin}.5,${heights[bin]}`;
   return `${path}L${heights.length},0`;

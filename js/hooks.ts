@@ -16,6 +16,15 @@ export function useSize<Box extends HTMLElement = HTMLDivElement>(): [RefObject<
   return [ref, width, height];
 }
 
+/** An element's box, from the corner of its widget. */
+export function boxOf(element: Element): DOMRect {
+  const [box, frame] = [element, element.closest(".gt")!].map((each) => each.getBoundingClientRect());
+  return new DOMRect(box.left - frame.left, box.top - frame.top, box.width, box.height);
+}
+
+/** For a click that changes what lies under the pointer, where a double click's second would hit something else. */
+export const isRepeat = (event: Event) => event instanceof MouseEvent && event.detail > 1;
+
 export const clamp = (value: number) => Math.min(1, Math.max(0, value));
 
 /** Follow a pressed pointer by its distance from the press. A press that never moves is not a drag. */
@@ -54,7 +63,7 @@ export function pressable(press: (add: boolean) => void) {
   const adding = (event: MouseEvent | KeyboardEvent) => event.shiftKey || event.ctrlKey || event.metaKey;
   return {
     tabindex: 0,
-    onClick: (event: MouseEvent) => (event.stopPropagation(), press(adding(event))),
+    onClick: (event: MouseEvent) => (event.stopPropagation(), isRepeat(event) || press(adding(event))),
     // Shift would select text, and in a notebook a run of cells.
     onMouseDown: (event: MouseEvent) => event.shiftKey && (event.preventDefault(), event.stopPropagation()),
     onKeyDown(event: KeyboardEvent) {

@@ -4,13 +4,14 @@ import { zoom, zoomIdentity } from "d3-zoom";
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { IconButton } from "./controls";
-import { count } from "./format";
 import { pressable, useSize } from "./hooks";
 
 export interface TreeNode {
   id: string;
-  /** Null for the root, which comes first. Children are drawn in the order given. */
+  /** Null for the root. Each node comes after its parent. */
   parent: string | null;
+  /** Its place across the tree, where tips have 0, 1, 2… */
+  lane: number;
   label: string;
   detail: string;
   tip: string;
@@ -18,8 +19,8 @@ export interface TreeNode {
   /** Without one the node is drawn hollow, as a mere step on the way. */
   fill?: string;
   mark?: string;
-  /** How many are hidden below it. Room is kept for the count even at 0, so that nothing shifts. */
-  hidden?: number;
+  /** How many are hidden below it. Room is kept even for no text, so that nothing shifts. */
+  hidden?: string;
   selected?: boolean;
   /** In a search, whether it is found. */
   found?: boolean;
@@ -34,7 +35,6 @@ interface Placed {
   y: number;
 }
 
-const COMPACT = new Intl.NumberFormat("en-US", { notation: "compact" });
 export const MAX_RADIUS = 10;
 const [LANE, CHARACTER, DETAIL, BEND, MORE, PADDING] = [25, 7, 41, 30, 40, 12];
 
@@ -42,6 +42,9 @@ const [LANE, CHARACTER, DETAIL, BEND, MORE, PADDING] = [25, 7, 41, 30, 40, 12];
 export function Tree(props: {
   nodes: TreeNode[];
   layout: unknown;
+  /** How far it may shrink to fit unasked. */
+  leastScale?: number;
+  /** With null, the user has pressed Escape. */
   onSelect(id: string | null, add: boolean): void;
   onReveal?(id: string): void;
   onFold?(id: string): void;
@@ -49,9 +52,9 @@ export function Tree(props: {
   const [frame, width, height] = useSize();
   const [svg, scene] = [useRef<SVGSVGElement>(null), useRef<SVGGElement>(null)];
   const moved = useRef(false);
-  const roomy = arrange(props.nodes, false);
+  const roomy = toPixels(props.nodes, false);
   const narrow = roomy.extent[0] > 1.08 * width; // then the counts of hidden nodes go under the labels
-  const { placed, columns, extent } = narrow ? arrange(props.nodes, true) : roomy;
+  const { placed, columns, extent } = narrow ? toPixels(props.nodes, true) : roomy;
 
   const zooming = useMemo(
     () =>
@@ -91,7 +94,7 @@ export function Tree(props: {
   }
   useLayoutEffect(() => void select(svg.current!).call(zooming), []);
   useLayoutEffect(() => void (moved.current = false), [props.layout]);
-  useLayoutEffect(() => void (width && !moved.current && fit(0.8)), [props.layout, width, height, ...extent]);
+  useLayoutEffect(() => void (width && !moved.current && fit(props.leastScale ?? 0.7)), [props.layout, width, height, ...extent]);
   const wanted = props.nodes.filter((node) => node.selected || node.found).map((node) => node.id);
   useLayoutEffect(() => {
     const node = svg.current!.querySelector(".gt-found") ?? svg.current!.querySelector("[aria-selected=true]");
@@ -110,7 +113,7 @@ export function Tree(props: {
 
   return (
     <div class="gt-tree" ref={frame}>
-      <svg ref={svg} width={width} height={height} onClick={() => props.onSelect(null, false)}>
+      <svg ref={svg} width={width} height={height} onKeyDown={(event) => event.key === "Escape" && props.onSelect(null, false)}>
         <g ref={scene}>
           <g>{placed.filter((at) => at.parent && !lit.has(at)).map(link)}</g>
           <g>{[...lit].map(link)}</g>
@@ -191,7 +194,7 @@ function Dot({
   const inner = at.children.length > 0;
   const click = (action?: (id: string) => void) => (event: Event) => (event.stopPropagation(), action?.(node.id));
   const start = MAX_RADIUS + 4;
-  const more = node.hidden ? `+${COMPACT.format(node.hidden)}` : "";
+  const more = node.hidden ? `+${node.hidden}` : "";
   return (
     <>
       <g data-tip={node.tip}>
@@ -200,7 +203,7 @@ function Dot({
         <circle class="gt-dot" r={node.radius} style={{ fill: node.fill }} />
         {node.mark && (
           <g class="gt-mark" transform={`translate(${-node.radius - 11},0)`}>
-            <rect x={-6} y={-6} width={12} height={12} rx={3} />
+            <rect x={-3 - 3 * node.mark.length} y={-6} width={6 + 6 * node.mark.length} height={12} rx={3} />
             <text y={3.3}>{node.mark}</text>
           </g>
         )}
@@ -219,7 +222,7 @@ function Dot({
               ? `translate(${start},7)`
               : `translate(${narrow ? start + textWidth(node) : room - BEND - MAX_RADIUS - MORE + 6},0)`
           }
-          data-tip={`${count(node.hidden!)} more below this node. Click to show the best few.`}
+          data-tip={`${node.hidden} more below this node. Click to show the best few.`}
           onClick={click(onReveal)}
         >
           <rect y={-6.5} width={9 + 5.6 * more.length} height={13} rx={6.5} />
@@ -240,26 +243,28 @@ function Dot({
 /** The detail gets a fixed width, so that nothing shifts as its number changes. */
 const textWidth = (node: TreeNode) => node.label.length * CHARACTER + (node.detail ? DETAIL : 0);
 
-function arrange(nodes: TreeNode[], narrow: boolean) {
+/** How far a node pushes the next column. A body at a tip may reach into later ones, since its lane is its own. */
+function roomFor({ node, children }: Placed, narrow: boolean): number {
+  if (node.body) return children.length ? node.body.width + BEND + 8 : 0;
+  const countBeside = children.length ? !narrow : node.hidden !== undefined;
+  return textWidth(node) + (countBeside ? MORE : 0) + 2 * MAX_RADIUS + (narrow ? BEND - 8 : BEND);
+}
+
+/** Lanes and depths in pixels, with columns as wide as their text. */
+function toPixels(nodes: TreeNode[], narrow: boolean) {
   const lane = Math.max(narrow ? LANE + 4 : LANE, ...nodes.map((node) => node.body?.height ?? 0));
-  const byId = new Map<string | null, Placed>(nodes.map((node) => [node.id, { node, children: [], depth: 0, y: 0 }]));
-  for (const at of byId.values()) (at.parent = byId.get(at.node.parent))?.children.push(at);
-  const [placed, widths]: [Placed[], number[]] = [[], []];
-  let lanes = 0;
-  (function visit(at: Placed, depth: number) {
-    placed.push(at);
-    at.depth = depth;
-    const width =
-      textWidth(at.node) +
-      ((at.children.length ? !narrow : at.node.hidden !== undefined) ? MORE : 0) +
-      2 * MAX_RADIUS +
-      (narrow ? BEND - 8 : BEND);
-    const { body } = at.node; // at a tip it may reach into later columns, since its lane is its own
-    widths[depth] = Math.max(widths[depth] ?? 0, !body ? width : at.children.length ? body.width + BEND + 8 : 0);
-    at.children.forEach((child) => visit(child, depth + 1));
-    at.y = at.children.length ? (at.children[0].y + at.children.at(-1)!.y) / 2 : (lanes++ + 0.5) * lane;
-  })(byId.get(nodes[0].id)!, 0);
+  const byId = new Map<string | null, Placed>();
+  for (const node of nodes) {
+    const parent = byId.get(node.parent);
+    const at: Placed = { node, parent, children: [], depth: parent ? parent.depth + 1 : 0, y: (node.lane + 0.5) * lane };
+    parent?.children.push(at);
+    byId.set(node.id, at);
+  }
+  const placed = [...byId.values()];
+  const widths: number[] = [];
+  for (const at of placed) widths[at.depth] = Math.max(widths[at.depth] ?? 0, roomFor(at, narrow));
   const columns = widths.reduce((starts, width) => [...starts, starts.at(-1)! + width], [0]);
   const reach = placed.map(({ node, depth }) => columns[depth] + (node.body?.width ?? 0));
+  const lanes = 1 + Math.max(...nodes.map((node) => node.lane));
   return { placed, columns, extent: [Math.max(columns.at(-1)! - BEND + 8, ...reach), lanes * lane] };
 }

@@ -137,11 +137,12 @@ class DecisionSearch:
         """`good` for the population "all", and `good_producers` for "producers"."""
         return self.good_producers if population == PRODUCERS else self.good
 
-    def for_target(self, target: str) -> "DecisionSearch":
+    def for_target(self, target: str, study: Study | None = None) -> "DecisionSearch":
         """The same search for another target. If that was a predictor, the present target takes its place."""
         channel = self.study.panel.find(target).channel
         others = [self.target if self.study.panel.find(n).channel == channel else n for n in self.predictors]
-        return DecisionSearch(self.study, target, others, self.subsets, self.grid, self._executor)
+        study = self.study if study is None else study
+        return DecisionSearch(study, target, others, self.subsets, self.grid, self._executor)
 
     def by(self, column: str = "group") -> dict[str, "DecisionSearch | str"]:
         """The same search in each condition of a sample-sheet column, or the reason why there is none."""

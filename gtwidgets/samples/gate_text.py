@@ -11,7 +11,8 @@ from gtwidgets.gates.shapes import Range
 from gtwidgets.samples.panel import HIGH, Panel
 
 MAX_NESTING = 50
-_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
+# As people type numbers, and as axes show them: 1500, 1,500, 1.5e3 or 1.5K.
+NUMBER = r"[-+]?(?:[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?(?!\w)|(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+|[km](?![\w+-]))?)"
 _SIGNS = str.maketrans({"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "⁻": "-", "⁺": "+", "≤": "<=", "≥": ">="})
 _GRAMMAR = "Write a gate like 'CD4+ CD8-', 'CD25hi', 'FSC-A>50000' or '(CD4+) or (CD8+)'."
 
@@ -25,6 +26,11 @@ def parse_gate(text: str, panel: Panel, state: Callable[[str, bool], Condition])
     return gate
 
 
+def number_in(text: str) -> float:
+    """The value of text that matches `NUMBER`."""
+    return float(text.lower().replace(",", "").replace("k", "e3").replace("m", "e6"))
+
+
 class _Parser:
     def __init__(self, text: str, panel: Panel, state: Callable[[str, bool], Condition]) -> None:
         self.text, self.rest, self.panel, self.state = text, text.translate(_SIGNS).strip(), panel, state
@@ -32,7 +38,7 @@ class _Parser:
         self.names = {name.translate(_SIGNS): name for name in sorted(spellings, key=len, reverse=True)}
         self.atom = (
             rf"(?P<name>{'|'.join(map(re.escape, self.names))})"
-            rf"(?:\s*(?P<relation>[<>]=?)\s*(?P<number>{_NUMBER})"
+            rf"(?:\s*(?P<relation>[<>]=?)\s*(?P<number>{NUMBER})"
             rf"|\s*(?P<level>{HIGH}|int|lo)(?![a-z])(?P<level_sign>[+-])?|\s*(?P<sign>[+-]))"
         )
         name = "|".join(map(re.escape, self.names))
@@ -68,7 +74,7 @@ class _Parser:
             raise GatingError(f"The gate is nested more than {MAX_NESTING} deep. {_GRAMMAR}")
         if match := self.take(self.atom):
             return Box(self.conditions(match))
-        if match := self.take(rf"{self.ratio}\s*(?P<relation>[<>]=?)\s*(?P<number>{_NUMBER})"):
+        if match := self.take(rf"{self.ratio}\s*(?P<relation>[<>]=?)\s*(?P<number>{NUMBER})"):
             return self.range(match)
         if self.take(r"all cells\b"):
             return Box()
@@ -82,7 +88,7 @@ class _Parser:
 
     def range(self, match: re.Match[str]) -> Range:
         above, below = (self.panel.find(self.names.get(name, name)) for name in match.group("above", "below"))
-        cut, relation = float(match["number"]), match["relation"]
+        cut, relation = number_in(match["number"]), match["relation"]
         cut = math.nextafter(cut, math.inf) if relation in (">", "<=") else cut
         ends = (cut, None) if relation[0] == ">" else (None, cut)
         return Range.of(Ratio(above.dimension, below.dimension), *ends)
@@ -90,7 +96,7 @@ class _Parser:
     def conditions(self, match: re.Match[str]) -> tuple[Condition, ...]:
         marker = self.panel.find(self.names.get(match["name"], match["name"]))
         if relation := match["relation"]:
-            cut = float(match["number"])
+            cut = number_in(match["number"])
             cut = math.nextafter(cut, -math.inf) if relation in (">=", "<") else cut
             return (Condition(marker.dimension, cut, relation[0] == ">"),)
         if match["sign"]:

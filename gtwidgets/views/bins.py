@@ -38,7 +38,8 @@ class Bins:
         self._cells.columns(self._dimensions)
         known = [name for name in self.markers if name in study.given or name in study.markers]
         cuts = study.cuts(known)
-        self.axes = {name: self._fit(name, cuts.get(name)) for name in self.markers}
+        self._marks = {name: _all(cuts.get(name, [])) for name in self.markers}
+        self.axes = {name: self._fit(name, marks) for name, marks in self._marks.items()}
         self._bin()
 
     def show(self, thresholds: Mapping[str, Threshold | list[float]]) -> list[str]:
@@ -48,6 +49,16 @@ class Bins:
             self.axes = self.axes | {marker: self._fit(marker, thresholds[marker]) for marker in beyond}
             self._bin()
         return beyond
+
+    def refit(self, marks: Mapping[str, list[float]]) -> bool:
+        """Fit each axis to its ``marks`` in place of those that it had, and say whether any axis changed."""
+        moved = {m: marks.get(m, []) for m in self.markers if marks.get(m, []) != self._marks[m]}
+        self._marks |= moved
+        axes = self.axes | {marker: self._fit(marker, own) for marker, own in moved.items()}
+        if changed := axes != self.axes:
+            self.axes = axes
+            self._bin()
+        return changed
 
     def histograms(self, gate: Gate = _ALL, groups: Sequence[str] | None = None) -> np.ndarray:
         """A (rows, markers, bins) array of the fraction of a sample's cells that is in the gate and the bin.

@@ -28,8 +28,8 @@ GRID = "#eef0f3"
 SMALLEST_TYPE = 9.5  # pixels, which print at just over 7 points
 PAGE_WIDTH = 690  # the pixels between the margins of A4
 FONT = "Helvetica, Arial, 'Liberation Sans', sans-serif"
-_CONTROL_NAME = re.compile(
-    r"(?i)(?<![a-z])(?:controls?|ctrl?|ctl|mock|sham|vehicle|dmso|pbs|placebo|healthy|hc|hd|wt|wild.?type|na[iï]ve"
+CONTROL_NAME = re.compile(
+    r"(?i)(?<![a-z])(?:controls?|ctrl?|ctl|mock|none|sham|vehicle|dmso|pbs|placebo|healthy|hc|hd|wt|wild.?type|na[iï]ve"
     r"|un(?:stim|treated|infected)[a-z]*|ref(?:erence)?|baseline|pre|resting|non.?responders?|nr)(?![a-z])"
 )
 
@@ -80,7 +80,7 @@ def group_colours(
     """
     names = [str(group) for group in groups]
     if case is None and control is None:
-        controls = [name for name in names if _CONTROL_NAME.search(name)]
+        controls = [name for name in names if CONTROL_NAME.search(name)]
         control = controls[0] if len(controls) == 1 else None
         if control is not None and len(names) == 2:
             (case,) = set(names) - {control}

@@ -1,20 +1,17 @@
-"""What every explorer shares: the line to the browser, a lock, visible errors, export and a picture."""
+"""What every explorer shares: the line to the browser, a lock, visible errors and a picture."""
 
 import threading
 import time
 import warnings
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import anywidget
 import traitlets
 
-from gtwidgets import exporting
 from gtwidgets.errors import GatingError, GatingWarning
-from gtwidgets.files import file_stems
-from gtwidgets.gates import Gate
-from gtwidgets.study.study import Study
 from gtwidgets.tasks import reporting
 from gtwidgets.views import style
 from gtwidgets.widgets.wording import in_controls
@@ -47,6 +44,7 @@ class LiveWidget(anywidget.AnyWidget):
 
     A request named ``x`` calls ``_do_x(**arguments)``, and then whatever `_panels` yields is sent in one
     message. ``requests`` holds all that are not yet answered, since a front end may merge updates.
+    A ``quiet`` one is the browser's own idea, and leaves the last error or notice in sight.
     """
 
     _esm, _css = _STATIC / "index.js", _STATIC / "index.css"
@@ -54,32 +52,21 @@ class LiveWidget(anywidget.AnyWidget):
 
     app = traitlets.Unicode().tag(sync=True)  # a name in js/index.tsx
     palette = traitlets.Dict(_PALETTE).tag(sync=True)
-    formats: Any = traitlets.List().tag(sync=True)
     requests: Any = traitlets.List().tag(sync=True, echo_update=False)
     answered = traitlets.Int(0).tag(sync=True)
     error = traitlets.Unicode().tag(sync=True)
     notice = traitlets.Unicode().tag(sync=True)  # a request's warnings, which would reach no cell
+    spoken = traitlets.Int(0).tag(sync=True)  # the request that ``error`` and ``notice`` are about
     progress = panel()
 
-    def __init__(self, app: str, study: Study, lock: Any = None) -> None:
+    def __init__(self, app: str, lock: Any = None) -> None:
         # JupyterLab may run a handler on one thread while a cell uses the widget on another.
         self._lock = lock or threading.RLock()
         self._reported = 0.0
-        formats: list[Panel] = [
-            {"name": name, "title": kind.title} for name, kind in exporting.formats().items()
-        ]
-        if study.origin:
-            formats.insert(
-                0, {"name": "wsp", "title": f"Add to a copy of {study.origin.workspace.name}", "into": True}
-            )
-        super().__init__(app=app, formats=formats)
+        super().__init__(app=app)
 
     def _panels(self) -> Iterator[tuple[str, Panel]]:
         """The panels that are in sight, under their traits' names."""
-        raise NotImplementedError
-
-    def _exported(self) -> tuple[list[Gate], Study]:
-        """What the export button writes."""
         raise NotImplementedError
 
     def _picture(self) -> str | None:
@@ -89,21 +76,20 @@ class LiveWidget(anywidget.AnyWidget):
     def _perform(self, action: str, arguments: dict[str, Any]) -> Any:
         return getattr(self, f"_do_{action}")(**arguments)
 
-    def _do_export(self, name: str, suffix: str, into: bool = False) -> Download:
-        """With ``into``, a copy of the workspace that the study came from, with the gates added."""
-        stem = file_stems([name.strip().removesuffix(f".{suffix}") or "gates"])[0]
-        gates, study = self._exported()
-        workspace = study.origin.workspace if into and study.origin else None
-        return Download(*exporting.download(gates, study, f"{stem}.{suffix}", workspace))
-
     def _redraw(self, **state: Any) -> None:
         """Send the panels. If one fails, those before it are still sent, with the reason."""
-        state.setdefault("error", "")
-        try:
-            for name, content in self._panels():
-                state[name] = content
-        except (Exception, KeyboardInterrupt) as error:
-            state["error"] = state["error"] or self._explain(error)
+        with _notices() as notices:
+            try:
+                for name, content in self._panels():
+                    state[name] = content
+            except (Exception, KeyboardInterrupt) as error:
+                state["error"] = state.get("error") or self._explain(error)
+        if notices:
+            state["notice"] = " ".join([state.get("notice", ""), *notices]).strip()
+        if "answered" not in state:  # a call from Python
+            state.setdefault("error", "")
+        elif "error" in state or "notice" in state:
+            state["spoken"] = state["answered"]
         self._publish(state)
 
     def _publish(self, state: dict[str, Any]) -> None:
@@ -116,16 +102,20 @@ class LiveWidget(anywidget.AnyWidget):
     def _answer(self, change: Any) -> None:
         with self._lock, reporting(self._report):
             for request in change["new"]:
-                if request["id"] <= self.answered:
-                    continue
-                self._reported, message = time.monotonic(), ""
-                with warnings.catch_warnings(record=True, action="always", category=GatingWarning) as caught:
-                    try:
-                        self._reply(request["id"], self._perform(request["action"], request["arguments"]))
-                    except (Exception, KeyboardInterrupt) as error:
-                        message = self._explain(error)
-                notes = [in_controls(note.message) for note in caught or () if note.category is GatingWarning]
-                self._redraw(answered=request["id"], error=message, notice=" ".join(notes))
+                if request["id"] > self.answered:
+                    self._serve(request)
+
+    def _serve(self, request: dict[str, Any]) -> None:
+        self._reported, message = time.monotonic(), ""
+        with _notices() as notices:
+            try:
+                self._reply(request["id"], self._perform(request["action"], request["arguments"]))
+            except (Exception, KeyboardInterrupt) as error:
+                message = self._explain(error)
+        if message or notices or not request.get("quiet"):
+            self._redraw(answered=request["id"], error=message, notice=" ".join(notices))
+        else:
+            self._redraw(answered=request["id"])
 
     def _reply(self, request: int, reply: Any) -> None:
         if isinstance(reply, Download):
@@ -151,3 +141,13 @@ class LiveWidget(anywidget.AnyWidget):
             if bundle and (picture := self._picture()):
                 bundle[0]["image/svg+xml"] = picture
         return bundle
+
+
+@contextmanager
+def _notices() -> Iterator[list[str]]:
+    """Gather our warnings, in the explorer's words, once the block ends. Others are not the user's affair."""
+    notices: list[str] = []
+    with warnings.catch_warnings(record=True, action="always", category=GatingWarning) as caught:
+        yield notices
+    ours = (in_controls(note.message) for note in caught or () if note.category is GatingWarning)
+    notices += dict.fromkeys(ours)

@@ -7,6 +7,7 @@ from gtwidgets.decision.search import DecisionSearch
 from gtwidgets.errors import GatingError
 from gtwidgets.gatingtree.tree import GatingTree
 from gtwidgets.study.study import Study
+from gtwidgets.views.style import CONTROL_NAME
 from gtwidgets.widgets.base import LiveWidget
 from gtwidgets.widgets.decision.explorer import DecisionExplorer
 from gtwidgets.widgets.explorer import Explorer
@@ -14,10 +15,6 @@ from gtwidgets.widgets.state.analysis import Analysis
 from gtwidgets.widgets.state.products import Products
 from gtwidgets.widgets.tabs.bar import group_names
 
-_CONTROL = re.compile(
-    r"(?i)(?<![a-z])(controls?|ctrl|ctl|mock|none|unstim\w*|untreated|healthy|hc|hd|wt|vehicle|placebo|sham|naive"
-    r"|baseline|pbs|dmso|nr|non.?responders?)(?![a-z])"
-)
 _TUBE = re.compile(r"(?i)fmo|unstained|isotype|beads")
 
 
@@ -33,17 +30,22 @@ def explore(subject: Any) -> LiveWidget:
     [m7+ m8+]
     """
     if isinstance(subject, DecisionSearch):
-        return DecisionExplorer(subject)
+        return DecisionExplorer(subject, _opening(subject.study))
     if isinstance(subject, GatingTree):
         return Explorer(Products.of_tree(subject), "tree")
     if isinstance(subject, Study):
-        ungated = not subject.pre_gates and any(m.kind == "scatter" for m in subject.panel.markers.values())
-        analysis = Analysis(*_likely_groups(subject))
-        return Explorer(Products(subject, analysis), "gates" if ungated or analysis.case is None else "tree")
+        raw = not (subject.is_cleaned or subject.pre_gates)
+        ungated = raw and any(marker.kind == "scatter" for marker in subject.panel.markers.values())
+        products = _opening(subject)
+        return Explorer(products, "gates" if ungated or products.analysis.case is None else "tree")
     raise GatingError(
         f"explore takes a Study, a GatingTree or a search for decision trees, not a "
         f"{type(subject).__name__}. Make a Study with gt.read_study."
     )
+
+
+def _opening(study: Study) -> Products:
+    return Products(study, Analysis(*_likely_groups(study), steps_undone=study.steps_undone))
 
 
 def _likely_groups(study: Study) -> tuple[str | None, str | None]:
@@ -51,5 +53,5 @@ def _likely_groups(study: Study) -> tuple[str | None, str | None]:
     groups = sorted(group_names(study), key=lambda group: bool(_TUBE.search(group)))
     if len(groups) < 2:
         return None, None
-    control = next((group for group in groups if _CONTROL.search(group)), groups[1])
+    control = next((group for group in groups if CONTROL_NAME.search(group)), groups[1])
     return next(group for group in groups if group != control), control

@@ -1,34 +1,33 @@
 """The GatingTree explorer."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
+import numpy as np
 from traitlets.utils.bunch import Bunch
 
 from gtwidgets.errors import GatingError
-from gtwidgets.files import PathLike, staged
+from gtwidgets.figures.charts.svg import svg
+from gtwidgets.figures.reports.comparison import comparison_report
 from gtwidgets.gates import Gate
+from gtwidgets.gatingtree.result import Result
 from gtwidgets.gatingtree.tree import Gates, GatingTree
-from gtwidgets.samples.source import reading
-from gtwidgets.study.study import Study
 from gtwidgets.widgets.base import Download, LiveWidget, panel
-from gtwidgets.widgets.state.analysis import MAX_FILE_BYTES, Analysis
+from gtwidgets.widgets.editor import Editor
 from gtwidgets.widgets.state.code import to_code
-from gtwidgets.widgets.state.products import Products
-from gtwidgets.widgets.state.routes import route_of
-from gtwidgets.widgets.state.session import Session
-from gtwidgets.widgets.tabs.bar import axes_panel, setup_panel
-from gtwidgets.widgets.tabs.pre_gates import GatesPage
-from gtwidgets.widgets.tabs.samples import SamplesPage
-from gtwidgets.widgets.tabs.strategy import StrategyPage
+from gtwidgets.widgets.state.products import Products, changed_markers
+from gtwidgets.widgets.tabs.bar import ROLES, setup_panel
+from gtwidgets.widgets.tabs.strategy import StrategyTab
 from gtwidgets.widgets.tabs.tab import Panels
-from gtwidgets.widgets.tabs.thresholds import ThresholdsPage
-from gtwidgets.widgets.tabs.tree.tab import TreePage
+from gtwidgets.widgets.tabs.tree.tab import TreeTab
+from gtwidgets.widgets.wording import in_controls
+
+_EXPLORATORY = (
+    "Thresholds, pre-gates or samples were chosen with the groups in view, so the p-values are exploratory."
+)
 
 
-class _Linked(LiveWidget):
-    setup_panel = panel()
+class _TreePanels(LiveWidget):
     axes_panel = panel()
     tree_panel = panel()
     histogram_panel = panel()
@@ -37,35 +36,18 @@ class _Linked(LiveWidget):
     list_panel = panel()
 
 
-class Explorer(_Linked):
+class Explorer(Editor, _TreePanels):
     """A study's pre-gates, thresholds and GatingTree, live. Make one with `explore`."""
 
-    samples_panel = panel()
-    gating_panel = panel()
-    density_panel = panel()
-    review_panel = panel()
-    overlay_panel = panel()
     strategy_panel = panel()
 
     def __init__(self, products: Products, tab: str) -> None:
-        super().__init__("explorer", products.original)
-        session = self._session = Session(products)
-        self._pages = {
-            "samples": SamplesPage(session),
-            "gates": GatesPage(session),
-            "thresholds": ThresholdsPage(session),
-            "tree": TreePage(session),
-            "strategy": StrategyPage(session),
-        }
-        self._tab, self._announced = tab, self.selected
+        super().__init__("explorer", products, tab)
+        self._tree_tab = TreeTab(self._session)
+        self._tabs |= {"tree": self._tree_tab, "strategy": StrategyTab(self._session)}
+        self._announced: list[Gate] = []
         self._parts: dict[str, Part] = {}
         self._redraw()
-
-    @property
-    def study(self) -> Study:
-        """The study with the explorer's thresholds and pre-gates, less the samples that were left out."""
-        with self._lock:
-            return self._session.settled.study
 
     @property
     def tree(self) -> GatingTree:
@@ -75,23 +57,31 @@ class Explorer(_Linked):
 
     @property
     def pruned(self) -> GatingTree:
-        """The tree at the pruning limits in view."""
+        """The tree at the pruning limits in view. Its tests and figures pair the samples as the views do."""
         with self._lock:
             return self._session.settled.pruned
+
+    @property
+    def result(self) -> Result[GatingTree]:
+        """The tested result of `pruned`, whose findings and p-values the views show."""
+        with self._lock:
+            products, finder = self._session.settled, self._session.finder
+            products.pruned.result()  # raises if the design allows no test
+            finder.ask_for_test(products)
+            return finder.wait_for(products).result
 
     @property
     def selected(self) -> list[Gate]:
         """The selected gates, with the thresholds now in force. Assign gates or their text to select them."""
         with self._lock:
             products = self._session.settled
-            return [products.gate(route) for route in products.selected]
+            return [products.gate(pick) for pick in products.selected]
 
     @selected.setter
     def selected(self, gates: Gates) -> None:
         with self._lock:
             products = self._session.settled
-            routes = (route_of(gate, products.markers) for gate in products.study.gates(gates))
-            self._session.change(selected=tuple(dict.fromkeys(routes)))
+            self._tree_tab.select([products.pick(gate) for gate in products.study.gates(gates)])
             self._redraw()
 
     @property
@@ -109,79 +99,23 @@ class Explorer(_Linked):
         """The ΔE boxplot alone, still linked."""
         return self._part("delta")
 
-    def set_thresholds(self, thresholds: Any) -> None:
-        """Set some thresholds, in any form that `Study.with_thresholds` takes, as one step."""
-        with self._lock:
-            self._session.change(thresholds=self._session.settled.thresholds_with(thresholds))
-            self._redraw()
-
-    def undo(self) -> None:
-        """Take back the last change."""
-        with self._lock:
-            self._session.undo()
-            self._redraw()
-
-    def redo(self) -> None:
-        """Make the change that was last taken back."""
-        with self._lock:
-            self._session.redo()
-            self._redraw()
-
     def to_code(self) -> str:
         """Python that makes ``gated``, ``tree``, ``pruned`` and ``selected`` from ``gt`` and ``study``."""
         with self._lock:
             return to_code(self._session.settled)
 
-    def save(self, path: PathLike) -> Path:
-        """Write the analysis, without any events, as JSON. Only an earlier analysis is replaced."""
-        target = Path(path).expanduser()
-        if target.is_file() and target.stat().st_size:
-            try:
-                Analysis.from_json(_read(target), target.name)
-            except GatingError as error:
-                raise GatingError(
-                    f"{target} exists and is not a saved analysis. Choose another name."
-                ) from error
-        with self._lock, staged(target, inputs=self.study.inputs, overwrite=True) as scratch:
-            scratch.write_bytes(self._do_save().content)
-        return target
-
-    def load(self, path: PathLike) -> None:
-        """Take up a saved analysis of the same study, as a step that can be undone."""
-        source = Path(path).expanduser()
-        with self._lock:
-            self._do_open(source.name, _read(source))
-            self._redraw()
-
     def __repr__(self) -> str:
         analysis = self._session.analysis
         return f"Explorer of {analysis.case} against {analysis.control}" if analysis.case else "Explorer"
-
-    def _perform(self, action: str, arguments: dict[str, Any]) -> Any:
-        self._session.shown = self._session.settled  # a drag that was cut short leaves no preview behind
-        page, _, name = action.rpartition(".")
-        return (
-            getattr(self._pages[page], f"do_{name}")(**arguments)
-            if page
-            else super()._perform(name, arguments)
-        )
-
-    def _do_show(self, tab: str) -> None:
-        self._tab = tab
-
-    def _do_undo(self) -> None:
-        self._session.undo()
-
-    def _do_redo(self) -> None:
-        self._session.redo()
 
     def _do_compare(self, case: str | None, control: str | None) -> None:
         self._session.change(case=case, control=control)
 
     def _do_markers(self, markers: list[str] | None) -> None:
+        """With None, the study's own."""
         if markers == []:
             raise GatingError("The tree needs at least one marker.")
-        self._session.change(markers=markers and tuple(markers))
+        self._session.change(searched={} if markers is None else changed_markers(self.study, markers))
 
     def _do_depth(self, depth: int) -> None:
         self._session.change(settings=replace(self._session.analysis.settings, depth=depth))
@@ -189,25 +123,22 @@ class Explorer(_Linked):
     def _do_within(self, within: str | None) -> None:
         self._session.change(within=within)
 
-    def _do_code(self) -> str:
-        return self.to_code()
+    def _do_role(self, role: str, column: str | None) -> None:
+        """A column that had another role loses it."""
+        roles = self._session.settled.study.roles
+        freed = {other: None for other in ROLES if column and getattr(roles, other) == column}
+        self._session.change(roles=self._session.analysis.roles | freed | {role: column})
 
-    def _do_save(self) -> Download:
-        return Download("analysis.json", self._session.analysis.to_json(self._session.context).encode())
-
-    def _do_open(self, name: str, text: str | bytes) -> None:
-        analysis, context = Analysis.from_json(text, name)
-        try:
-            self._session.restore(analysis, context)
-        except GatingError as error:
-            raise GatingError(f"{name} does not fit this study. " + error.message) from error
+    def _do_report(self) -> Download:
+        notes = [_EXPLORATORY] if self._session.settled.tuned else []
+        return Download("report.html", comparison_report(self.result, notes, in_controls))
 
     def _panels(self) -> Panels:
         yield "setup_panel", setup_panel(self._session, self._tab)
-        if self._tab in ("thresholds", "tree") or self._parts:
-            yield "axes_panel", axes_panel(self._session.settled)
-        for tab in dict.fromkeys([self._tab, *["tree"] * bool(self._parts)]):
-            yield from self._pages[tab].panels()
+        yield "backup_panel", self._backup()
+        yield from self._tabs[self._tab].panels()
+        if self._parts and self._tab != "tree":
+            yield from self._tree_tab.panels()
 
     def _publish(self, state: dict[str, Any]) -> None:
         super()._publish(state)
@@ -217,20 +148,26 @@ class Explorer(_Linked):
             before, self._announced = self._announced, selected
             self.notify_change(Bunch(name="selected", old=before, new=selected, owner=self, type="change"))
 
-    def _exported(self) -> tuple[list[Gate], Study]:
-        return self.selected, self.study
+    def _exported(self) -> list[Gate]:
+        return self.selected
+
+    def _export_options(self) -> dict[str, Any]:
+        """Sort sheets and tables are of the samples that are compared."""
+        products = self._session.settled
+        if len(products.groups) < 2:
+            return {}
+        compared = np.array(products.study.names)[np.any(products.averaged(), axis=0)]
+        return {
+            "case": products.analysis.case,
+            "control": products.analysis.control,
+            "samples": compared.tolist(),
+        }
 
     def _picture(self) -> str | None:
-        from gtwidgets.figures.charts.svg import svg
-        from gtwidgets.figures.trees import tree_picture
-        from gtwidgets.views.tree_layout import first_rows
-
-        if self._tab != "tree" and self._session.settled.population().large:
-            return None  # not worth reading every file for
-        try:
-            return svg(tree_picture(self.pruned, first_rows(self.pruned), {}))
-        except GatingError:
+        """The tree as it is drawn, if it is."""
+        if self._tab != "tree" or "problem" in self.tree_panel:
             return None
+        return svg(self._tree_tab.picture())
 
     def _part(self, app: str) -> "Part":
         with self._lock:
@@ -240,20 +177,24 @@ class Explorer(_Linked):
             return self._parts[app]
 
 
-class Part(_Linked):
+class Part(_TreePanels):
     """One view of an explorer, to be placed in a layout. The explorer does its work."""
 
+    setup_panel = panel()
+
     def __init__(self, explorer: Explorer, app: str) -> None:
-        super().__init__(app, explorer.study, explorer._lock)
+        super().__init__(app, explorer._lock)
         self._explorer = explorer
         self._asked: dict[str, Any] = {}
 
     def follow(self, state: dict[str, Any]) -> None:
-        shared = {
-            name: value for name, value in state.items() if name.endswith("_panel") and self.has_trait(name)
-        }
-        if self._asked:  # only the part that was used shows an error
-            shared |= self._asked | {"error": self._asked["error"] or state["error"]}
+        """Show the explorer's panels. Only the part that was used shows an error."""
+        panels = (name for name in state if name.endswith("_panel") and self.has_trait(name))
+        shared = {name: state[name] for name in panels} | self._asked
+        if self._asked and (error := self._asked.get("error") or state["error"]):
+            shared["error"] = error
+        if "error" in shared:
+            shared["spoken"] = shared["answered"]
         self._publish(shared)
 
     def _perform(self, action: str, arguments: dict[str, Any]) -> Any:
@@ -263,8 +204,3 @@ class Part(_Linked):
         self._asked = state
         self._explorer._redraw()
         self._asked = {}
-
-
-def _read(path: Path) -> bytes:
-    with reading(path), path.open("rb") as file:
-        return file.read(MAX_FILE_BYTES + 1)

@@ -1,64 +1,101 @@
 /** The explorer of a search for decision trees. */
 import type { ComponentType } from "preact";
 import { Icon, Pane, Select, Tabs } from "../controls";
-import { ExportMenu } from "../export";
+import { Editor, type TabList, useSetup } from "../editor";
+import { CellsInUse } from "../explorer/bar";
+import { GatesTab } from "../explorer/gates";
+import { SamplesTab } from "../explorer/samples";
+import { ThresholdsTab } from "../explorer/thresholds";
 import { useLink, usePanel } from "../link";
 import { CardTree } from "./cards";
 import { Detail } from "./detail";
 import { GoodTrees } from "./good";
 import { Picture } from "./picture";
-import type { Search } from "./types";
+import type { Cards, Search } from "./types";
 
-const TABS: Record<string, [string, ComponentType<Search>]> = {
-  tree: ["Tree", TreeTab],
-  markers: ["Markers", MarkersTab],
-  conditions: ["Conditions", ConditionsTab],
-};
-
-export function DecisionExplorer() {
-  const { ask } = useLink();
+/** A tab that needs a search: with its notes, or else with the reason why there is none. */
+const searched = (View: ComponentType<Search>) => () => {
   const search = usePanel<Search>("search");
-  if (!search) return null;
-  const Tab = TABS[search.tab][1];
+  if (!search || search.problem) return <p class="gt-page gt-empty">{search?.problem}</p>;
   return (
-    <div class="gt-decision">
-      <div class="gt-bar">
-        <Tabs
-          class="gt-tabs"
-          label="View"
-          value={search.tab}
-          options={Object.entries(TABS).map(([name, [title]]): [string, string] => [name, title])}
-          onChange={(tab) => ask("show", { tab })}
-        />
-        <label>
-          Predict
-          <Select label="Target" value={search.target} options={search.targets} onChange={(target) => ask("target", { target })} />
-        </label>
-        {search.producers && search.tab === "tree" && (
-          <Tabs
-            label="Cells to learn from"
-            value={search.population}
-            options={[["all", "All cells"], ["producers", "Producers only"]] as [string, string][]}
-            onChange={(population) => ask("tree", { population, place: 0 })}
-          />
-        )}
-        <ExportMenu gates={search.exported} />
-      </div>
-      <Tab {...search} />
+    <>
+      <View {...search} />
       {search.notes.map((note) => (
         <p class="gt-warning gt-remark">
           <Icon name="warning" />
           {note}
         </p>
       ))}
-    </div>
+    </>
+  );
+};
+
+const TABS: TabList = {
+  samples: ["Samples", SamplesTab],
+  gates: ["Pre-gates", GatesTab],
+  thresholds: ["Thresholds", ThresholdsTab],
+  tree: ["Tree", searched(TreeTab)],
+  markers: ["Markers", searched(MarkersTab)],
+  conditions: ["Conditions", searched(ConditionsTab)],
+};
+const POPULATIONS: [string, string][] = [
+  ["all", "All cells"],
+  ["producers", "Producers only"],
+];
+const FIGURES = [
+  ["percent", "Percentage positive"],
+  ["coexpression", "Co-expression"],
+  ["replicates", "Replicates"],
+];
+
+export function DecisionExplorer() {
+  return (
+    <Editor class="gt-decision" tabs={TABS}>
+      <Question />
+    </Editor>
+  );
+}
+
+function Question() {
+  const { ask } = useLink();
+  const { tab } = useSetup();
+  const search = usePanel<Search>("search");
+  if (!search) return null;
+  return (
+    <>
+      <label>
+        Predict
+        <Select label="Target" value={search.target} options={search.targets} onChange={(target) => ask("target", { target })} />
+      </label>
+      {search.producers && tab === "tree" && (
+        <Tabs
+          label="Cells to learn from"
+          value={search.population}
+          options={POPULATIONS}
+          onChange={(population) => ask("tree", { population, place: 0 })}
+        />
+      )}
+      {search.columns.length > 0 && tab === "conditions" && (
+        <label>
+          in each
+          <Select<string | null>
+            label="Conditions"
+            value={search.column}
+            options={search.columns}
+            onChange={(column) => ask("compare", { column })}
+          />
+        </label>
+      )}
+      <CellsInUse />
+    </>
   );
 }
 
 function TreeTab(search: Search) {
+  const panel = usePanel<Cards>("cards");
   return (
     <div class="gt-decision-tree">
-      <CardTree {...search} />
+      {panel && <CardTree panel={panel} layout={panel.summary} />}
       <GoodTrees {...search} />
       <Detail {...search} />
     </div>
@@ -69,31 +106,35 @@ function MarkersTab() {
   const panel = usePanel<Record<string, string>>("markers");
   if (!panel) return null;
   return (
-    <div class="gt-pictures">
-      <Picture svg={panel.percent} label="Percentage positive for each marker" />
-      <Picture svg={panel.coexpression} label="Co-expression matrix with single producers" />
-      <Picture svg={panel.replicates} label="Each marker's density in each sample" />
+    <div class="gt-figures">
+      {FIGURES.map(([name, title]) => (
+        <Pane class="" title="" picture={title.toLowerCase()}>
+          <div class="gt-pictures">
+            <Picture svg={panel[name]} label={title} />
+          </div>
+        </Pane>
+      ))}
     </div>
   );
 }
 
-function ConditionsTab({ columns, column, target }: Search) {
-  const { ask } = useLink();
-  const trees = usePanel<{ trees: [string, string][] }>("conditions")?.trees;
-  const choice = <Select<string | null> label="Conditions" value={column} options={columns} onChange={(column) => ask("compare", { column })} />;
+function ConditionsTab({ columns }: Search) {
+  const trees = usePanel<{ trees: (Cards & { problem?: string })[] }>("conditions")?.trees;
+  const choose = columns.length
+    ? "Choose a column of the sample sheet."
+    : "The sample sheet has no column that sorts these samples into conditions.";
   return (
-    <Pane class="gt-conditions" title={`The best tree for ${target} in each condition`} tools={columns.length > 0 && <label>By {choice}</label>}>
-      {trees ? (
-        <div class="gt-pictures">
-          {trees.map(([name, svg]) => (
-            <Picture svg={svg} label={`The tree for ${name}`} />
-          ))}
-        </div>
-      ) : (
-        <p class="gt-empty">
-          {columns.length ? "Choose a column of the sample sheet." : "The sample sheet has no column that sorts these samples into conditions."}
-        </p>
+    <div class="gt-conditions">
+      {!trees && <p class="gt-empty">{choose}</p>}
+      {trees?.map((tree) =>
+        tree.problem ? (
+          <p class="gt-empty">
+            {tree.condition}: {tree.problem}
+          </p>
+        ) : (
+          <CardTree key={tree.condition} panel={tree} layout={tree.summary} />
+        ),
       )}
-    </Pane>
+    </div>
   );
 }

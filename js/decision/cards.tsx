@@ -1,27 +1,26 @@
 /** The annotated tree: a card for each node. */
 import { Pane } from "../controls";
-import { signed } from "../format";
-import { useLink, usePanel } from "../link";
+import { useLink } from "../link";
 import { textWidth } from "../text";
 import { Tree, type TreeNode } from "../tree";
-import type { Card, Cards, Search } from "./types";
+import type { Card, Cards } from "./types";
 
 const [LINE, PAD] = [13, 8];
 const heightOf = (lines: number) => 22 + LINE * lines;
 const widthOf = (card: Card) =>
-  2 * PAD + Math.max(textWidth(signed(card.title), "600 12px"), ...card.lines.map((line) => textWidth(signed(line))));
+  2 * PAD + Math.max(textWidth(card.title, "600 12px"), ...card.lines.map((line) => textWidth(line)));
 const HINTS = {
   split: "Click to see the cells on each side.",
   folded: "Click + to open this branch.",
   leaf: "Click to select it. Hold Shift to select several.",
 };
 
-export function CardTree({ target, population }: Search) {
+/** The tree is fitted to its pane again when `layout` changes. */
+export function CardTree({ panel, layout }: { panel: Cards; layout: string }) {
   const { ask } = useLink();
-  const panel = usePanel<Cards>("cards");
-  if (!panel) return null;
-  const { cards, selected, split } = panel;
-  const fold = (node: number, folded: boolean) => ask("fold", { node, folded });
+  const { cards, selected, condition } = panel;
+  const split = condition ? null : panel.split;
+  const fold = (node: number, folded: boolean) => ask("fold", { node, folded, condition });
   const leafWidth = Math.max(...cards.filter((card) => card.kind === "leaf").map(widthOf));
   const nodes = cards.map((card): TreeNode => {
     const lead = card.branch ? textWidth(card.branch) + 10 : 0;
@@ -29,11 +28,12 @@ export function CardTree({ target, population }: Search) {
     return {
       id: String(card.node),
       parent: card.parent < 0 ? null : String(cards[card.parent].node),
+      lane: card.lane,
       label: "",
       detail: "",
       radius: 0,
-      tip: `${card.gate}\n${HINTS[card.kind]}`,
-      hidden: +(card.kind === "folded"),
+      tip: `${card.gate}\n${condition && card.kind === "split" ? "" : HINTS[card.kind]}`,
+      hidden: card.kind === "folded" ? "more" : undefined,
       selected: selected.includes(card.node),
       body: {
         width: lead + width + 4,
@@ -45,13 +45,20 @@ export function CardTree({ target, population }: Search) {
   return (
     <Pane
       class="gt-cards"
-      title={<b class={panel.chance ? "gt-by-chance" : ""} title={panel.summary}>{panel.summary}</b>}
-      tools={!panel.chance && <button onClick={() => ask("select_positive")}>Select positive leaves</button>}
+      picture={condition ? `${condition} tree` : "tree"}
+      title={
+        <b class={panel.chance ? "gt-by-chance" : ""} title={panel.summary}>
+          {condition && `${condition}: `}
+          {panel.summary}
+        </b>
+      }
+      tools={!panel.chance && <button onClick={() => ask("select_positive", { condition })}>Select positive leaves</button>}
     >
       <Tree
         nodes={nodes}
-        layout={[target, population, panel.place].join()}
-        onSelect={(id, add) => ask("press", { node: id === null ? null : +id, add })}
+        layout={layout}
+        leastScale={0.45}
+        onSelect={(id, add) => ask("press", { node: id === null ? null : +id, add, condition })}
         onReveal={(id) => fold(+id, false)}
         onFold={(id) => fold(+id, true)}
       />
@@ -73,11 +80,11 @@ function Face(props: { card: Card; lead: number; width: number; shown: boolean; 
         <rect class="gt-halo" x={-3} y={-3} width={width + 6} height={height + 6} rx={7} />
         <rect class="gt-plate" width={width} height={height} rx={4} />
         <text class="gt-heading" x={PAD} y={15}>
-          {signed(card.title)}
+          {card.title}
         </text>
         {card.lines.map((line, index) => (
           <text class="gt-line" x={PAD} y={15 + LINE * (index + 1)}>
-            {signed(line)}
+            {line}
           </text>
         ))}
       </g>

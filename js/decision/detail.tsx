@@ -3,7 +3,6 @@ import type { Scale } from "../axis";
 import type { Palette } from "../colour";
 import { Pane, Select } from "../controls";
 import { Density, PLOT_MARGIN } from "../density";
-import { counted, percent } from "../format";
 import { Histogram, row } from "../histogram";
 import { useSize } from "../hooks";
 import { bytes, useLink, usePanel, useTrait } from "../link";
@@ -19,31 +18,33 @@ interface Split {
   /** Of the split and of the threshold. */
   places: [number, number | null];
   texts: string[];
-  markers: string[];
+  markers: [name: string, label: string][];
+  names: string[];
   labels: string[];
   scales: Scale[];
   lines: number[];
-  plots: { title: string; cells: number; shades: DataView; percents: (number | null)[] }[];
+  plots: { title: string; cells: string; shades: DataView; percents: string[] }[];
 }
 const LARGEST = 140;
 
-export function Detail({ target }: Search) {
+export function Detail({ label }: Search) {
   const { ask } = useLink();
   const panel = usePanel<Split | { picture: string }>("detail");
   if (!panel) return <p class="gt-detail-pane gt-empty">This tree has no split.</p>;
   if ("picture" in panel) {
     return (
-      <Pane class="gt-detail-pane" title="The selected leaves in each sample">
+      <Pane class="gt-detail-pane" picture="leaves" title="The selected leaves in each sample">
         <div class="gt-scroll gt-pictures">
           <Picture svg={panel.picture} label="The selected leaves in each sample" />
         </div>
       </Pane>
     );
   }
-  const [x, y] = panel.labels;
+  const [x, y] = panel.names;
   return (
     <Pane
       class="gt-detail-pane"
+      picture="split"
       title={<>{panel.marker} split at {panel.texts[0]} <span>· {panel.gate}</span></>}
       tools={
         <>
@@ -52,7 +53,7 @@ export function Detail({ target }: Search) {
         </>
       }
     >
-      <Plots {...panel} target={target} />
+      <Plots {...panel} target={label} />
     </Pane>
   );
 }
@@ -92,7 +93,7 @@ function Plots({ target, curves, colours, places, texts, lines, labels, scales, 
       {split.plots.map((plot) => (
         <figure>
           <figcaption>
-            <b>{plot.title}</b> <small>{counted(plot.cells, "cell")}</small>
+            <b>{plot.title}</b> <small>{plot.cells}</small>
           </figcaption>
           <Density shades={bytes(plot.shades)} colours={palette.density} {...{ scales, labels, size }}>
             {lines.length > 0 && (
@@ -100,7 +101,7 @@ function Plots({ target, curves, colours, places, texts, lines, labels, scales, 
                 <path class="gt-threshold" d={`M${lines[0] * size},0v${-size}M0,${-lines[1] * size}h${size}`} />
                 {plot.percents.map((value, corner) => (
                   <text class="gt-tag gt-corner" x={corner % 2 ? size - 3 : 3} y={corner < 2 ? -4 : 11 - size} text-anchor={corner % 2 ? "end" : "start"}>
-                    {percent(value)}
+                    {value}
                   </text>
                 ))}
               </>

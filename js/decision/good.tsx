@@ -2,10 +2,20 @@
 import { Axis, type Scale } from "../axis";
 import { Pane, Term } from "../controls";
 import type { Point } from "../density";
-import { count, fixed } from "../format";
 import { useSize } from "../hooks";
 import { useLink, usePanel } from "../link";
-import type { Cards, Search } from "./types";
+import type { Search } from "./types";
+
+interface GoodPanel {
+  scales: Scale[];
+  good: Point[];
+  others: Point[];
+  place: number;
+  title: string;
+  scores: Record<string, string>;
+  held_out: string;
+  each_held_out: string[];
+}
 
 const [LEFT, TOP, RIGHT, BOTTOM] = [52, 6, 12, 34];
 const SCORES = [
@@ -19,16 +29,15 @@ const HELD_OUT = "The G-mean in each sample when the tree learns from the other 
 
 export function GoodTrees({ population }: Search) {
   const { ask } = useLink();
-  const panel = usePanel<{ scales: Scale[]; good: Point[]; others: Point[] }>("good");
-  const tree = usePanel<Cards>("cards");
-  if (!panel || !tree) return null;
-  const { place, held_out } = tree;
+  const panel = usePanel<GoodPanel>("good");
+  if (!panel) return null;
+  const { place, held_out } = panel;
   const open = (place: number) => ask("tree", { population, place });
-  const means = held_out.map(([, mean]) => mean);
   return (
     <Pane
       class="gt-good"
-      title={panel.good.length ? `Good tree ${count(place + 1)} of ${count(panel.good.length)}` : "No good tree"}
+      picture="good trees"
+      title={panel.title}
       tools={
         <>
           <button aria-label="Previous tree" disabled={!place} onClick={() => open(place - 1)}>‹</button>
@@ -36,18 +45,18 @@ export function GoodTrees({ population }: Search) {
         </>
       }
     >
-      <Scatter {...panel} place={place} open={open} />
+      <Scatter {...panel} open={open} />
       <table class="gt-table">
         {SCORES.map(([name, label, tip]) => (
           <tr>
             <td><Term tip={tip}>{label}</Term></td>
-            <td>{fixed(tree.scores[name], 3)}</td>
+            <td>{panel.scores[name]}</td>
           </tr>
         ))}
-        {means.length > 0 && (
+        {held_out && (
           <tr>
-            <td><Term tip={[HELD_OUT, ...held_out.slice(0, 12).map(([name, mean]) => `${name}: ${fixed(mean, 3)}`)].join("\n")}>Samples left out</Term></td>
-            <td>{fixed(Math.min(...means), 3)} to {fixed(Math.max(...means), 3)}</td>
+            <td><Term tip={[HELD_OUT, ...panel.each_held_out].join("\n")}>Samples left out</Term></td>
+            <td>{held_out}</td>
           </tr>
         )}
       </table>
@@ -55,7 +64,7 @@ export function GoodTrees({ population }: Search) {
   );
 }
 
-function Scatter({ scales, good, others, place, open }: { scales: Scale[]; good: Point[]; others: Point[]; place: number; open(place: number): void }) {
+function Scatter({ scales, good, others, place, open }: GoodPanel & { open(place: number): void }) {
   const [frame, outer, tall] = useSize();
   const [width, height] = [Math.max(1, outer - LEFT - RIGHT), Math.max(1, tall - TOP - BOTTOM)];
   const dots = (points: Point[]) => points.map(([x, y]) => `M${x * width},${-y * height}h0`).join("");

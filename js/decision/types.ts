@@ -1,19 +1,21 @@
 export interface Search {
-  tab: string;
   target: string;
-  targets: string[];
+  label: string;
+  targets: [name: string, label: string][];
   population: string;
   producers: boolean;
   notes: string[];
   columns: string[];
   column: string | null;
-  exported: string[];
+  /** Why there is no search. */
+  problem: string;
 }
 
 export interface Card {
   node: number;
   /** A place in the list of cards, or -1. */
   parent: number;
+  lane: number;
   kind: "split" | "folded" | "leaf";
   branch: string;
   title: string;
@@ -26,11 +28,9 @@ export interface Cards {
   cards: Card[];
   selected: number[];
   split: number | null;
-  /** Among the good trees. */
-  place: number;
   summary: string;
   caption: string[];
   chance: boolean;
-  scores: Record<string, number>;
-  held_out: [sample: string, gMean: number][];
+  /** Set for one of the conditions' trees. */
+  condition?: string;
 }

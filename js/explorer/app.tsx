@@ -1,19 +1,20 @@
 /** The GatingTree explorer, and its views alone. */
 import type { ComponentType } from "preact";
-import { useLink, usePanel } from "../link";
-import { Bar } from "./bar";
+import { Editor, type TabList } from "../editor";
+import { usePanel } from "../link";
+import { Comparison } from "./bar";
 import { Delta } from "./delta";
 import { GatesTab } from "./gates";
 import { GatingTree, type TreePanel } from "./gating_tree";
 import { Histograms } from "./histograms";
-import { Lists, Settler, Status } from "./lists";
+import { Lists } from "./lists";
 import { SamplesTab } from "./samples";
 import { Selection } from "./selection";
+import { Settler, Status } from "./status";
 import { StrategyTab } from "./strategy";
 import { ThresholdsTab } from "./thresholds";
-import type { Setup } from "./types";
 
-const TABS: Record<string, [string, ComponentType]> = {
+const TABS: TabList = {
   samples: ["Samples", SamplesTab],
   gates: ["Pre-gates", GatesTab],
   thresholds: ["Thresholds", ThresholdsTab],
@@ -22,22 +23,10 @@ const TABS: Record<string, [string, ComponentType]> = {
 };
 
 export function Explorer() {
-  const { ask } = useLink();
-  const setup = usePanel<Setup>("setup");
-  if (!setup) return <div class="gt-page" />;
-  const Tab = TABS[setup.tab][1];
-  function shortcut(event: KeyboardEvent) {
-    const key = event.key.toLowerCase();
-    const typing = (event.target as Element).matches("input:not([type=checkbox]), textarea");
-    if (!(event.ctrlKey || event.metaKey) || !"zy".includes(key) || typing) return;
-    event.preventDefault();
-    ask(key === "y" || event.shiftKey ? "redo" : "undo");
-  }
   return (
-    <div class="gt-explorer" tabindex={-1} onKeyDown={shortcut}>
-      <Bar tabs={Object.entries(TABS).map(([name, [title]]) => [name, title])} />
-      <Tab />
-    </div>
+    <Editor class="gt-explorer" tabs={TABS}>
+      <Comparison />
+    </Editor>
   );
 }
 

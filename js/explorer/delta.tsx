@@ -2,18 +2,18 @@
 import { scaleLinear } from "d3-scale";
 import { useEffect } from "preact/hooks";
 import { Pane, Term } from "../controls";
-import { counted, fixed } from "../format";
 import { pressable, useSize } from "../hooks";
 import { useLink, usePanel } from "../link";
 import { shortened, textWidth } from "../text";
 import type { TreePanel } from "./gating_tree";
 import { HELP } from "./help";
-import { useSetup, useShown } from "./types";
 
 interface Box {
   state: string;
-  steps: number;
-  box: [low: number, q1: number, median: number, q3: number, high: number];
+  label: string;
+  tip: string;
+  in_gate: boolean;
+  box: [low: number, q1: number, median: number, q3: number, high: number] | null;
 }
 const [AXIS, TOP, LEAST_STEP, LONGEST_LABEL] = [30, 6, 13, 66];
 
@@ -21,6 +21,7 @@ export function Delta() {
   return (
     <Pane
       class="gt-delta"
+      picture="ΔE boxes"
       title={
         <>
           <Term tip={HELP.delta}>ΔE</Term> <span>by marker state</span>
@@ -33,15 +34,14 @@ export function Delta() {
 }
 
 function Boxes() {
-  const shown = useShown();
   const { ask } = useLink();
   const [frame, width, height] = useSize();
   const boxes = usePanel<{ boxes: Box[] }>("delta")?.boxes ?? [];
   const query = usePanel<TreePanel>("tree")?.query;
-  const inGate = useSetup().selected.at(-1) ?? [];
+  const inGate = boxes.filter((box) => box.in_gate).map((box) => box.state);
   const step = Math.min(34, Math.max(LEAST_STEP, (width - AXIS - 8) / boxes.length));
-  const bottom = height - 18 - Math.min(LONGEST_LABEL, Math.max(0, ...boxes.map(({ state }) => textWidth(shown(state)))));
-  const values = boxes.flatMap(({ box }) => box);
+  const bottom = height - 18 - Math.min(LONGEST_LABEL, Math.max(0, ...boxes.map(({ label }) => textWidth(label))));
+  const values = boxes.flatMap(({ box }) => box ?? []);
   const y = scaleLinear([Math.min(0, ...values), Math.max(0.1, ...values)], [bottom, TOP]);
   const half = Math.min(8, step * 0.33);
   useEffect(() => {
@@ -67,8 +67,8 @@ function Boxes() {
               .join("")}
           />
           <g role="group" aria-label="Marker states">
-            {boxes.map(({ state, steps, box }, index) => {
-              const [low, q1, median, q3, high] = box.map(y);
+            {boxes.map(({ state, label, tip, box }, index) => {
+              const [low, q1, median, q3, high] = (box ?? []).map(y);
               return (
                 <g
                   key={state}
@@ -79,10 +79,10 @@ function Boxes() {
                   role="button"
                   aria-label={state}
                   aria-pressed={state === query}
-                  data-tip={`${shown(state)}\n${counted(steps, "step")}${steps ? `, median ΔE ${fixed(box[2])}\nClick to find its nodes.` : ""}`}
+                  data-tip={box ? `${label}\n${tip}\nClick to find its nodes.` : `${label}\nNo step adds it.`}
                 >
                   <rect class="gt-target" x={-step / 2} width={step} height={Math.max(0, height - 12)} />
-                  {steps > 0 && (
+                  {box && (
                     <>
                       <path d={`M0,${low}V${high}`} />
                       <rect class="gt-body" x={-half} y={q3} width={2 * half} height={Math.max(1, q1 - q3)} rx={1} />
@@ -90,7 +90,7 @@ function Boxes() {
                     </>
                   )}
                   <text transform={`translate(3.5,${bottom + 5}) rotate(-90)`}>
-                    {shortened(shown(state), LONGEST_LABEL, "10.5px")}
+                    {shortened(label, LONGEST_LABEL, "10.5px")}
                   </text>
                 </g>
               );

@@ -7,8 +7,17 @@ const CLOSING_PIXELS = 9;
 const NUDGES: Record<string, Point> = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 
 const shifted = ([x, y]: Point, dx: number, dy: number): Point => [clamp(x + dx), clamp(y + dy)];
-const corners = (points: Point[]): Point[] =>
+export const corners = (points: Point[]): Point[] =>
   points.length === 2 ? [points[0], [points[1][0], points[0][1]], points[1], [points[0][0], points[1][1]]] : points;
+
+/** All points moved alike, as far as keeps them on the plot, so that the shape stays what it was. */
+function slid(points: Point[], dx: number, dy: number): Point[] {
+  const allowed = (wanted: number, axis: number) => {
+    const places = points.map((point) => point[axis]);
+    return Math.max(-Math.min(...places), Math.min(wanted, 1 - Math.max(...places)));
+  };
+  return points.map((point) => shifted(point, allowed(dx, 0), allowed(dy, 1)));
+}
 
 /** The surface on which a new gate is drawn. For a polygon, the last point of `draft` follows the pointer. */
 export function Sketchpad(props: { polygon: boolean; size: number; draft: Point[]; onDraft: Reshape }) {
@@ -76,7 +85,7 @@ export function Shape(props: { points: Point[]; size: number; onReshape: Reshape
       <path
         class="gt-outline gt-movable"
         d={`${through(vertices, size)}Z`}
-        {...movable("Gate", (dx, dy) => points.map((point) => shifted(point, dx, dy)))}
+        {...movable("Gate", (dx, dy) => slid(points, dx, dy))}
         onDblClick={props.onEnter}
       />
       {vertices.map((vertex, index) => (

@@ -2,150 +2,125 @@
 import { useEffect, useState } from "preact/hooks";
 import type { Scale } from "../axis";
 import { type Palette, groupColour } from "../colour";
-import { Field, IconButton, Pane, Percents, Select, Tabs } from "../controls";
-import { Density, PLOT_MARGIN, type Point } from "../density";
-import { percent } from "../format";
+import { Field, IconButton, Pane, Select, Tabs } from "../controls";
+import { Density, type Point, plotSize, through } from "../density";
+import { useSetup } from "../editor";
 import { Handle } from "../handle";
 import { BINS } from "../histogram";
 import { pressable, useAhead, useSize } from "../hooks";
 import { bytes, useLink, usePanel, useTrait } from "../link";
-import { Shape, Sketchpad } from "./drawing";
-import { type Cut, type Percent, useSetup, useShown } from "./types";
+import { Chain, type ChainPanel } from "./chain";
+import { CleanUpPane } from "./clean_up";
+import { Shape, Sketchpad, corners } from "./drawing";
+import type { Cut } from "./types";
 
-interface Gating {
-  fixed: string[];
-  steps: { name: string; drawn: boolean; percent: Percent }[];
-  level: number;
-  channels: string[];
-  lines: (Cut & { free: boolean })[];
-  quadrants: { gate: string; percent: Percent }[];
+/** A marker's threshold, or else a number: one that can be moved if it has a place, `cut`, in its gate. */
+type Line = Cut & { axis: number; is_threshold: boolean; cut: number | null };
+interface Gating extends ChainPanel {
+  channels: [name: string, label: string][];
+  lines: Line[];
+  quadrants: { gate: string; label: string; corner: Point; percent: string[] }[];
   shape: Point[] | null;
-  approximate: boolean;
+  region: Point[] | null;
 }
 interface Picture {
+  names: string[];
   labels: string[];
   scales: Scale[];
   shades: DataView;
 }
 
-const HINTS: Record<string, string> = {
+const TOOLS: Record<string, string> = {
   Polygon: "Click each corner of the gate, then the first one again.",
   Rectangle: "Drag across the cells to keep. A side on the edge stays open.",
   Quadrants: "Drag a line to move its threshold. Click a corner's label to keep that quadrant.",
 };
+const ADJUSTING = {
+  drawn: "Drag the gate or its corners. Name it in the list. Double-click it to go inside.",
+  typed: "Change its text in the list and press Enter, drag a line, or click a label to keep that side.",
+};
 
 export function GatesTab() {
-  const shown = useShown();
   const { ask } = useLink();
   const gating = usePanel<Gating>("gating");
   const picture = usePanel<Picture>("density");
   const [chosen, setTool] = useState<string>();
-  if (!gating || !picture) return <div class="gt-page" />;
-  const { steps, level, lines, shape } = gating;
-  const edited = steps.at(level);
-  const tool = edited ? "Quadrants" : (chosen ?? (lines.some((line) => line.free) ? "Polygon" : "Quadrants"));
-  const [x, y] = picture.labels;
-  const axis = (label: string, at: number) => (
-    <label>
-      {label}
-      <Select
-        label={`${label} axis`}
-        value={picture.labels[at]}
-        options={gating.channels}
-        onChange={(name) => ask("gates.plot", at ? { x, y: name } : { x: name, y })}
-      />
-      {tool === "Quadrants" && !shape && (
-        <Field
-          class="gt-number"
-          label={`${lines[at].marker} line`}
-          value={lines[at].text}
-          onEnter={(text) =>
-            lines[at].free
-              ? ask("gates.line", { name: lines[at].marker, text })
-              : ask("thresholds.type", { marker: lines[at].marker, text, level })
-          }
-        />
-      )}
-    </label>
-  );
+  if (!gating || !picture || (!gating.step && !picture.names)) return <div class="gt-page" />;
+  if (gating.step)
+    return (
+      <div class="gt-page gt-gates-tab">
+        <Chain {...gating} />
+        <CleanUpPane {...gating} />
+      </div>
+    );
+  const { steps, level, lines } = gating;
+  const cleaned = gating.clean_up.filter((row) => !row.remark).at(-1)?.label;
+  const edited = gating.edited === null ? null : steps[level];
+  const tool = edited ? "Quadrants" : (chosen ?? (lines.every((line) => line.is_threshold) ? "Quadrants" : "Polygon"));
+  const [x, y] = picture.names;
+  const done = () => ask("gates.edit", { key: null });
   return (
     <div class="gt-page gt-gates-tab">
       <Chain {...gating} />
       <Pane
         class="gt-plots-pane"
-        title={shown(steps[level - 1]?.name ?? gating.fixed.at(-1) ?? "All events")}
+        picture="plots"
+        title={steps[level - 1]?.label ?? gating.fixed.at(-1) ?? cleaned ?? "All events"}
         tools={
-          edited ? (
-            <button class="gt-primary" onClick={() => ask("gates.edit", { index: null })}>
-              {level + 1 < steps.length ? "Done" : `Go inside ${shown(edited.name)}`}
-            </button>
-          ) : (
-            <Tabs label="Tool" value={tool} options={Object.keys(HINTS)} onChange={setTool} />
-          )
+          <>
+            {!edited && <Tabs label="Tool" value={tool} options={Object.keys(TOOLS)} onChange={setTool} />}
+            {!edited && level < steps.length && <button onClick={done}>Cancel</button>}
+            {edited && (
+              <button class="gt-primary" onClick={done}>
+                <span>{level + 1 < steps.length ? "Done" : `Go inside ${edited.label}`}</span>
+              </button>
+            )}
+          </>
         }
       >
         <div class="gt-axes">
-          {axis("X", 0)}
+          <AxisChoice axis={0} {...{ gating, picture, tool }} />
           <IconButton icon="swap" label="Swap the axes" onClick={() => ask("gates.plot", { x: y, y: x })} />
-          {axis("Y", 1)}
+          <AxisChoice axis={1} {...{ gating, picture, tool }} />
         </div>
         <Plots {...gating} {...picture} tool={tool} />
-        <footer class="gt-hint">
-          {shape ? "Drag the gate or its corners. Name it in the list. Double-click it to go inside." : HINTS[tool]}
-        </footer>
+        <footer class="gt-hint gt-aside">{edited ? ADJUSTING[edited.drawn ? "drawn" : "typed"] : TOOLS[tool]}</footer>
       </Pane>
     </div>
   );
 }
 
-function Chain({ fixed, steps, level, approximate }: Gating) {
-  const shown = useShown();
+/** The request that moves a line, less its place or its text. Null for a line that only its gate's text can move. */
+function requestFor(line: Line, { level, edited }: Gating, typed: boolean): [string, object] | null {
+  const { marker, axis, cut } = line;
+  if (line.is_threshold) return [typed ? "thresholds.type" : "thresholds.move", { marker, level }];
+  if (edited === null) return ["gates.line", { axis }];
+  return cut === null ? null : ["gates.cut", { key: edited, cut, axis }];
+}
+
+function AxisChoice({ axis, gating, picture, tool }: { axis: number; gating: Gating; picture: Picture; tool: string }) {
   const { ask } = useLink();
+  const [letter, [x, y]] = ["XY"[axis], picture.names];
+  const lines = tool === "Quadrants" ? gating.lines.filter((line) => line.axis === axis) : [];
+  const request = lines.length === 1 && requestFor(lines[0], gating, true);
   return (
-    <Pane
-      class="gt-chain"
-      title={
-        <>
-          Pre-gates <span>% of parent</span>
-        </>
-      }
-    >
-      <ol class="gt-scroll">
-        {["All events", ...fixed].map((name) => (
-          <li class="gt-hint">{shown(name)}</li>
-        ))}
-        {steps.map((step, index) => (
-          <li aria-current={index === level}>
-            <div>
-              {step.drawn && index === level ? (
-                <Field label="Gate name" value={step.name} onEnter={(name) => ask("gates.rename", { index, name })} />
-              ) : (
-                <button
-                  class="gt-quiet"
-                  data-tip="Show or adjust this gate."
-                  onClick={() => ask("gates.edit", { index })}
-                >
-                  <span>{shown(step.name)}</span>
-                </button>
-              )}
-              <IconButton icon="close" label={`Remove ${step.name}`} onClick={() => ask("gates.remove", { index })} />
-            </div>
-            <Percents values={step.percent} about={approximate} />
-          </li>
-        ))}
-        <li class="gt-next" aria-current={level === steps.length}>
-          <Field
-            label="Type a gate"
-            placeholder="Draw or type a gate"
-            value=""
-            onEnter={(text) => ask("gates.write", { text })}
-          />
-        </li>
-      </ol>
-      <footer>
-        <button onClick={() => ask("show", { tab: "thresholds" })}>Next: check thresholds</button>
-      </footer>
-    </Pane>
+    <label>
+      {letter}
+      <Select
+        label={`${letter} axis`}
+        value={picture.names[axis]}
+        options={gating.channels}
+        onChange={(name) => ask("gates.plot", axis ? { x, y: name } : { x: name, y })}
+      />
+      {request && (
+        <Field
+          class="gt-number"
+          label={`${lines[0].marker} line`}
+          value={lines[0].text}
+          onEnter={(text) => ask(request[0], { ...request[1], text })}
+        />
+      )}
+    </label>
   );
 }
 
@@ -154,26 +129,21 @@ function Plots(props: Gating & Picture & { tool: string }) {
   const { sides } = useSetup();
   const palette = useTrait<Palette>("palette");
   const [frame, width, height] = useSize();
-  const { tool, labels, level } = props;
-  const draw = (places: Point[], done: boolean) => (done ? ask("gates.draw", { places }) : undefined);
-  const [shape, reshape] = useAhead<Point[] | null>(props.shape, (places, done) => draw(places!, done));
+  const { tool, labels, level, edited } = props;
+  const [shape, reshape] = useAhead<Point[] | null>(props.shape, (places, done) => {
+    if (done) return edited === null ? ask("gates.draw", { places }) : ask("gates.reshape", { key: edited, places });
+  });
   const [draft, setDraft] = useState<Point[]>([]);
   useEffect(() => setDraft([]), [tool, level, ...labels]);
-  const { left, right, top, bottom } = PLOT_MARGIN;
-  const size = Math.floor(Math.min((width - 12) / sides.length - left - right, height - top - bottom - 28, 460));
+  const size = plotSize(width, height, sides.length);
   return (
     <div class="gt-plots" ref={frame}>
       {size > 0 &&
         sides.map((name, side) => (
           <figure>
             <figcaption style={{ color: groupColour(side, sides.length) }}>
-              {name}
-              {props.shape && (
-                <span>
-                  {props.approximate && "≈"}
-                  {percent(props.steps[level].percent[side])} in the gate
-                </span>
-              )}
+              <span>{name}</span>
+              {edited !== null && <span>{props.steps[level].percent[side]} in the gate</span>}
             </figcaption>
             <Density
               shades={bytes(props.shades).subarray(side * BINS ** 2, (side + 1) * BINS ** 2)}
@@ -182,12 +152,7 @@ function Plots(props: Gating & Picture & { tool: string }) {
               {...{ labels, size }}
             >
               {shape ? (
-                <Shape
-                  points={shape}
-                  size={size}
-                  onReshape={reshape}
-                  onEnter={() => ask("gates.edit", { index: null })}
-                />
+                <Shape points={shape} size={size} onReshape={reshape} onEnter={() => ask("gates.edit", { key: null })} />
               ) : tool === "Quadrants" ? (
                 <Quadrants {...props} {...{ side, size }} />
               ) : (
@@ -204,40 +169,43 @@ function Plots(props: Gating & Picture & { tool: string }) {
   );
 }
 
-function Quadrants({ lines, quadrants, level, approximate, side, size }: Gating & { side: number; size: number }) {
-  const shown = useShown();
+function Quadrants(props: Gating & { side: number; size: number }) {
   const { ask, drag } = useLink();
+  const { lines, quadrants, region, edited, side, size } = props;
+  const keep = (text: string) => (edited === null ? ask("gates.write", { text }) : ask("gates.rewrite", { key: edited, text }));
   return (
     <>
-      {lines.map(({ marker, free, place, text, estimated }, at) => (
-        <Handle
-          label={`${marker} ${free ? "line" : "threshold"}`}
-          {...{ text, place }}
-          length={size}
-          reach={size}
-          vertical={at > 0}
-          dashed={estimated}
-          onMove={(place, done) =>
-            free
-              ? drag("gates.line", { name: marker, place }, done)
-              : drag("thresholds.move", { marker, place, level }, done)
-          }
-        />
-      ))}
-      {quadrants.map(({ gate, percent: values }, at) => (
+      {region && <path class="gt-region" d={`${through(corners(region), size)}Z`} />}
+      {lines.map((line, index) => {
+        const { marker, is_threshold, place, text, estimated, axis } = line;
+        const request = requestFor(line, props, false);
+        const ends: Point[] = [0, 1].map((end) => (axis ? [end, place] : [place, end]));
+        return request ? (
+          <Handle
+            key={`${marker} ${index}`}
+            label={`${marker} ${is_threshold ? "threshold" : "line"}`}
+            {...{ text, place }}
+            length={size}
+            reach={size}
+            vertical={axis > 0}
+            dashed={estimated}
+            onMove={(place, done) => drag(request[0], { ...request[1], place }, done)}
+          />
+        ) : (
+          <path class="gt-outline" d={through(ends, size)} />
+        );
+      })}
+      {quadrants.map(({ gate, label, corner: [x, y], percent }) => (
         <g
-          {...pressable(() => ask("gates.write", { text: gate, replacing: true }))}
+          {...pressable(() => keep(gate))}
           class="gt-quadrant"
           role="button"
           aria-label={`Keep ${gate}`}
-          data-tip={`${shown(gate)}\nClick to keep only these cells.`}
-          transform={`translate(${at % 2 ? size - 33 : 33},${at > 1 ? 15 - size : -15})`}
+          data-tip={`${label}\nClick to keep only these cells.`}
+          transform={`translate(${33 + x * (size - 66)},${-15 - y * (size - 30)})`}
         >
           <rect x={-27} y={-9} width={54} height={18} rx={4} />
-          <text y={4}>
-            {approximate && "≈"}
-            {percent(values[side])}
-          </text>
+          <text y={4}>{percent[side]}</text>
         </g>
       ))}
     </>

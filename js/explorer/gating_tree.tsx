@@ -1,29 +1,46 @@
 /** The GatingTree: size is enrichment and colour is entropy. */
 import { useEffect, useState } from "preact/hooks";
 import { type Palette, ramp } from "../colour";
-import { Field, Menu, Pane, Term } from "../controls";
-import { count, counted, fixed, percent } from "../format";
+import { Field, IconButton, Menu, Pane, Term } from "../controls";
+import { useSetup } from "../editor";
 import { useLink, usePanel, useTrait } from "../link";
 import { MAX_RADIUS, Tree, type TreeNode } from "../tree";
-import { HELP, describe } from "./help";
-import { type Facts, type Route, idOf, useSetup, useShown } from "./types";
+import { HELP } from "./help";
 
+interface Node {
+  key: string;
+  parent: string | null;
+  route: string[];
+  lane: number;
+  label: string;
+  percent: string;
+  tip: string;
+  size: number;
+  shade: number | null;
+  number: number | null;
+  hidden: string;
+  can_grow: boolean;
+}
 export interface TreePanel {
   problem?: string;
-  nodes: (Facts & { result: boolean; hidden: number })[];
-  grown: number;
-  kept: number;
-  root_entropy: number;
-  top_enrichment: number;
+  nodes: Node[];
   layout: number;
+  side: number;
+  selected: string[];
   query: string;
-  matches: number | null;
   sought: string[][];
-  findings: Route[];
-  caveat: string;
+  matches: string;
+  remark: string;
+  limits: Record<string, string>;
+  usual_entropy: string;
+  root_entropy: string;
+  top_enrichment: string;
+  tally: string;
+  passing: string;
 }
 
 const MIN_RADIUS = 3;
+const RAMP_STEPS = 16;
 const LIMITS = [
   ["min_enrichment", "Enrichment at least", HELP.enrichment],
   ["max_entropy", "Entropy at most", HELP.entropy],
@@ -31,84 +48,54 @@ const LIMITS = [
 ];
 
 export function GatingTree() {
-  const shown = useShown();
   const { ask } = useLink();
-  const setup = useSetup();
+  const { sides } = useSetup();
   const panel = usePanel<TreePanel>("tree");
-  const palette = useTrait<Palette>("palette");
+  const colour = ramp(useTrait<Palette>("palette").entropy);
   if (!panel) return null;
-  const colour = ramp(palette.entropy);
-  const radius = (enrichment: number) =>
-    MIN_RADIUS + (MAX_RADIUS - MIN_RADIUS) * Math.min(1, Math.max(0, enrichment / panel.top_enrichment));
-  const [selected, findings] = [setup.selected.map(idOf), panel.findings.map(idOf)];
-  const routes = new Map(panel.nodes.map(({ route }) => [idOf(route), route]));
-  const nodes = panel.nodes.map((node): TreeNode => {
-    const { route } = node;
-    const id = idOf(route);
-    return {
-      id,
-      parent: route.length ? idOf(route.slice(0, -1)) : null,
-      label: shown(route.at(-1) ?? "All cells"),
-      detail: route.length ? percent(node.percent[0]) : "",
-      tip: route.length ? describe(node, setup) + (node.result ? "" : "\nNot a result at these limits.") : "All cells",
-      radius: radius(node.enrichment ?? 0),
-      fill: node.result ? colour((node.entropy ?? 0) / panel.root_entropy) : undefined,
-      mark: findings.includes(id) ? String(findings.indexOf(id) + 1) : undefined,
-      hidden: route.length < setup.depth ? node.hidden : undefined,
-      selected: selected.includes(id),
-      found: panel.query ? panel.sought.every((states) => states.some((state) => route.includes(state))) : undefined,
-    };
-  });
-  const drawn = panel.nodes.filter((node) => node.result).length;
-  const remark =
-    panel.caveat ||
-    (!panel.kept && "No node passes the pruning limits. Loosen them, or swap the groups.") ||
-    (panel.matches === 0 && `No node with ${shown(panel.query)} passes the pruning limits.`);
+  const routes = new Map(panel.nodes.map(({ key, route }) => [key, route]));
+  const isFound = (route: string[]) => panel.sought.every((states) => states.some((state) => route.includes(state)));
+  const nodes = panel.nodes.map(
+    ({ key, parent, lane, label, tip, ...node }): TreeNode => ({
+      ...{ id: key, parent, lane, label, tip },
+      detail: node.percent,
+      radius: MIN_RADIUS + (MAX_RADIUS - MIN_RADIUS) * node.size,
+      fill: node.shade === null ? undefined : colour(node.shade),
+      mark: node.number?.toString(),
+      hidden: node.can_grow ? node.hidden : undefined,
+      selected: panel.selected.includes(key),
+      found: panel.query ? isFound(node.route) : undefined,
+    }),
+  );
+  const other = 1 - panel.side;
   return (
     <Pane
       class="gt-tree-pane"
+      picture="tree"
       title={
         <>
-          Higher in {setup.case} {!!panel.matches && <span>{count(panel.matches)} found</span>}
+          Higher in {sides[panel.side]}{" "}
+          <IconButton icon="swap" label={`Show what is higher in ${sides[other]}`} onClick={() => ask("tree.side", { side: other })} />{" "}
+          <span>{panel.matches}</span>
         </>
       }
       tools={
         <>
           <Search query={panel.query} />
-          <Menu right label="Prune">
-            {(close) => (
-              <div class="gt-form">
-                {LIMITS.map(([limit, label, tip]) => (
-                  <label>
-                    <Term tip={tip}>{label}</Term>
-                    <Field
-                      label={label}
-                      value={setup.pruning[limit] === null ? "" : String(+setup.pruning[limit].toPrecision(6))}
-                      placeholder={fixed(0.9 * panel.root_entropy)}
-                      onEnter={(text) => ask("tree.prune", { limit, text })}
-                    />
-                  </label>
-                ))}
-                <p class="gt-hint">
-                  {count(panel.kept)} of {counted(panel.grown, "node")} pass.
-                </p>
-                <button onClick={() => (close(), ask("tree.tidy"))}>Lay out afresh</button>
-              </div>
-            )}
-          </Menu>
+          <PruneMenu {...panel} />
         </>
       }
     >
       <Tree
         nodes={nodes}
         layout={panel.layout}
-        onSelect={(id, add) => ask("tree.select", { routes: id ? [routes.get(id)] : [], add })}
+        onSelect={(id, add) => ask("tree.select", { gates: id ? [routes.get(id)] : [], add })}
         onReveal={(id) => ask("tree.reveal", { route: routes.get(id) })}
         onFold={(id) => ask("tree.fold", { route: routes.get(id) })}
       />
-      {remark && (
+      {panel.remark && (
         <div class="gt-caveat" role="status">
-          {remark}
+          {panel.remark}
         </div>
       )}
       <footer class="gt-legend">
@@ -122,18 +109,46 @@ export function GatingTree() {
         </span>
         <span>
           <Term tip={HELP.entropy}>Entropy</Term> 0
-          <i style={{ background: `linear-gradient(to right, ${palette.entropy})` }} />
-          {+panel.root_entropy.toFixed(2)}
+          <svg width={3 * RAMP_STEPS} height={7}>
+            {Array.from({ length: RAMP_STEPS }, (_, step) => (
+              <rect x={3 * step} width={3.5} height={7} fill={colour(step / (RAMP_STEPS - 1))} />
+            ))}
+          </svg>
+          {panel.root_entropy}
         </span>
         <span
           class="gt-count"
-          data-tip={`${counted(panel.grown, "node")} grew, and ${count(panel.kept)} pass the pruning limits.\nHollow nodes only lead to others.\nPercentages are the mean in ${setup.case}.`}
+          data-tip={`${panel.passing}\nHollow nodes do not.\nPercentages are of all pre-gated cells: the mean in ${sides[panel.side]}.`}
         >
-          {count(drawn)} drawn, {count(Math.max(0, panel.kept - drawn))} hidden, {count(panel.grown - panel.kept)}{" "}
-          pruned
+          {panel.tally}
         </span>
       </footer>
     </Pane>
+  );
+}
+
+function PruneMenu({ limits, usual_entropy, passing }: TreePanel) {
+  const { ask } = useLink();
+  return (
+    <Menu right label="Prune">
+      {(close) => (
+        <div class="gt-form">
+          {LIMITS.map(([limit, label, tip]) => (
+            <label>
+              <Term tip={tip}>{label}</Term>
+              <Field
+                label={label}
+                value={limits[limit]}
+                placeholder={usual_entropy}
+                onEnter={(text) => ask("tree.prune", { limit, text })}
+              />
+            </label>
+          ))}
+          <p class="gt-hint">{passing}</p>
+          <button onClick={() => (close(), ask("tree.tidy"))}>Lay out afresh</button>
+        </div>
+      )}
+    </Menu>
   );
 }
 

@@ -1,8 +1,4 @@
 /** The method's terms in plain words. */
-import { count, fixed, pValue, percent, signed } from "../format";
-import type { Facts, Setup } from "./types";
-
-export const ALPHA = 0.05;
 export const HELP = {
   enrichment:
     "Enrichment compares the gate's mean percentage in the two groups, as a log₂ ratio. 1 is twice as much in the case group, 2 is four times, and below 0 is less.",
@@ -16,20 +12,3 @@ export const HELP = {
     "You have set thresholds or pre-gates, or left samples out, with the groups in view. The p-values cannot allow for that, so treat them as leads, and confirm them on new samples with the gates fixed.",
   variants: "Strong gates that hold mostly the same cells as this one, and so are not listed apart.",
 };
-
-function fold(enrichment: number | null): string {
-  const ratio = 2 ** Math.abs(enrichment ?? 0);
-  return `${ratio < 10 ? ratio.toFixed(1) : count(Math.round(ratio))}× ${(enrichment ?? 0) < 0 ? "lower" : "higher"}`;
-}
-
-export function describe(facts: Facts, { sides, tuned }: Setup): string {
-  return [
-    signed(facts.gate),
-    sides.map((side, index) => `${side} ${percent(facts.percent[index])}`).join(", ") + `, ${count(facts.cells)} cells`,
-    `Enrichment ${fixed(facts.enrichment)}: ${fold(facts.enrichment)} in ${sides[0]}`,
-    `Entropy ${fixed(facts.entropy)}${facts.entropy === 0 ? ": the groups separate cleanly" : ""}`,
-    ...(facts.p === null
-      ? []
-      : [`Adjusted p ${pValue(facts.p)}${facts.p >= ALPHA ? ": could be chance" : tuned ? ", exploratory" : ""}`]),
-  ].join("\n");
-}

@@ -1,40 +1,55 @@
 /** Every searched marker under the selected gate, case over control. */
+import type { Scale } from "../axis";
 import { groupColour } from "../colour";
 import { Key, Pane } from "../controls";
+import { useSetup } from "../editor";
 import { row } from "../histogram";
-import { bytes, usePanel } from "../link";
-import { Card, Grid } from "./card";
-import { type Cut, useSetup, useShown } from "./types";
+import { bytes, useLink, usePanel } from "../link";
+import { Card, Grid, type Step } from "./card";
+import type { Cut } from "./types";
 
 interface HistogramPanel {
   gate: string;
-  cards: { name: string; cuts: Cut[]; states: string[] }[];
+  adoptable: boolean;
+  cards: { name: string; cuts: Cut[]; steps: Step[] }[];
   curves: DataView;
 }
+const ADOPT = "This gate has cuts of its own, drawn in colour. Make them the thresholds, and the tree regrows on them.";
 
 export function Histograms() {
-  const shown = useShown();
+  const { ask } = useLink();
   const { sides } = useSetup();
   const panel = usePanel<HistogramPanel>("histogram");
-  if (!panel) return null;
+  const scales = usePanel<Record<string, Scale>>("axes");
+  if (!panel || !scales) return null;
   const all = bytes(panel.curves);
   const cards = panel.cards.map((card, index) => ({
     ...card,
+    scale: scales[card.name],
     curves: [1, 0].map((side) => ({ heights: row(all, 2 * index + side), colour: groupColour(side) })),
   }));
   // In a long panel the gate's own markers would be out of sight.
-  if (cards.length > 12) cards.sort((a, b) => +!a.states.length - +!b.states.length);
+  if (cards.length > 9) cards.sort((a, b) => +!a.steps.length - +!b.steps.length);
   return (
     <Pane
       class="gt-histograms"
+      picture="histograms"
       title={
         <>
-          Markers <span>in {shown(panel.gate.replace("All cells", "all cells"))}</span>
+          Markers <span title={panel.gate}>in {panel.gate}</span>
         </>
       }
-      tools={<Key names={sides} />}
+      tools={
+        panel.adoptable ? (
+          <button class="gt-adopt" data-tip={ADOPT} onClick={() => ask("tree.adopt")}>
+            Adopt its cuts
+          </button>
+        ) : (
+          <Key names={sides} />
+        )
+      }
     >
-      <Grid count={cards.length} least={[124, 96]}>
+      <Grid count={cards.length} least={[124, 96]} scrollsBack={panel.gate}>
         {(width, height) => cards.map((card) => <Card key={card.name} {...card} width={width} height={height} />)}
       </Grid>
     </Pane>

@@ -1,109 +1,72 @@
-/** The findings, the table and the forest's importances, each of which selects nodes; and the status line. */
-import { Fragment } from "preact";
-import { useEffect } from "preact/hooks";
+/** The findings, the table and the forest's importances, each of which selects gates. */
 import { groupColour } from "../colour";
-import { Icon, Menu, Pane, Select, Tabs, Term } from "../controls";
-import { count, fixed, pValue, percent } from "../format";
+import { Pane, Tabs, Term } from "../controls";
+import { useSetup } from "../editor";
 import { pressable } from "../hooks";
-import { useLink, usePanel, useTrait } from "../link";
-import { ALPHA, HELP } from "./help";
+import { useLink, usePanel } from "../link";
+import type { TreePanel } from "./gating_tree";
+import { HELP } from "./help";
 import { Overlap, type OverlapList } from "./overlap";
-import { type Facts, idOf, useSetup, useShown } from "./types";
+import type { StatusPanel } from "./status";
+import type { GateRow } from "./types";
 
-type Row = Facts & { variants?: number; importance?: number };
-interface ListPanel extends OverlapList {
+/** `side` is the group that has more. A finding has its `gate` and `variants`; a forest's gate its `importance`. */
+type Row = GateRow & { side?: number; gate?: string; variants?: string; importance?: string; share?: number };
+interface ListPanel extends StatusPanel, OverlapList {
   kind: string;
-  stale: boolean;
-  unsettled: boolean;
-  offered: boolean;
-  caveats: string[];
-  notes: string[];
-  sides: Row[][];
   rows: Row[];
-  total: number;
-  start: number;
+  page: string;
+  has_earlier: boolean;
+  has_later: boolean;
   sort: string;
   descending: boolean;
 }
 
-const PAUSE_MS = 400;
 const KINDS: [string, string][] = [
   ["findings", "Findings"],
   ["table", "Table"],
   ["overlap", "Overlap"],
   ["forest", "Forest"],
 ];
-
-/** Asks for the slow work once the user has paused. It is a component so that nothing else follows the requests. */
-export function Settler() {
-  const link = useLink();
-  const unsettled = usePanel<ListPanel>("list")?.unsettled;
-  const [requests, answered, error] = ["requests", "answered", "error"].map(useTrait);
-  useEffect(() => {
-    if (!unsettled || error || link.open().length) return;
-    const timer = setTimeout(() => link.ask("tree.settle"), PAUSE_MS);
-    return () => clearTimeout(timer);
-  }, [unsettled, requests, answered, error]);
-  return null;
-}
+const FIRST_COLUMNS: Record<string, string[]> = {
+  findings: ["Strongest first", "Distinct findings in both directions. Each stands for the gates that show the same difference."],
+  table: ["Gate", "Best score first. The score adds up enrichment, clean separation and size."],
+  forest: [
+    "Gate, by importance",
+    "How much a random forest relies on each gate to tell the samples' groups apart. It ranks gates and does not test them.",
+  ],
+};
 
 export function Lists() {
   const { ask } = useLink();
-  const { sides } = useSetup();
   const panel = usePanel<ListPanel>("list");
   if (!panel) return null;
-  const { kind, start, total } = panel;
-  const pager = kind === "table" && total > 0 && (
-    <span class="gt-pager">
-      <button
-        class="gt-quiet"
-        aria-label="Previous rows"
-        disabled={!start}
-        onClick={() => ask("tree.turn", { pages: -1 })}
-      >
-        ‹
-      </button>
-      {count(start + 1)}–{count(start + panel.rows.length)} of {count(total)}
-      <button
-        class="gt-quiet"
-        aria-label="Next rows"
-        disabled={start + panel.rows.length >= total}
-        onClick={() => ask("tree.turn", { pages: 1 })}
-      >
-        ›
-      </button>
-    </span>
-  );
+  const { kind } = panel;
+  const onChange = (kind: string) => ask("tree.list", { kind });
   return (
     <Pane
-      class={`gt-lists ${panel.stale ? "gt-stale" : ""}`}
-      title={
-        <Tabs
-          class="gt-tabs"
-          label="Lists"
-          value={kind}
-          options={KINDS}
-          onChange={(kind) => ask("tree.list", { kind })}
-        />
+      class={`gt-lists gt-list-${kind} ${panel.stale ? "gt-stale" : ""}`}
+      picture={kind}
+      title={<Tabs class="gt-tabs" label="Lists" value={kind} options={KINDS} onChange={onChange} />}
+      tools={
+        kind === "table" ? (
+          <Pager {...panel} />
+        ) : (
+          panel.unsettled && (
+            <span class="gt-pager" role="status">
+              Searching…
+            </span>
+          )
+        )
       }
-      tools={pager}
     >
       {kind === "overlap" ? (
         <Overlap {...panel} />
       ) : (
-        <div class="gt-scroll" key={`${kind} ${start} ${panel.sort} ${panel.descending}`}>
+        <div class="gt-scroll" key={`${kind} ${panel.page} ${panel.sort} ${panel.descending}`}>
           <table class="gt-table" role="grid" aria-multiselectable>
             <Head {...panel} />
-            <tbody>
-              {kind !== "findings" && <Rows rows={panel.rows} />}
-              {kind === "findings" &&
-                panel.sides.map((rows, side) => (
-                  <Fragment key={side}>
-                    {side > 0 && <Divider text={`Higher in ${sides[side]}`} />}
-                    <Rows rows={rows} numbered={!side} />
-                  </Fragment>
-                ))}
-            </tbody>
+            <Rows {...panel} />
           </table>
         </div>
       )}
@@ -111,32 +74,35 @@ export function Lists() {
   );
 }
 
-const Divider = ({ text }: { text: string }) => (
-  <tr class="gt-divider" tabindex={-1}>
-    <th colSpan={6}>{text}</th>
-  </tr>
-);
+function Pager({ page, has_earlier, has_later }: ListPanel) {
+  const { ask } = useLink();
+  if (!page) return null;
+  return (
+    <span class="gt-pager">
+      <button class="gt-quiet" aria-label="Previous rows" disabled={!has_earlier} onClick={() => ask("tree.turn", { pages: -1 })}>
+        ‹
+      </button>
+      {page}
+      <button class="gt-quiet" aria-label="Next rows" disabled={!has_later} onClick={() => ask("tree.turn", { pages: 1 })}>
+        ›
+      </button>
+    </span>
+  );
+}
 
 function Head({ kind, sort, descending }: ListPanel) {
   const { ask } = useLink();
   const { sides } = useSetup();
-  const first: Record<string, string[]> = {
-    findings: [
-      `Higher in ${sides[0]}`,
-      "Distinct findings, strongest first. Each stands for the gates that hold much the same cells.",
-    ],
-    table: ["Gate", "Best score first. The score adds up enrichment, clean separation and size."],
-    forest: [
-      "Gate, by importance",
-      "How much a random forest relies on each gate to tell the samples' groups apart. It ranks gates and does not test them.",
-    ],
-  };
-  const columns = [
-    ["score", ...first[kind]],
-    ["case", sides[0], `The mean percentage in ${sides[0]}.`],
-    ["control", sides[1], `The mean percentage in ${sides[1]}.`],
+  const of = kind === "findings" ? "the finding's parent" : "all pre-gated cells";
+  const scores = [
     ["enrichment", "E", HELP.enrichment],
     ["entropy", "H", HELP.entropy],
+  ];
+  const columns = [
+    ["score", ...FIRST_COLUMNS[kind]],
+    ["case", sides[0], `The mean percentage of ${of} in ${sides[0]}.`],
+    ["control", sides[1], `The mean percentage of ${of} in ${sides[1]}.`],
+    ...(kind === "findings" ? [] : scores),
     ["p", "adj. p", HELP.p],
   ];
   return (
@@ -161,95 +127,59 @@ function Head({ kind, sort, descending }: ListPanel) {
   );
 }
 
-function Rows({ rows, numbered }: { rows: Row[]; numbered?: boolean }) {
-  const shown = useShown();
+function Rows({ kind, rows, stale }: ListPanel) {
   const { ask } = useLink();
-  const selected = useSetup().selected.map(idOf);
-  if (!rows.length)
-    return (
-      <tr>
-        <td colSpan={6} class="gt-hint">
-          None at these limits.
-        </td>
-      </tr>
-    );
+  const selected = usePanel<TreePanel>("tree")?.selected ?? [];
+  const findings = kind === "findings";
   return (
-    <>
+    <tbody>
+      {!rows.length && !(findings && stale) && (
+        <tr>
+          <td colSpan={findings ? 4 : 6} class="gt-hint">
+            {findings ? "Nothing stands out." : "None at these limits."}
+          </td>
+        </tr>
+      )}
       {rows.map((row, index) => (
         <tr
-          key={row.gate}
-          {...pressable((add) => ask("tree.select", { routes: [row.route], add }))}
+          key={index}
+          {...pressable((add) => ask("tree.select", { gates: [row.pick], add }))}
           tabindex={index ? -1 : 0}
-          aria-selected={selected.includes(idOf(row.route))}
+          aria-selected={selected.includes(row.key)}
         >
-          <td title={shown(row.gate)}>
-            {numbered && <span class="gt-rank">{index + 1}</span>}
-            {row.importance !== undefined && (
-              <span class="gt-share" data-tip={`Importance ${fixed(row.importance, 3)}`}>
-                <i
-                  style={{
-                    width: `${(100 * row.importance) / (rows[0].importance || 1)}%`,
-                    background: groupColour(+((row.enrichment ?? 0) < 0)),
-                  }}
-                />
-              </span>
-            )}
-            {shown(row.gate)}
-            {!!row.variants && <small data-tip={HELP.variants}>+{count(row.variants)}</small>}
+          <td title={row.gate ?? row.label}>
+            {findings ? <Rank number={index + 1} side={row.side!} /> : row.importance && <Importance {...row} />}
+            {row.label}
+            {row.variants && <small data-tip={HELP.variants}>+{row.variants}</small>}
           </td>
-          <td>{percent(row.percent[0])}</td>
-          <td>{percent(row.percent[1])}</td>
-          <td>{fixed(row.enrichment, 1)}</td>
-          <td>{fixed(row.entropy)}</td>
-          <td class={row.p !== null && row.p < ALPHA ? "gt-significant" : "gt-chance"}>{pValue(row.p)}</td>
+          {row.percent.map((text, side) => (
+            <td style={{ color: findings && side === row.side ? groupColour(side) : undefined }}>{text}</td>
+          ))}
+          {!findings && <td>{row.enrichment}</td>}
+          {!findings && <td>{row.entropy}</td>}
+          <td class={row.significant ? "gt-significant" : "gt-chance"}>{row.p}</td>
         </tr>
       ))}
+    </tbody>
+  );
+}
+
+function Rank({ number, side }: { number: number; side: number }) {
+  const text = `Higher in ${useSetup().sides[side]}`;
+  return (
+    <>
+      <span class="gt-rank">{number}</span>
+      <span class="gt-direction" role="img" aria-label={text} data-tip={text} style={{ color: groupColour(side) }}>
+        {side ? "▼" : "▲"}
+      </span>
     </>
   );
 }
 
-export function Status() {
-  const { ask } = useLink();
-  const { tuned, within, columns } = useSetup();
-  const panel = usePanel<ListPanel>("list");
-  if (!panel) return null;
-  const designs: [string | null, string][] = [
-    ["auto", "what the sheet suggests"],
-    [null, "nothing"],
-    ...columns.filter((name) => name.toLowerCase() !== "group").map((name): [string, string] => [name, name]),
-  ];
-  const [caveat] = panel.caveats;
+function Importance({ importance, share, side }: Row) {
   return (
-    <footer class="gt-status">
-      {tuned && (
-        <span class="gt-warning gt-exploratory">
-          <Icon name="warning" />
-          <Term tip={HELP.exploratory}>Tuned with the groups in view: p-values are exploratory</Term>
-        </span>
-      )}
-      {panel.offered && <button onClick={() => ask("tree.settle", { asked: true })}>Compute adjusted p</button>}
-      <span class={`gt-note ${caveat ? "gt-warning" : ""}`} data-tip={[...panel.caveats, ...panel.notes].join("\n\n")}>
-        {caveat && <Icon name="warning" />}
-        <span>{caveat ?? panel.notes[0]}</span>
-      </span>
-      <Menu right class="gt-quiet" label="Test and notes">
-        {() => (
-          <div class="gt-notes">
-            <label>
-              Pair or block samples by
-              <Select
-                label="Pair or block samples by"
-                value={within}
-                options={designs}
-                onChange={(within) => ask("within", { within })}
-              />
-            </label>
-            {[...panel.caveats, ...panel.notes].map((note) => (
-              <p>{note}</p>
-            ))}
-          </div>
-        )}
-      </Menu>
-    </footer>
+    <span class="gt-share" data-tip={`Importance ${importance}`}>
+      <i style={{ width: `${100 * share!}%`, background: groupColour(side!) }} />
+    </span>
   );
 }

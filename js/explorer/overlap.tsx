@@ -1,12 +1,14 @@
 /** The overlap heatmap: which of the best nodes hold the same cells. */
-import { useState } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
 import { Raster } from "../density";
 import { pressable, useSize } from "../hooks";
-import { bytes, useLink } from "../link";
-import { type Route, idOf, useSetup, useShown } from "./types";
+import { bytes, useLink, usePanel } from "../link";
+import type { TreePanel } from "./gating_tree";
+import type { GateRow } from "./types";
 
+/** `shared` has a whole percentage for each pair of rows. */
 export interface OverlapList {
-  routes: Route[];
+  rows: Pick<GateRow, "key" | "pick" | "label">[];
   clusters: number[];
   leads: boolean[];
   shared: DataView;
@@ -14,31 +16,35 @@ export interface OverlapList {
 
 const COLOURS = ["#f1f4f8", "#a9c3de", "#4c7fb8", "#17356b"];
 
-export function Overlap({ routes, clusters, leads, shared }: OverlapList) {
-  const shown = useShown();
+export function Overlap({ rows, clusters, leads, shared }: OverlapList) {
   const { ask } = useLink();
-  const selected = useSetup().selected.map(idOf);
+  const selected = usePanel<TreePanel>("tree")?.selected ?? [];
   const [frame, , height] = useSize();
   const [pointed, point] = useState<[number, number] | null>(null);
-  const [size, total] = [Math.max(0, height - 12), routes.length];
+  const [size, total] = [Math.max(0, height - 12), rows.length];
   const [values, cell] = [bytes(shared), size / total];
-  const select = (index: number, add: boolean) => ask("tree.select", { routes: [routes[index]], add });
-  const name = (index: number) => shown(routes[index].join(" "));
+  // A raster's y runs upward, and the rows here downward.
+  const shades = useMemo(
+    () => values.map((_, at) => 2.55 * values[at - (at % total) + total - 1 - (at % total)]),
+    [shared],
+  );
+  const select = (index: number, add: boolean) => ask("tree.select", { gates: [rows[index].pick], add });
+  const name = (index: number) => rows[index].label;
   const under = (event: MouseEvent) =>
     [event.offsetY, event.offsetX].map((pixels) => Math.max(0, Math.min(total - 1, Math.floor(pixels / cell)))) as [
       number,
       number,
     ];
-  const leading = routes.map((_, index) => index).filter((index) => leads[index]);
+  const leading = rows.map((_, index) => index).filter((index) => leads[index]);
   return (
     <div class="gt-overlap" ref={frame}>
       {!total && <p class="gt-empty">No node passes the pruning limits.</p>}
       {total > 0 && (
         <div class="gt-heatmap">
           <Raster
-            values={values}
+            values={shades}
             colours={COLOURS}
-            style={{ width: `${size}px`, height: `${size}px`, transform: "scaleY(-1)", background: COLOURS[0] }}
+            style={{ width: `${size}px`, height: `${size}px`, background: COLOURS[0] }}
           />
           <svg
             width={size}
@@ -61,9 +67,9 @@ export function Overlap({ routes, clusters, leads, shared }: OverlapList) {
                 />
               );
             })}
-            {routes.map(
-              (route, index) =>
-                selected.includes(idOf(route)) && (
+            {rows.map(
+              (row, index) =>
+                selected.includes(row.key) && (
                   <rect class="gt-chosen" y={index * cell} width={size} height={cell} />
                 ),
             )}
@@ -72,8 +78,8 @@ export function Overlap({ routes, clusters, leads, shared }: OverlapList) {
       )}
       {pointed && pointed.every((index) => index < total) ? (
         <p>
-          <b>{name(pointed[0])}</b> shares {Math.round(values[pointed[0] * total + pointed[1]] / 2.55)}% of cells with{" "}
-          {name(pointed[1])}.
+          Of the cells in either <b>{name(pointed[0])}</b> or {name(pointed[1])}, {values[pointed[0] * total + pointed[1]]}% are
+          in both.
           <br />
           <span class="gt-hint">Click to select the first.</span>
         </p>
@@ -84,7 +90,7 @@ export function Overlap({ routes, clusters, leads, shared }: OverlapList) {
             <li
               {...pressable((add) => select(index, add))}
               role="option"
-              aria-selected={selected.includes(idOf(routes[index]))}
+              aria-selected={selected.includes(rows[index].key)}
             >
               {name(index)} <small>{clusters.filter((cluster) => cluster === clusters[index]).length}</small>
             </li>

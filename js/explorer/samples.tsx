@@ -1,31 +1,33 @@
 /** The sample sheet, with each sample's cells and whether it takes part. */
-import { groupColour } from "../colour";
-import { Pane } from "../controls";
-import { count, percent } from "../format";
+import { NEUTRAL, groupColour } from "../colour";
+import { Pane, Term } from "../controls";
+import { useSetup } from "../editor";
 import { useLink, usePanel, useTrait } from "../link";
-import { useSetup } from "./types";
 
-interface SamplesPanel {
-  columns: string[];
-  rows: { texts: string[]; events: number; cells: number }[];
-  least: number;
+interface SampleRow {
+  texts: string[];
+  /** By each clean-up step. */
+  taken: string[];
+  included: boolean;
+  side: number | null;
+  events: string;
+  cells: string;
+  percent: string;
+  share: number;
+  remark: string;
 }
 
 export function SamplesTab() {
-  const { ask } = useLink();
-  const { sides, left_out } = useSetup();
-  const panel = usePanel<SamplesPanel>("samples");
-  useTrait("error"); // a tick that is refused must spring back
+  const panel = usePanel<{ columns: string[]; steps: [name: string, tip: string][]; rows: SampleRow[] }>("samples");
   if (!panel) return <div class="gt-page" />;
-  const groupAt = panel.columns.findIndex((name) => name.toLowerCase() === "group");
-  const most = Math.max(1, ...panel.rows.map((row) => row.cells));
   return (
     <div class="gt-page">
       <Pane
         class="gt-samples"
+        picture="sample sheet"
         title={
           <>
-            Samples <span>Untick one to leave it out.</span>
+            Samples <span class="gt-aside">Untick one to leave it out.</span>
           </>
         }
       >
@@ -37,54 +39,57 @@ export function SamplesTab() {
                   <th class="gt-text">{name}</th>
                 ))}
                 <th>events</th>
+                {panel.steps.map(([name, tip]) => (
+                  <th>
+                    <Term tip={tip}>− {name}</Term>
+                  </th>
+                ))}
                 <th>in the pre-gates</th>
                 <th>of events</th>
                 <th />
               </tr>
             </thead>
             <tbody>
-              {panel.rows.map(({ texts: [sample, ...texts], events, cells }) => {
-                const included = !left_out.includes(sample);
-                const side = sides.indexOf(texts[groupAt - 1]);
-                const remark = !included
-                  ? "Left out"
-                  : cells < panel.least
-                    ? `Not compared: under ${count(panel.least)} cells`
-                    : side < 0 && sides.length > 1
-                      ? "In neither group"
-                      : "";
-                return (
-                  <tr key={sample} class={remark ? "gt-chance" : ""}>
-                    <td class="gt-text">
-                      <label>
-                        <input
-                          type="checkbox"
-                          checked={included}
-                          onChange={() => ask("samples.include", { sample, included: !included })}
-                        />
-                        {sample}
-                      </label>
-                    </td>
-                    {texts.map((text) => (
-                      <td class="gt-text">{text}</td>
-                    ))}
-                    <td>{count(events)}</td>
-                    <td>{included && count(cells)}</td>
-                    <td>{included && percent(events ? (100 * cells) / events : null)}</td>
-                    <td class="gt-text">
-                      {remark || (
-                        <span class="gt-share">
-                          <i style={{ width: `${(100 * cells) / most}%`, background: groupColour(side) }} />
-                        </span>
-                      )}
-                    </td>
-                  </tr>
-                );
-              })}
+              {panel.rows.map((row) => (
+                <Sample key={row.texts[0]} {...row} />
+              ))}
             </tbody>
           </table>
         </div>
       </Pane>
     </div>
+  );
+}
+
+function Sample({ texts: [sample, ...texts], included, side, events, taken, cells, percent, share, remark }: SampleRow) {
+  const { ask } = useLink();
+  const { sides } = useSetup();
+  useTrait("spoken"); // a tick that is refused must spring back
+  const background = side === null ? NEUTRAL : groupColour(side, sides.length);
+  return (
+    <tr class={remark ? "gt-chance" : ""}>
+      <td class="gt-text">
+        <label>
+          <input type="checkbox" checked={included} onChange={() => ask("samples.include", { sample, included: !included })} />
+          {sample}
+        </label>
+      </td>
+      {texts.map((text) => (
+        <td class="gt-text">{text}</td>
+      ))}
+      <td>{events}</td>
+      {taken.map((text) => (
+        <td class="gt-chance">{text}</td>
+      ))}
+      <td>{cells}</td>
+      <td>{percent}</td>
+      <td class="gt-text">
+        {remark || (
+          <span class="gt-share">
+            <i style={{ width: `${100 * share}%`, background }} />
+          </span>
+        )}
+      </td>
+    </tr>
   );
 }

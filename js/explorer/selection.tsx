@@ -1,67 +1,64 @@
-/** The selected gate: every sample's percentage, by group. */
+/** The selected gate: every sample's percentage of its parent, by group. */
 import { scaleLinear } from "d3-scale";
 import { groupColour } from "../colour";
 import { Pane, Term } from "../controls";
-import { counted, fixed, pValue, percent } from "../format";
+import { useSetup } from "../editor";
 import { useSize } from "../hooks";
 import { usePanel } from "../link";
 import { shortened } from "../text";
-import { ALPHA, HELP } from "./help";
-import { type Facts, useSetup, useShown } from "./types";
+import { HELP } from "./help";
+import type { GateRow } from "./types";
 
-interface Selected extends Facts {
-  names: string[];
-  in_case: boolean[];
-  counts: number[];
-  percents: number[];
-  pairs: string[];
+/** `pairs` are places in `dots`. A sample whose parent is empty has no value. */
+interface Selected extends GateRow {
+  own: string;
+  parent: string;
+  means: (number | null)[];
+  dots: { side: number; offset: number; value: number | null; tip: string }[];
+  pairs: [number, number][];
 }
 const [AXIS, TOP, BOTTOM] = [40, 8, 32];
 
 export function Selection() {
-  const shown = useShown();
   const panel = usePanel<Selected>("selection");
-  const title = panel ? shown(panel.gate) : "Samples";
+  if (!panel)
+    return (
+      <Pane class="gt-selection" title="Samples">
+        <p class="gt-empty">Select a finding or a node to see its percentage in each sample.</p>
+      </Pane>
+    );
   return (
-    <Pane class="gt-selection" title={<b title={title}>{title}</b>}>
-      {panel ? (
-        <>
-          <Dots {...panel} />
-          <footer>
-            <span>
-              <Term tip={HELP.enrichment}>E</Term> {fixed(panel.enrichment)}
-            </span>
-            <span>
-              <Term tip={HELP.entropy}>H</Term> {fixed(panel.entropy)}
-            </span>
-            <span class={panel.p !== null && panel.p < ALPHA ? "gt-significant" : ""}>
-              <Term tip={HELP.p}>adj. p</Term> {pValue(panel.p)}
-            </span>
-          </footer>
-        </>
-      ) : (
-        <p class="gt-empty">Select a node to see its percentage in each sample.</p>
-      )}
+    <Pane class="gt-selection" picture="samples" title={<b title={panel.label}>{panel.own}</b>}>
+      <p class="gt-parent" title={panel.parent}>
+        % of {panel.parent}
+      </p>
+      <Dots {...panel} />
+      <footer>
+        <span>
+          <Term tip={HELP.enrichment}>E</Term> {panel.enrichment}
+        </span>
+        <span>
+          <Term tip={HELP.entropy}>H</Term> {panel.entropy}
+        </span>
+        <span class={panel.significant ? "gt-significant" : ""}>
+          <Term tip={HELP.p}>adj. p</Term> {panel.p}
+        </span>
+      </footer>
     </Pane>
   );
 }
 
-function Dots({ names, in_case, counts, percents, pairs, percent: means }: Selected) {
+function Dots({ dots, pairs, means, percent }: Selected) {
   const { sides } = useSetup();
   const [frame, width, height] = useSize();
-  const y = scaleLinear([0, Math.max(...percents) || 1], [height - BOTTOM, TOP]).nice(4);
+  const y = scaleLinear([0, Math.max(...dots.map((dot) => dot.value ?? 0)) || 1], [height - BOTTOM, TOP]).nice(4);
   const lane = Math.max(0, width - AXIS - 6) / 2;
   const centre = (side: number) => AXIS + lane * (side + 0.5);
-  const seen = [0, 0];
-  const dots = percents.map((value, index) => {
-    const side = +!in_case[index];
-    // The golden ratio spreads any number of samples evenly, and each keeps its place.
-    const spread = ((0.5 + seen[side]++ * 0.618) % 1) - 0.5;
-    return { side, x: centre(side) + spread * Math.min(lane * 0.62, 56), y: y(value), pair: pairs[index] };
-  });
-  const joins = dots.flatMap((a) =>
-    dots.filter((b) => a.pair && a.pair === b.pair && a.side < b.side).map((b) => `M${a.x},${a.y}L${b.x},${b.y}`),
+  const points = dots.map(({ side, offset, value }) =>
+    value === null ? null : [centre(side) + offset * Math.min(lane * 0.31, 28), y(value)],
   );
+  const joins = pairs.map(([a, b]) => (points[a] && points[b] ? `M${points[a]}L${points[b]}` : ""));
+  const half = Math.min(lane * 0.4, 36);
   return (
     <div class="gt-dots" ref={frame}>
       <svg width={width} height={height} role="img" aria-label="Percentage in each sample">
@@ -81,26 +78,29 @@ function Dots({ names, in_case, counts, percents, pairs, percent: means }: Selec
         </g>
         <path class="gt-join" d={joins.join("")} />
         {sides.map((name, side) => (
-          <g transform={`translate(${centre(side)},0)`}>
-            <path class="gt-mean" d={`M${-Math.min(lane * 0.4, 36)},${y(means[side])}H${Math.min(lane * 0.4, 36)}`} />
+          <g class="gt-group" transform={`translate(${centre(side)},0)`}>
+            {means[side] !== null && <path class="gt-mean" d={`M${-half},${y(means[side])}H${half}`} />}
             <text class="gt-label" y={height - 16} data-tip={name}>
               {shortened(name, lane - 4)}
             </text>
             <text class="gt-label" y={height - 3} style={{ fill: groupColour(side) }}>
-              {percent(means[side])}
+              {percent[side]}
             </text>
           </g>
         ))}
-        {dots.map((dot, index) => (
-          <circle
-            class="gt-sample"
-            cx={dot.x}
-            cy={dot.y}
-            r={dots.length > 40 ? 2.6 : 3.6}
-            style={{ fill: groupColour(dot.side) }}
-            data-tip={`${names[index]}\n${percent(percents[index])}, ${counted(counts[index], "cell")}`}
-          />
-        ))}
+        {dots.map(
+          ({ side, tip }, index) =>
+            points[index] && (
+              <circle
+                class="gt-sample"
+                cx={points[index][0]}
+                cy={points[index][1]}
+                r={dots.length > 40 ? 2.6 : 3.6}
+                style={{ fill: groupColour(side) }}
+                data-tip={tip}
+              />
+            ),
+        )}
       </svg>
     </div>
   );

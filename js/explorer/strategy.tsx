@@ -1,14 +1,13 @@
 /** The selected gate's strategy, level by level, with its cells backgated. */
 import { useState } from "preact/hooks";
 import type { Scale } from "../axis";
-import { NEUTRAL, type Palette } from "../colour";
+import { GREYS, NEUTRAL, type Palette } from "../colour";
 import { Key, Pane, Percents, Select } from "../controls";
 import { Density, PLOT_MARGIN, type Point, through } from "../density";
-import { counted } from "../format";
+import { useSetup } from "../editor";
 import { Histogram } from "../histogram";
 import { useSize } from "../hooks";
 import { bytes, useLink, usePanel, useTrait } from "../link";
-import { type Percent, idOf, useSetup, useShown } from "./types";
 
 interface Stage {
   name: string;
@@ -17,37 +16,37 @@ interface Stage {
   picture: DataView;
   backgate: DataView;
   outlines: Point[][];
-  percent: Percent;
-  cells: number;
+  /** The gate keeps what lies outside its outline. */
+  outside: boolean;
+  percent: string[];
+  cells: string;
 }
-const GREYS = ["#a3abb5", "#66707c"];
 
 export function StrategyTab() {
-  const shown = useShown();
   const { ask } = useLink();
-  const { sides, selected } = useSetup();
-  const panel = usePanel<{ gate: string; stages: Stage[] }>("strategy");
+  const { sides } = useSetup();
+  const panel = usePanel<{ gates: string[]; stages: Stage[] }>("strategy");
   const [backgating, setBackgating] = useState(false);
   if (!panel) return <p class="gt-page gt-empty">Select a gate in the Tree tab to see how it is reached.</p>;
-  const bringForward = (id: string) =>
-    ask("tree.select", { routes: [...selected].sort((a, b) => +(idOf(a) === id) - +(idOf(b) === id)) });
+  const { gates } = panel;
   return (
     <div class="gt-page">
       <Pane
         class="gt-strategy"
+        picture="strategy"
         title={
           <>
-            {shown(panel.gate)} <span>% of parent at each level</span>
+            {gates.at(-1)} <span>% of parent at each level</span>
           </>
         }
         tools={
           <>
-            {selected.length > 1 && (
+            {gates.length > 1 && (
               <Select
                 label="Gate"
-                value={idOf(selected.at(-1)!)}
-                options={selected.map((route): [string, string] => [idOf(route), shown(route.join(" "))])}
-                onChange={bringForward}
+                value={gates.length - 1}
+                options={gates.map((gate, index): [number, string] => [index, gate])}
+                onChange={(index) => ask("strategy.show", { index })}
               />
             )}
             <Key names={sides} />
@@ -65,7 +64,6 @@ export function StrategyTab() {
 }
 
 function Stages({ stages, backgating }: { stages: Stage[]; backgating: boolean }) {
-  const shown = useShown();
   const palette = useTrait<Palette>("palette");
   const [frame, width] = useSize();
   const { left, right, top, bottom } = PLOT_MARGIN;
@@ -74,16 +72,16 @@ function Stages({ stages, backgating }: { stages: Stage[]; backgating: boolean }
   return (
     <div class="gt-stages" ref={frame}>
       {size > 0 &&
-        stages.map(({ name, labels, scales, picture, backgate, outlines, percent, cells }, index) => (
+        stages.map(({ name, labels, scales, picture, backgate, outlines, outside, percent, cells }, index) => (
           <figure>
             <figcaption>
               <b>
                 <span class="gt-rank">{index + 1}</span>
-                {shown(name)}
+                {name} {outside && <small>outside the line</small>}
               </b>
               <span>
-                <Percents values={percent} />
-                <small>{counted(cells, "cell")}</small>
+                <Percents texts={percent} />
+                <small>{cells}</small>
               </span>
             </figcaption>
             {scales.length > 1 ? (

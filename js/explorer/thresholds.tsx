@@ -2,30 +2,36 @@
 import { useState } from "preact/hooks";
 import type { Scale } from "../axis";
 import { groupColour } from "../colour";
-import { Icon, IconButton, Key, Pane, Select, Tabs } from "../controls";
+import { Field, Icon, IconButton, Key, Pane, Select, Tabs } from "../controls";
+import { useSetup } from "../editor";
 import { Handle } from "../handle";
 import { type Curve, Histogram, MARGIN, lift, row } from "../histogram";
 import { useSize } from "../hooks";
 import { bytes, useLink, usePanel } from "../link";
-import { Card, Grid, OwnCuts } from "./card";
-import { type Cut, useSetup } from "./types";
+import { Card, Grid, SampleCuts } from "./card";
+import type { Cut } from "./types";
 
+/** `parent` is set for a marker that a pre-gate cuts. `differs_by` is the column that its thresholds follow. */
 interface Marker {
   name: string;
+  label: string;
   cuts: Cut[];
+  parent: string;
+  differs_by: string;
 }
 interface Overlays {
   groups: DataView;
   samples: DataView;
+  scales: Scale[];
   names: string[];
   sides: number[];
 }
 type Ridge = Curve & { name: string; index: number };
-const NAMES_WIDTH = 108;
+const [NAMES_WIDTH, VALUE_WIDTH] = [108, 58];
 
 export function ThresholdsTab() {
   const { sides } = useSetup();
-  const review = usePanel<{ cards: Marker[]; approximate: boolean }>("review");
+  const review = usePanel<{ cards: Marker[] }>("review");
   const overlays = usePanel<Overlays>("overlay");
   const [offset, setOffset] = useState(false);
   const [focus, setFocus] = useState("");
@@ -48,12 +54,13 @@ export function ThresholdsTab() {
         colour: groupColour(side, sides.length),
       }))
       .reverse();
-  const sorted = (cuts: Cut[]) =>
-    cuts.map((cut) => ({ ...cut, places: cut.places.length ? order.map((index) => cut.places[index]) : [] }));
+  const inOrder = <Item,>(items: Item[]) => (items.length ? order.map((index) => items[index]) : []);
+  const sorted = (cuts: Cut[]) => cuts.map((cut) => ({ ...cut, places: inOrder(cut.places), texts: inOrder(cut.texts) }));
   return (
     <div class="gt-page gt-thresholds-tab">
       <Pane
         class="gt-review"
+        picture="thresholds"
         title={
           <>
             Thresholds{" "}
@@ -89,7 +96,7 @@ export function ThresholdsTab() {
                 cuts={sorted(card.cuts)}
                 curves={offset ? ridges(index) : groups(index)}
                 {...{ width, height, offset }}
-                about={review.approximate}
+                scale={overlays.scales[index]}
                 current={card === current}
                 onFocus={() => setFocus(card.name)}
               />
@@ -98,8 +105,9 @@ export function ThresholdsTab() {
         </Grid>
       </Pane>
       <Detail
-        name={current.name}
+        {...current}
         cuts={sorted(current.cuts)}
+        scale={overlays.scales[cards.indexOf(current)]}
         ridges={ridges(cards.indexOf(current))}
         onTouch={() => setFocus(current.name)}
       />
@@ -107,7 +115,8 @@ export function ThresholdsTab() {
   );
 }
 
-function Detail({ name, cuts, ridges, onTouch }: Marker & { ridges: Ridge[]; onTouch(): void }) {
+function Detail({ onTouch, ...marker }: Marker & { ridges: Ridge[]; scale: Scale; onTouch(): void }) {
+  const { name, label, cuts, parent } = marker;
   const { columns } = useSetup();
   const [by, setBy] = useState("");
   const scopes: [string, string][] = [
@@ -119,10 +128,15 @@ function Detail({ name, cuts, ridges, onTouch }: Marker & { ridges: Ridge[]; onT
   return (
     <Pane
       class="gt-one-marker"
-      title={name}
+      picture="marker"
+      title={
+        <>
+          {label} {parent && <span>in {parent}</span>}
+        </>
+      }
       tools={
         <label>
-          Drag <Select label="Drag for" value={by} options={scopes} onChange={setBy} />
+          Set for <Select label="Set for" value={by} options={scopes} onChange={setBy} />
         </label>
       }
     >
@@ -139,18 +153,19 @@ function Detail({ name, cuts, ridges, onTouch }: Marker & { ridges: Ridge[]; onT
             Thresholds that differ by group can fake a difference.
           </p>
         )}
-        <Ridges {...{ name, cuts, ridges, by }} />
-        <Tools key={name} name={name} cuts={cuts} />
+        <Ridges {...marker} by={by} />
+        <Tools key={name} {...marker} />
       </div>
     </Pane>
   );
 }
 
-function Ridges({ name, cuts, ridges, by }: Marker & { ridges: Ridge[]; by: string }) {
+function Ridges({ cuts, ridges, scale, differs_by, by }: Marker & { ridges: Ridge[]; scale: Scale; by: string }) {
   const { ask, drag } = useLink();
   const [frame, width, room] = useSize();
-  const scale = usePanel<Record<string, Scale>>("axes")?.[name];
-  const height = Math.max(Math.min(room - 4, 60 * ridges.length + 60), 17 * ridges.length + 34);
+  const typedBy = by || differs_by;
+  const valuesWidth = typedBy ? VALUE_WIDTH * cuts.length : 0;
+  const height = Math.max(Math.min(room - 4, 60 * ridges.length + 60), 19 * ridges.length + 34);
   const inner = height - MARGIN.top - MARGIN.bottom;
   return (
     <div class="gt-ridges" ref={frame}>
@@ -163,6 +178,7 @@ function Ridges({ name, cuts, ridges, by }: Marker & { ridges: Ridge[]; by: stri
               style={{ bottom: `${MARGIN.bottom + lift(at, ridges.length, inner) - 2}px` }}
             >
               <IconButton
+                once
                 icon="close"
                 label={`Leave out ${ridge.name}`}
                 onClick={() => ask("samples.include", { sample: ridge.name, included: false })}
@@ -170,30 +186,47 @@ function Ridges({ name, cuts, ridges, by }: Marker & { ridges: Ridge[]; by: stri
               <span title={ridge.name}>{ridge.name}</span>
             </span>
           ))}
-          <Histogram curves={ridges} scale={scale} width={width - NAMES_WIDTH - 6} height={height} offset>
+          {typedBy &&
+            ridges.map(({ name: sample }, at) => (
+              <span
+                key={`values ${sample}`}
+                class="gt-ridge-values"
+                style={{ bottom: `${MARGIN.bottom + lift(at, ridges.length, inner) - 2}px` }}
+              >
+                {cuts.map(({ marker, level, text, texts }) => (
+                  <Field
+                    class="gt-value"
+                    label={`${marker} threshold value of ${sample}`}
+                    value={texts[at] ?? text}
+                    onEnter={(text) => ask("thresholds.type", { marker, text, level, by: typedBy, sample })}
+                  />
+                ))}
+              </span>
+            ))}
+          <Histogram curves={ridges} scale={scale} width={width - NAMES_WIDTH - valuesWidth - 6} height={height} offset>
             {(length, reach) =>
-              cuts.map(({ marker, text, place, places, estimated }) =>
+              cuts.map(({ marker, level, text, texts, place, places, estimated }) =>
                 by ? (
                   ridges.map(({ name: sample }, at) => (
                     <g key={`${marker} ${sample}`} transform={`translate(0,${-lift(at, ridges.length, reach)})`}>
                       <Handle
                         label={`${marker} threshold of ${sample}`}
-                        text={text}
+                        text={texts[at] ?? text}
                         place={places[at] ?? place}
                         length={length}
                         reach={reach / (ridges.length + 0.8) - 2}
-                        onMove={(place, done) => drag("thresholds.move", { marker, place, by, sample }, done)}
+                        onMove={(place, done) => drag("thresholds.move", { marker, place, level, by, sample }, done)}
                       />
                     </g>
                   ))
                 ) : (
                   <g key={marker}>
-                    <OwnCuts places={places} width={length} height={reach} offset />
+                    <SampleCuts places={places} width={length} height={reach} offset />
                     <Handle
                       label={`${marker} threshold of all samples`}
                       {...{ text, place, length, reach }}
                       dashed={estimated}
-                      onMove={(place, done) => drag("thresholds.move", { marker, place }, done)}
+                      onMove={(place, done) => drag("thresholds.move", { marker, place, level }, done)}
                     />
                   </g>
                 ),
@@ -206,9 +239,9 @@ function Ridges({ name, cuts, ridges, by }: Marker & { ridges: Ridge[]; by: stri
   );
 }
 
-function Tools({ name, cuts }: Marker) {
+function Tools({ name, label, cuts }: Marker) {
   const { ask } = useLink();
-  const { groups, samples, columns } = useSetup();
+  const { groups, samples, roles } = useSetup();
   const [percentile, setPercentile] = useState("99.5");
   const [control, setControl] = useState("");
   const { marker } = cuts[0];
@@ -216,7 +249,6 @@ function Tools({ name, cuts }: Marker) {
     (action: string, args: object = {}) =>
     () =>
       ask(`thresholds.${action}`, { marker, ...args });
-  const batches = columns.filter((column) => column.toLowerCase() === "batch");
   return (
     <div class="gt-tools">
       <div>
@@ -241,21 +273,21 @@ function Tools({ name, cuts }: Marker) {
         <button data-tip="One threshold for all samples, from the data alone." onClick={act("estimate")}>
           Estimate
         </button>
-        {batches.map((by) => (
-          <button data-tip="Estimate a threshold for each batch." onClick={act("estimate", { by })}>
+        {roles.batch && (
+          <button data-tip="Estimate a threshold for each batch." onClick={act("estimate", { by: roles.batch })}>
             By batch
           </button>
-        ))}
+        )}
         {cuts.length < 2 && marker === name && (
           <button data-tip="Add a second threshold, for the brightest cells." onClick={act("add_second")}>
-            Add {name}hi
+            Add {label}hi
           </button>
         )}
         {cuts.map(
           (cut) =>
             cut.changed && (
               <button data-tip="Back to what the study had." onClick={act("reset", { marker: cut.marker })}>
-                Reset{cuts.length > 1 && ` ${cut.marker}`}
+                Reset{cuts.length > 1 && ` ${cut.label}`}
               </button>
             ),
         )}

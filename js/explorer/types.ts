@@ -1,61 +1,28 @@
-/** The panels that several views share, as widgets/ makes them. */
-import { signed } from "../format";
-import { usePanel } from "../link";
+/** The parts of panels that several views share, as widgets/ makes them. All numbers come worded. */
 
-export type Route = string[];
-export type Percent = (number | null)[];
-
-export interface Setup {
-  tab: string;
-  groups: string[];
-  case: string | null;
-  control: string | null;
-  sides: string[];
-  depth: number;
-  markers: string[];
-  searched: string[];
-  short: Record<string, string>;
-  pre_gates: string[];
-  samples: string[];
-  left_out: string[];
-  columns: string[];
-  pruning: Record<string, number | null>;
-  within: string | null;
-  selected: Route[];
-  gates: string[];
-  tuned: boolean;
-  can_undo: boolean;
-  can_redo: boolean;
+/** A gate in a list. `pick` is sent back to select it, and `key` is the same for every order of its steps. */
+export interface GateRow {
+  key: string;
+  pick: unknown;
+  label: string;
+  percent: string[];
+  enrichment: string;
+  entropy: string;
+  p: string;
+  significant: boolean;
 }
 
-export interface Facts {
-  route: Route;
-  gate: string;
-  enrichment: number | null;
-  entropy: number | null;
-  cells: number;
-  percent: number[];
-  p: number | null;
-}
-
+/** `places` and `texts` have one for each sample where the samples' thresholds differ. */
 export interface Cut {
   marker: string;
+  label: string;
+  level: number;
   text: string;
   place: number;
+  texts: string[];
   places: number[];
-  percent: Percent;
+  percent: string[];
   estimated: boolean;
   doubt: string;
   changed?: boolean;
 }
-
-export const useSetup = () => usePanel<Setup>("setup")!;
-
-/** A function that gives a gate's text as it is shown: with true minus signs, and without metals. */
-export function useShown(): (gate: string) => string {
-  const names = Object.entries(useSetup().short);
-  return (gate) => signed(names.reduce((text, [name, short]) => text.replaceAll(name, () => short), gate));
-}
-
-/** The same for every order of a gate's states. */
-export const idOf = (route: Route) => JSON.stringify([...route].sort());

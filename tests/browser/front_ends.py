@@ -168,6 +168,15 @@ class Screen:
         target.click(**options)
         self.settle()
 
+    def enter(self, field, text):
+        field.fill(text)
+        field.press("Enter")
+        self.settle()
+
+    def resize(self, width):
+        self.page.set_viewport_size({"width": width, "height": self.page.viewport_size["height"]})
+        self.page.wait_for_timeout(300)
+
     def drag(self, target, dx, dy=0, release=True):
         target.hover()
         box, mouse = target.bounding_box(), self.page.mouse
@@ -193,6 +202,14 @@ class Screen:
         parts = urlsplit(url)
         if parts.scheme not in ("blob", "data") and parts.netloc != urlsplit(self.server.address).netloc:
             self.foreign.append(url)
+
+
+def is_inside(inner, outer):
+    own, frame = inner.bounding_box(), outer.bounding_box()
+    return all(
+        frame[start] - 1 <= own[start] and own[start] + own[size] <= frame[start] + frame[size] + 1
+        for start, size in (("x", "width"), ("y", "height"))
+    )
 
 
 def write_notebook(folder, cells):

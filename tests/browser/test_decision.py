@@ -1,5 +1,6 @@
 """The decision-tree explorer in JupyterLab."""
 
+from browser.front_ends import is_inside
 from playwright.sync_api import expect
 
 import gtwidgets as gt
@@ -23,6 +24,9 @@ def test_a_tree_is_read_folded_stepped_through_and_exported(screen):
     nodes = widget.get_by_role("treeitem")
     expect(nodes).to_have_count(7)
     assert min(widget.locator(".gt-plate ~ text").evaluate_all(MARGINS)) > 6
+    for width in (1024, 720, 1280):
+        screen.resize(width)
+        assert all(is_inside(card, widget.locator(".gt-tree")) for card in widget.locator(".gt-plate").all())
 
     screen.press(nodes.filter(has_text="IL2 at").locator(".gt-heading"))
     expect(widget.locator(".gt-detail-pane header")).to_contain_text("IL2 split at")
@@ -50,8 +54,23 @@ def test_a_tree_is_read_folded_stepped_through_and_exported(screen):
         > 200
     )
     screen.press(widget.get_by_role("tab", name="Conditions"))
-    expect(widget.get_by_alt_text("The tree for")).to_have_count(2)
+    conditions = widget.locator(".gt-conditions .gt-cards")
+    expect(conditions).to_have_count(2)
+    widget.get_by_role("button", name="Export").click()
+    expect(widget.get_by_role("button", name="Gating-ML")).to_be_disabled()
+    screen.page.keyboard.press("Escape")
+    last = conditions.last.get_by_role("treeitem")
+    cards = last.count()
+    screen.press(conditions.last.get_by_role("button", name="Fold").first)
+    expect(last).to_have_count(1)
+    screen.press(conditions.last.get_by_role("button", name="Open"))
+    expect(last).to_have_count(cards)
 
+    screen.press(widget.get_by_role("tab", name="Thresholds"))
+    screen.enter(widget.get_by_label("IFNg threshold value"), "3k")
     screen.press(widget.get_by_role("tab", name="Tree"))
+    assert screen.evaluate("explorer.search.pool.threshold('IFNg')") == 3000
+    screen.press(widget.get_by_role("button", name="Undo"))
+    assert screen.evaluate("explorer.search is search")
     widget.get_by_label("Target").select_option(label="IL17")
     expect(widget.locator(".gt-by-chance")).to_contain_text("no better than chance")

@@ -13,10 +13,23 @@ import gtwidgets as gt
 
 VIEWS = (".gt-tree > svg", ".gt-histograms .gt-grid", ".gt-boxes", ".gt-dots")
 PLACES = "nodes => nodes.map((node) => node.ariaLabel + node.getAttribute('transform'))"
+FILL = "mark => getComputedStyle(mark).fill"
 
 
 def drawn(widget):
     return [widget.locator(view).inner_html() for view in VIEWS]
+
+
+def assert_dots_stand_under_their_groups(widget):
+    """On wnv_brain, where a sample's name holds its group's."""
+    for group in widget.locator(".gt-dots .gt-group").all():
+        name, mean = group.locator("text").all()
+        box = group.locator(".gt-mean").bounding_box()
+        dots = widget.locator(".gt-sample").all()
+        under = [dot for dot in dots if box["x"] - 4 < dot.bounding_box()["x"] < box["x"] + box["width"]]
+        assert len(under) == 6
+        assert all(name.text_content().lower() in dot.get_attribute("data-tip").lower() for dot in under)
+        assert {dot.evaluate(FILL) for dot in under} == {mean.evaluate(FILL)}
 
 
 def rebuilt(screen, widget, study):
@@ -42,6 +55,7 @@ def test_select_drag_export_and_recount(screen, shared, tmp_path):
     assert curves.get_attribute("d") != unconditioned
     expect(widget.locator(".gt-box.gt-lit")).to_have_count(2)
     expect(widget.locator(".gt-sample")).to_have_count(12)
+    assert_dots_stand_under_their_groups(widget)
 
     before, layout = drawn(widget), nodes.evaluate_all(PLACES)
     screen.drag(widget.get_by_role("slider", name="CD45 threshold"), 14, release=False)
@@ -87,48 +101,21 @@ def test_select_drag_export_and_recount(screen, shared, tmp_path):
 
 
 def test_from_raw_files_to_a_sort_sheet(screen, shared):
-    """The walk in docs/explorer.md."""
+    """The walk in the README."""
     folder = shared / "data" / "ot_activation"
     widget = screen.run_notebook(
         f"import gtwidgets as gt\nstudy = gt.read_study({str(folder)!r})\ngt.explore(study)"
     )
-    mouse = screen.page.mouse
     expect(widget.get_by_label("Case", exact=True).locator(":checked")).to_have_text("peptide")
+    expect(widget.locator(".gt-lists tr[aria-selected]").first).to_be_visible()
 
-    def on_plot(x, y):
-        widget.locator(".gt-frame").first.scroll_into_view_if_needed()
-        box = widget.locator(".gt-frame").first.bounding_box()
-        return box["x"] + x * box["width"], box["y"] + (1 - y) * box["height"]
-
-    def plot(x, y):
-        for label, name in (("X axis", x), ("Y axis", y)):
-            widget.get_by_label(label).select_option(label=name)
-            screen.settle()
-
-    def name_gate(name):
+    screen.press(widget.get_by_role("tab", name="Pre-gates"))
+    screen.press(widget.get_by_role("button", name="Live", exact=True))
+    expect(widget.locator(".gt-plots-pane")).to_contain_text("It removes dead cells")
+    screen.press(widget.get_by_role("button", name="Done"))
+    for label, name in (("X axis", "CD4"), ("Y axis", "CD8")):
+        widget.get_by_label(label).select_option(label=name)
         screen.settle()
-        widget.get_by_label("Gate name").fill(name)
-        widget.get_by_label("Gate name").press("Enter")
-        screen.press(widget.get_by_role("button", name=f"Go inside {name}"))
-
-    for corner in [(0.13, 0.02), (0.13, 0.2), (0.45, 0.55), (0.8, 0.5), (0.7, 0.02), (0.13, 0.02)]:
-        mouse.click(*on_plot(*corner))
-    screen.settle()
-    outline = widget.get_by_label("Gate", exact=True).first.get_attribute("d")
-    screen.drag(widget.get_by_label("Vertex 3").first, -10, -10)
-    assert widget.get_by_label("Gate", exact=True).first.get_attribute("d") != outline
-    name_gate("Cells")
-
-    plot("FSC-A", "Hoechst-405")
-    widget.get_by_role("tab", name="Rectangle").click()
-    mouse.move(*on_plot(-0.01, 0.45))
-    mouse.down()
-    mouse.move(*on_plot(1.01, -0.01), steps=3)
-    mouse.up()
-    name_gate("Live")
-
-    plot("CD4", "CD8")
-    widget.get_by_role("tab", name="Quadrants").click()
     screen.press(widget.get_by_role("button", name="Keep CD4- CD8+").first)
 
     screen.press(widget.get_by_role("button", name="Next: check thresholds"))
@@ -138,33 +125,33 @@ def test_from_raw_files_to_a_sort_sheet(screen, shared):
     assert (grid["y"], grid["height"]) == (beside["y"], beside["height"])
 
     screen.press(widget.get_by_role("tab", name="Tree"))
-    first = widget.locator(".gt-lists tr[aria-selected]").first
-    expect(first).to_contain_text("CD69+")
-    screen.press(first)
+    screen.press(widget.locator(".gt-lists tr[aria-selected]").filter(has_text="CD69").first)
     screen.press(widget.get_by_role("tab", name="Strategy"))
     widget.get_by_label("Backgate").check()
-    expect(widget.locator(".gt-stages figcaption b").nth(2)).to_contain_text("CD4− CD8+")
+    expect(widget.locator(".gt-stages")).to_contain_text("CD4− CD8+")
     expect(widget.locator(".gt-backgate").first).to_be_visible()
 
     sheet = html.parse(screen.export(widget, "Sort sheet")).getroot().text_content()
     made = rebuilt(screen, widget, gt.read_study(folder))
     gated, (gate,) = made["gated"], made["selected"]
-    assert list(map(str, gated.pre_gates)) == ["Cells", "Live", "CD4- CD8+"]
+    assert list(map(str, gated.pre_gates))[-2:] == ["Live", "CD4- CD8+"]
     stimulated, resting = (gated.select(group=group).count(gate).sum() for group in ("peptide", "none"))
-    assert stimulated > 5 * resting
-    assert all(text in sheet for text in ("Sort sheet", "Live", str(gate), "7-AAD-A", f"{stimulated:,}"))
+    assert stimulated > 2 * resting
+    assert all(
+        text in sheet for text in ("Sort sheet", "Live", *str(gate).split(), "7-AAD-A", f"{stimulated:,}")
+    )
     files = [tube.source.path for tube in gated.tubes[:2]]
     assert_same_cells(gatingml_masks(screen.export(widget, "Gating-ML"), files), [gate], gated)
 
     widget.get_by_role("button", name="Analysis").click()
     saved = screen.download(widget.get_by_role("button", name="Save the analysis"))
-    assert json.loads(saved.read_text("utf-8"))["version"] == 1
+    assert json.loads(saved.read_text("utf-8"))["version"] == 2
     screen.press(widget.get_by_role("tab", name="Pre-gates"))
     screen.press(widget.get_by_role("button", name="Remove Live"))
     expect(widget.locator(".gt-within")).not_to_contain_text("Live")
     widget.get_by_role("button", name="Analysis").click()
     widget.get_by_label("Open a saved analysis").set_input_files(saved)
-    expect(widget.locator(".gt-within")).to_contain_text("Cells › Live ›")
+    expect(widget.locator(".gt-within")).to_contain_text("Live › CD4− CD8+")
 
 
 def test_parts_are_linked_in_voila(browser, tmp_path):

@@ -10,6 +10,7 @@ import gtwidgets as gt
 from gtwidgets.cli import main
 from gtwidgets.views.decision_cards import cards, folds_for
 from gtwidgets.views.decision_cells import binned, split_of
+from gtwidgets.views.labels import signed
 
 SMALL = {"leaf_sizes": [2, 30], "confidences": [None, 0.25], "pruning_folds": []}
 
@@ -85,14 +86,14 @@ def test_the_explorers_code_rebuilds_what_is_in_view(study, search):
     with pytest.raises(gt.GatingError, match="not a leaf"):
         explorer.selected = "IL2+"
     explorer.selected = str(names["selected"][0])
-    assert explorer.search_panel["exported"] == [str(names["selected"][0])]
+    assert explorer.setup_panel["gates"] == [signed(str(names["selected"][0]))]
 
 
 def test_the_explorer_offers_no_gates_of_a_tree_that_is_chance(search):
     explorer = gt.explore(search)
-    assert explorer.search_panel["exported"][-1] == "Predicted IFNg+"
+    assert explorer.setup_panel["gates"][-1] == "Predicted IFNg+"
     ask(explorer, "target", target="IL17")
-    assert explorer.cards_panel["chance"] and explorer.search_panel["exported"] == []
+    assert explorer.cards_panel["chance"] and explorer.setup_panel["gates"] == []
 
 
 def test_marker_names_stay_text(study):

@@ -9,6 +9,11 @@ def cohort():
 
 
 @pytest.fixture(scope="session")
+def cleaned(cohort):
+    return cohort.cleaned()
+
+
+@pytest.fixture(scope="session")
 def simple():
     return gt.simulate(ratio=0.9, samples_per_group=5, cells=4000)
 
@@ -29,3 +34,20 @@ def ask():
         return None
 
     return ask
+
+
+@pytest.fixture
+def settle(ask):
+    """Ask for the findings until they come, as the browser does."""
+
+    def settle(explorer):
+        while explorer.list_panel.get("unsettled"):
+            ask(explorer, "tree.settle")
+
+    return settle
+
+
+@pytest.fixture
+def key():
+    """The key of one of an explorer's pre-gates, by its name."""
+    return lambda explorer, name: next(s["key"] for s in explorer.gating_panel["steps"] if s["name"] == name)

@@ -11,6 +11,7 @@ import gtwidgets as gt
 from gtwidgets.gates import Named
 from gtwidgets.gates.axes import Linear
 from gtwidgets.gates.shapes import Polygon
+from gtwidgets.views.labels import percent_text
 from gtwidgets.widgets.state.drawn import Drawn
 from gtwidgets.widgets.state.threshold_edits import typed_number
 
@@ -19,11 +20,11 @@ POLYGON = [[0.15, 0.0], [0.7, 0.0], [0.7, 0.5], [0.3, 0.6], [0.15, 0.3]]
 
 
 @pytest.fixture
-def worked(cohort, ask):
+def worked(cohort, ask, key):
     """An explorer after a little of everything."""
     explorer = gt.explore(cohort)
     ask(explorer, "gates.draw", places=POLYGON)
-    ask(explorer, "gates.rename", index=0, name=NAME)
+    ask(explorer, "gates.rewrite", key=key(explorer, "Gate 1"), text=NAME)
     ask(explorer, "gates.plot", x="FSC-H", y="Viability")
     ask(explorer, "gates.draw", places=[[0.9, 0.55], [0.1, 0]])
     ask(explorer, "gates.write", text="CD3+")
@@ -35,7 +36,7 @@ def worked(cohort, ask):
     ask(explorer, "compare", case="control", control="case")
     ask(explorer, "depth", depth=2)
     ask(explorer, "tree.prune", limit="min_percent", text="0.5%")
-    ask(explorer, "tree.select", routes=[["CD25hi+", "CD4+"]])
+    ask(explorer, "tree.select", gates=[["CD25hi+", "CD4+"]])
     return explorer
 
 
@@ -101,17 +102,22 @@ def test_pre_gates_and_samples_left_out_make_p_values_exploratory(cohort, ask, a
     assert explorer.setup_panel["tuned"] and "exploratory" in explorer.to_code()
 
 
-def test_a_polygon_goes_into_a_workspace_whose_samples_have_different_axes(shared, ask, tmp_path):
+def test_a_polygon_goes_into_a_workspace_whose_samples_have_different_axes(shared, ask, key, tmp_path):
     source = shared / "data" / "ics_spectral" / "FlowJoWSP_OpenedCopy.wsp"
     study = gt.read_study(source, population="Tcells")
     explorer = gt.explore(study)
     ask(explorer, "show", tab="gates")
     ask(explorer, "gates.plot", x="Time", y="CD8")  # the workspace's time axis is a thousand times too long
-    assert explorer.gating_panel["quadrants"][1]["percent"][0]
+    assert explorer.gating_panel["quadrants"][1]["percent"][0] != "0%"
     ask(explorer, "gates.plot", x="CD4", y="CD8")
     ask(explorer, "gates.draw", places=[[0, 0], [0, 1], [1, 1], [1, 0]])
     assert explorer.study.samples["cells"].equals(study.samples["cells"])
-    ask(explorer, "gates.draw", places=[[0.5, 0], [0.55, 0.5], [1, 0.6], [1, 0]])
+    ask(
+        explorer,
+        "gates.reshape",
+        key=key(explorer, "Gate 1"),
+        places=[[0.5, 0], [0.55, 0.5], [1, 0.6], [1, 0]],
+    )
     explorer.selected = "CD69+"
     (tmp_path / "new.wsp").write_bytes(ask(explorer, "export", name="new", suffix="wsp", into=True)[1])
     written = gt.read_study(tmp_path / "new.wsp", population="Gate 1", files=source.parent)
@@ -182,7 +188,7 @@ def test_a_version_1_file_opens():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "newer gtwidgets"),
+        ({"version": 3}, "newer gtwidgets"),
         ({"format": "other"}, "not a saved analysis"),
         ({"pre_gates": [{"name": "a"}]}, "it lacks"),
         ({"selected": [[1]]}, "not a list of names"),
@@ -248,11 +254,11 @@ def test_doubts_follow_the_thresholds(cohort, ask):
 def test_quadrants_count_exactly_and_a_pre_gate_follows_its_threshold(cohort, ask):
     explorer = gt.explore(cohort)
     ask(explorer, "gates.plot", x="CD3", y="SSC-A")
-    ask(explorer, "gates.line", name="SSC-A", text="50k")
+    ask(explorer, "gates.line", axis=1, text="50k")
     quadrant = explorer.gating_panel["quadrants"][1]
     assert quadrant["gate"] == "CD3+ SSC-A<=50000"
     expected = cohort.select(group="case").count(quadrant["gate"]).mean() / 15
-    assert quadrant["percent"][0] == pytest.approx(expected)
+    assert quadrant["percent"][0] == percent_text(expected)
     ask(explorer, "gates.write", text=quadrant["gate"])
     ask(explorer, "thresholds.type", marker="CD3", text="5000")
     assert explorer.study.samples["cells"].tolist() == cohort.count("CD3>5000 SSC-A<=50000").tolist()
@@ -270,10 +276,11 @@ def test_the_strategy_gives_each_level_s_percent_of_parent(worked, ask):
     ask(worked, "show", tab="strategy")
     last, study = worked.strategy_panel["stages"][-1], worked.study.select(group="control")
     assert [stage["name"] for stage in worked.strategy_panel["stages"]][1:3] == ["Gate 1", "CD3+"]
-    assert last["percent"][0] == pytest.approx(
+    assert last["percent"][0] == percent_text(
         (100 * study.count(worked.selected[0]) / study.samples.cells).mean()
     )
-    assert last["cells"] == worked.study.count(worked.selected[0]).sum() == len(last["backgate"]) // 2
+    cells = worked.study.count(worked.selected[0]).sum()
+    assert (last["cells"], len(last["backgate"])) == (f"{cells:,} cells", 2 * cells)
 
 
 def test_numbers_are_read_as_typed_or_refused():

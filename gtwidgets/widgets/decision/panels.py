@@ -1,6 +1,6 @@
 """What the decision-tree explorer draws. Views that need no pointer are the static figures themselves."""
 
-from collections.abc import Collection
+from collections.abc import Callable
 from dataclasses import asdict
 
 import numpy as np
@@ -13,28 +13,35 @@ from gtwidgets.figures.decision import trees as decision_trees
 from gtwidgets.views.bins import Bins
 from gtwidgets.views.decision_cards import NEGATIVE_COLOUR, POSITIVE_COLOUR, caption, cards, split_text
 from gtwidgets.views.decision_cells import split_of
-from gtwidgets.views.labels import Labels, number_text
+from gtwidgets.views.labels import Labels, count_text, fixed_text, number_text, percent_text
 from gtwidgets.widgets.base import Panel
+from gtwidgets.widgets.decision.searches import Explored
+from gtwidgets.widgets.decision.view import TreeView
 from gtwidgets.widgets.encoding import as_bytes, number, scale_of, shades
+from gtwidgets.widgets.wording import in_controls
 
-_CONDITION_TIPS = 5
+Label = Callable[[object], str]
+_SAMPLES_IN_TIP = 12
 
 
-def tree_cards(
-    tree: DecisionTree, place: int, folded: Collection[int], selected: list[int], split: int | None
-) -> Panel:
-    shown = cards(tree, folded)
+def tree_cards(view: TreeView, label: Label) -> Panel:
+    tree = view.tree
+    worded = [
+        asdict(card)
+        | {
+            "title": label(card.title),
+            "lines": list(map(label, card.lines)),
+            "gate": label(tree.nodes.at[card.node, "gate"]),
+        }
+        for card in cards(tree, view.folded)
+    ]
     return {
-        "cards": [asdict(card) | {"gate": str(tree.nodes.at[card.node, "gate"])} for card in shown],
-        "selected": selected,
-        "split": split,
-        "place": place,
-        "summary": tree.summary,
-        "caption": caption(tree),
+        "cards": worded,
+        "selected": view.selected,
+        "split": view.split,
+        "summary": label(tree.summary),
+        "caption": list(map(label, caption(tree))),
         "chance": not tree.better_than_chance,
-        "scores": dict(tree.scores),
-        # Fitting once for each sample is too slow to do at every step through the good trees.
-        "held_out": [] if place else list(map(list, tree.held_out["g_mean"].dropna().items())),
     }
 
 
@@ -47,39 +54,57 @@ def good_trees(search: DecisionSearch, population: str) -> Panel:
     }
 
 
-def split(tree: DecisionTree, node: int, bins: Bins, x: str | None, y: str | None) -> Panel:
-    found = split_of(tree, node, bins, x, y)
+def scores(tree: DecisionTree, place: int, good: int) -> Panel:
+    """Of the tree at a place among so many good ones."""
+    # Fitting once for each sample is too slow to do at every step through the good trees.
+    held_out = {} if place else tree.held_out["g_mean"].dropna().to_dict()
+    ends = (fixed_text(end(held_out.values()), 3) for end in (min, max) if held_out)
+    return {
+        "place": place,
+        "title": f"Good tree {count_text(place + 1)} of {count_text(good)}" if good else "No good tree",
+        "scores": {name: fixed_text(score, 3) for name, score in dict(tree.scores).items()},
+        "held_out": " to ".join(ends),
+        "each_held_out": [f"{name}: {fixed_text(mean, 3)}" for name, mean in held_out.items()][
+            :_SAMPLES_IN_TIP
+        ],
+    }
+
+
+def split(view: TreeView, node: int, bins: Bins, label: Label) -> Panel:
+    tree = view.tree
+    found = split_of(tree, node, bins, view.x, view.y)
     plots = [
         {
-            "title": plot.title,
-            "cells": plot.cells,
+            "title": label(plot.title),
+            "cells": count_text(plot.cells, "cell"),
             "shades": as_bytes(shades(plot.density)),
-            "percents": list(map(number, plot.percents)),
+            "percents": list(map(percent_text, plot.percents)),
         }
         for plot in found.plots
     ]
     lines = [number(axis.position(cut)) for axis, cut in zip(found.axes, found.thresholds, strict=True)]
     return {
-        "gate": str(tree.nodes.at[node, "gate"]),
-        "marker": found.marker,
+        "gate": label(tree.nodes.at[node, "gate"]),
+        "marker": label(found.marker),
         "scale": scale_of(found.axis),
         "curves": as_bytes(found.curves),
         "colours": [NEGATIVE_COLOUR, POSITIVE_COLOUR],
         "places": list(map(number, found.axis.position(np.array([found.value, found.threshold])))),
         "texts": [split_text(found.value), number_text(found.threshold)],
-        "markers": tree.pool.markers,
-        "labels": list(found.markers),
+        "markers": [[name, label(name)] for name in tree.pool.markers],
+        "names": list(found.markers),
+        "labels": list(map(label, found.markers)),
         "scales": [scale_of(axis) for axis in found.axes],
         "lines": [] if None in lines else lines,
         "plots": plots,
     }
 
 
-def leaves(tree: DecisionTree, nodes: list[int]) -> Panel:
-    if not nodes:
+def leaves(view: TreeView) -> Panel:
+    if not view.selected:
         return {}
-    table = tree.percentages[[str(gate) for gate in tree.nodes.loc[nodes, "gate"]]]
-    return {"picture": svg(decision_markers.percent_picture(table, tree.study, "% of cells"))}
+    table = view.tree.percentages[[str(gate) for gate in view.gates]]
+    return {"picture": svg(decision_markers.percent_picture(table, view.tree.study, "% of cells"))}
 
 
 def markers(search: DecisionSearch) -> Panel:
@@ -90,9 +115,13 @@ def markers(search: DecisionSearch) -> Panel:
     }
 
 
-def conditions(search: DecisionSearch, column: str) -> Panel:
-    drawings = {
-        name: decision_trees.conditions_picture({name: found}, _CONDITION_TIPS)
-        for name, found in search.by(column).items()
-    }
-    return {"trees": [[name, svg(drawing)] for name, drawing in drawings.items()]}
+def conditions(explored: Explored, column: str, label: Label) -> Panel:
+    """Each condition's best tree, or the reason why it has none."""
+    trees = [
+        {"problem": in_controls(found)}
+        if isinstance(found, str)
+        else tree_cards(explored.view(found.best), label)
+        for found in explored.conditions(column).values()
+    ]
+    names = explored.conditions(column)
+    return {"trees": [tree | {"condition": name} for tree, name in zip(trees, names, strict=True)]}

@@ -2,68 +2,98 @@
 
 from contextlib import suppress
 from dataclasses import asdict
+from typing import Any
 
 from gtwidgets.errors import GatingError
 from gtwidgets.gates import Threshold
+from gtwidgets.gatingtree.limits import Limits
 from gtwidgets.gatingtree.scoring import Settings
-from gtwidgets.study.study import GateLike, Study
-from gtwidgets.widgets.state.analysis import Pruning, plain
+from gtwidgets.study.study import Derivation, GateLike, Study
+from gtwidgets.widgets.state.analysis import Analysis
 from gtwidgets.widgets.state.products import Products
+from gtwidgets.widgets.state.selection import Pick, plain
 
 
 def to_code(products: Products) -> str:
     """Code that leaves ``study`` as it is, so that it can be run twice."""
-    analysis = products.analysis
-    lines = study_code(products.original)
-    if analysis.tuned:
-        lines.append("# These were chosen with the groups in view, so p-values are exploratory.")
-    if analysis.thresholds:
-        lines.append(_thresholds_code(analysis.thresholds))
-    for step in analysis.pre_gates:
-        expression = repr(step) if isinstance(step, str) else step.code()
-        lines.append(f"gated = gated.within({expression})")
-    if analysis.left_out:
-        lines.append(f"left_out = {list(analysis.left_out)!r}")
-        lines.append("gated = gated.select(sample=[name for name in gated.names if name not in left_out])")
-    if analysis.case is not None and analysis.control is not None:
-        arguments = {"case": analysis.case, "control": analysis.control, "depth": analysis.settings.depth}
-        if analysis.markers is not None:
-            arguments["markers"] = list(analysis.markers)  # type: ignore[assignment]
-        arguments |= _changed(analysis.settings, Settings())
-        lines.append(f"tree = gt.grow_tree(gated, {_keywords(arguments)})")
-        lines.append(f"pruned = tree.prune({_keywords(_changed(analysis.pruning, Pruning()))})")
-        if analysis.within != "auto":
-            lines.append(f"# The adjusted p-values come from pruned.test(within={analysis.within!r}).")
+    lines = gated_code(products)
+    if products.analysis.case is not None and products.analysis.control is not None:
+        lines += _tree_code(products)
     if products.selected:
-        lines.append(f"selected = gated.gates({[' '.join(route) for route in products.selected]!r})")
+        lines.append(
+            f"selected = gated.gates([{', '.join(_pick_code(products, p) for p in products.selected)}])"
+        )
     return "\n".join(lines) + "\n"
 
 
-def study_code(study: Study) -> list[str]:
-    """Lines that make ``gated``, equal to this study, from it or from any that it was derived from."""
-    lines = ["gated = study.as_read" if study.history else "gated = study"]
-    for before, method, argument in study.history:
-        if method == "with_thresholds":
-            lines.append(_thresholds_code(argument))
-        elif method == "with_roles":
-            lines.append(f"gated = gated.with_roles({_keywords(argument)})")
-        elif method in ("cleaned", "without_cleaning"):
-            lines.append(f"gated = gated.{method}({', '.join(map(repr, argument))})")
-        elif method == "with_columns":
-            lines.append(f"gated = gated.with_columns(**{argument!r})")
-        elif method == "select":
-            lines.append(f"gated = gated.select(sample={argument!r})")
-        elif text := _gate_text(argument, before):
-            lines.append(f"gated = gated.within({text!r})")
-        else:
-            steps, names = len(study.history), [str(gate) for gate in study.pre_gates]
-            message = f"This code cannot rebuild {argument}. Set study to the one that was explored."
-            return [
-                f"if len(study.history) != {steps} or list(map(str, study.pre_gates)) != {names!r}:",
-                f"    raise gt.GatingError({message!r})",
-                "gated = study",
-            ]
+def gated_code(products: Products) -> list[str]:
+    """The lines that make ``gated``."""
+    analysis, lines = products.analysis, _study_code(products.original, products.base)
+    if products.tuned:
+        lines.append("# These were chosen with the groups in view, so p-values are exploratory.")
+    if analysis.thresholds:
+        lines.append(_thresholds_code(analysis.thresholds))
+    for step in (pre_gate.definition for pre_gate in analysis.pre_gates):
+        lines.append(f"gated = gated.within({repr(step) if isinstance(step, str) else step.code()})")
+    if analysis.left_out:
+        lines.append(f"left_out = {list(analysis.left_out)!r}")
+        lines.append("gated = gated.select(sample=[name for name in gated.names if name not in left_out])")
     return lines
+
+
+def _tree_code(products: Products) -> list[str]:
+    analysis = products.analysis
+    arguments: dict[str, Any] = {"case": analysis.case, "control": analysis.control}
+    arguments["depth"] = analysis.settings.depth
+    if analysis.searched:
+        arguments["markers"] = products.markers
+    arguments |= _changed(analysis.settings, Settings())
+    design = "" if analysis.within == Analysis.within else f".with_design(within={analysis.within!r})"
+    return [
+        f"tree = gt.grow_tree(gated, {_keywords(arguments)}){design}",
+        f"pruned = tree.prune({_keywords(_changed(analysis.pruning, Limits()))})",
+    ]
+
+
+def _pick_code(products: Products, pick: Pick) -> str:
+    gate = products.gate(pick)
+    whole, parent = (repr(" ".join(map(str, box.path))) for box in (gate, gate.parent))
+    return f"gated.gate({whole}).under(gated.gate({parent}))" if pick.parent_steps else whole
+
+
+def _study_code(original: Study, base: Study) -> list[str]:
+    """Lines that make ``gated``, equal to ``base``, from ``original`` or a study that it came from."""
+    calls, earlier = base.history, len(original.history)
+    lines = [_call_code(call) for call in calls]
+    if "" not in lines:
+        return ["gated = study.as_read" if calls else "gated = study", *lines]
+    message = (
+        f"This code cannot rebuild {calls[lines.index('')].argument}. Set study to the one that was explored."
+    )
+    names = [str(gate) for gate in original.pre_gates]
+    return [
+        f"if len(study.history) != {earlier} or list(map(str, study.pre_gates)) != {names!r}:",
+        f"    raise gt.GatingError({message!r})",
+        "gated = study",
+        *lines[earlier:],
+    ]
+
+
+def _call_code(call: Derivation) -> str:
+    """Empty for a gate that has no text."""
+    before, method, argument = call
+    if method == "with_thresholds":
+        return _thresholds_code(argument)
+    if method == "with_roles":
+        return f"gated = gated.with_roles({_keywords(argument)})"
+    if method in ("cleaned", "without_cleaning"):
+        return f"gated = gated.{method}({', '.join(map(repr, argument))})"
+    if method == "with_columns":
+        return f"gated = gated.with_columns(**{argument!r})"
+    if method == "select":
+        return f"gated = gated.select(sample={argument!r})"
+    text = _gate_text(argument, before)
+    return f"gated = gated.within({text!r})" if text else ""
 
 
 def _gate_text(gate: GateLike, study: Study) -> str | None:
@@ -79,7 +109,7 @@ def _thresholds_code(thresholds: dict[str, Threshold]) -> str:
     return f"gated = gated.with_thresholds({{\n{entries}}})"
 
 
-def _changed(settings: Settings | Pruning, defaults: Settings | Pruning) -> dict:
+def _changed(settings: Settings | Limits, defaults: Settings | Limits) -> dict:
     return {name: value for name, value in asdict(settings).items() if value != getattr(defaults, name)}
 
 

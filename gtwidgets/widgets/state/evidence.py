@@ -1,61 +1,95 @@
-"""The slow part of an analysis: adjusted p-values and the distinct findings in both directions."""
+"""The slow part of an analysis, its `Result`, worked out beside the views so that it holds up no drag."""
 
-import numpy as np
+from dataclasses import dataclass, field
 
 from gtwidgets.counting.subsets import gates_up_to
 from gtwidgets.errors import GatingError
-from gtwidgets.gates import Box
-from gtwidgets.gatingtree.result import PERMUTATIONS
-from gtwidgets.widgets.state.analysis import Route
+from gtwidgets.evidence.finding import Finding
+from gtwidgets.gatingtree.result import PERMUTATIONS, Result
+from gtwidgets.gatingtree.tree import GatingTree
+from gtwidgets.tasks import Background
 from gtwidgets.widgets.state.products import Products
-from gtwidgets.widgets.state.routes import route_of
 
 _UNASKED_PRODUCTS = 1e11  # gates × samples × relabellings that are worth a short wait
 
 
+@dataclass(frozen=True, eq=False)
 class Evidence:
-    """A long test runs only when it is ``asked`` for. Until then findings are ranked by score."""
+    """A result that has been worked out. It is untested if the test is long and only ``offered``.
 
-    def __init__(self, products: Products, asked: bool) -> None:
-        pruned = products.pruned
+    Where the design allows no test, the ``caveats`` say why.
+    """
+
+    result: Result[GatingTree]
+    findings: list[Finding]
+    caveats: list[str]
+    notes: list[str] = field(default_factory=list)
+    offered: bool = False
+
+    @classmethod
+    def of(cls, pruned: GatingTree, asked: bool) -> "Evidence":
         try:
             result = pruned.result()
         except GatingError as error:
-            result, self.caveats, self.offered = pruned.result(None, None), [error.message], False
-        else:
-            gates = 1 + gates_up_to(len(pruned.markers), pruned.settings.depth)
-            sums = gates * len(pruned.labels) * min(PERMUTATIONS, result.design.relabellings)
-            self.caveats, self.offered = result.caveats, not asked and sums > _UNASKED_PRODUCTS
-        self.result = pruned.result(permutations=None) if self.offered else result
-        self.sides = list(self.result.sides)
-        self.notes = [note for note in self.result.notes if note not in (*self.caveats, *pruned.notes)]
-        self.findings: list[dict[Route, int]] = [  # for each direction, with the number of variants
-            {
-                route_of(f.gate, pruned.markers): len(f.variants)
-                for f in self.result.found()
-                if f.higher_in == group
-            }
-            for group in pruned.outcome.groups
-        ]
-
-    def p_adjusted(self, states: np.ndarray) -> np.ndarray:
-        """NaN for a gate that was not searched."""
-        conditions = self.result.tree.counted.states
-        return self.result.p_adjusted(
-            [Box(tuple(conditions[n] for n in row if n >= 0)) for row in states.tolist()]
-        )
+            untested = pruned.result(within=None, permutations=None)
+            return cls(untested, untested.found(), [error.message])
+        caveats, offered = result.caveats, not asked and _is_long(result)
+        if offered:
+            result = pruned.result(permutations=None)
+        findings = result.found()
+        return cls(result, findings, caveats, [n for n in result.notes if n not in caveats], offered)
 
 
-def known_evidence(products: Products) -> Evidence | None:
-    return products.known("evidence", (products.pruned, products.analysis.within))  # type: ignore[no-any-return]
+class Finder:
+    """Works out the evidence for one analysis at a time."""
+
+    def __init__(self) -> None:
+        self._pruned: GatingTree | None = None
+        self._work: Background[Evidence] | None = None
+        self._asked_for: GatingTree | None = None
+
+    def known(self, products: Products) -> Evidence | None:
+        """The evidence, if it is ready."""
+        return self._work.value() if self._work and self._is_for(products) and self._work.wait(0) else None
+
+    def is_working(self, products: Products) -> bool:
+        return self._work is not None and self._is_for(products) and not self._work.wait(0)
+
+    def find(self, products: Products, seconds: float) -> Evidence | None:
+        """Start on the evidence if need be, and give it if it is ready within so long."""
+        work = self._started(products)
+        return work.value() if work.wait(seconds) else None
+
+    def wait_for(self, products: Products) -> Evidence:
+        return self._started(products).value()
+
+    def ask_for_test(self, products: Products) -> None:
+        """Run a tree's test however long it takes, at any pruning."""
+        if self._asked_for is not products.tree:
+            self._asked_for = products.tree
+            evidence = self.known(products)
+            if evidence is None or evidence.offered:
+                self.stop()
+                self._work = None
+
+    def stop(self) -> None:
+        """Give the cores back, unless the work is done."""
+        if self._work and not self._work.wait(0):
+            self._work.cancel()
+            self._work = None
+
+    def _started(self, products: Products) -> Background[Evidence]:
+        if self._work is None or not self._is_for(products):
+            self.stop()
+            pruned, asked = products.pruned, self._asked_for is products.tree
+            self._pruned, self._work = pruned, Background(lambda: Evidence.of(pruned, asked))
+        return self._work
+
+    def _is_for(self, products: Products) -> bool:
+        return self._pruned is products.pruned
 
 
-def find_evidence(products: Products, asked: bool = False) -> Evidence:
-    """Once a tree's long test has been asked for, its prunings have it too."""
-    if asked:
-        products.keep("asked", products.tree, lambda: True)
-        products.kept.pop("evidence", None)
-    inputs = (products.pruned, products.analysis.within)
-    return products.keep(
-        "evidence", inputs, lambda: Evidence(products, bool(products.known("asked", products.tree)))
-    )
+def _is_long(result: Result[GatingTree]) -> bool:
+    tree = result.tree
+    gates = 1 + gates_up_to(len(tree.markers), tree.settings.depth)
+    return gates * len(tree.labels) * min(PERMUTATIONS, result.design.relabellings) > _UNASKED_PRODUCTS

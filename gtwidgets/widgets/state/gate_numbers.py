@@ -1,39 +1,65 @@
 """The numbers that the views show for gates, whether or not they are nodes just now."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from gtwidgets.counting.counts import Counts
+from gtwidgets.gates import Box
 from gtwidgets.gatingtree.scoring import Contrast
 from gtwidgets.gatingtree.tree import GatingTree
 from gtwidgets.outcomes.groups import CASE
-from gtwidgets.widgets.encoding import number
-from gtwidgets.widgets.state.analysis import Route
-from gtwidgets.widgets.state.evidence import known_evidence
+from gtwidgets.widgets.state.evidence import Evidence
+from gtwidgets.widgets.state.gated_cells import group_means, percent_of
 from gtwidgets.widgets.state.products import Products
-from gtwidgets.widgets.state.routes import state_names, states_of
+from gtwidgets.widgets.state.selection import Pick, condition_of
 
 
-def gate_numbers(products: Products, routes: Sequence[Route]) -> list[dict[str, Any]]:
-    """``percent`` is the mean in each group, and ``p`` is None until the tree has been tested."""
-    tree, evidence = products.tree, known_evidence(products)
-    states, lattice, names = states_of(tree, routes), tree.counted.lattice, state_names(tree)
-    counts = lattice.count_gates(states)
-    scores = Contrast.of(tree.labels, lattice.cells, tree.settings).scores(counts)
-    columns = {
-        "route": map(list, routes),
-        "gate": (" ".join(names[n] for n in row if n >= 0) or "All cells" for row in states.tolist()),
-        "enrichment": map(number, scores["enrichment"].round(4).tolist()),
-        "entropy": map(number, scores["entropy"].round(4).tolist()),
-        "cells": scores["cells"].tolist(),
-        "percent": (100 * counts / lattice.cells @ group_shares(tree).T).round(5).tolist(),
-        "p": map(number, evidence.p_adjusted(states)) if evidence else [None] * len(routes),
-    }
-    return [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
+@dataclass(frozen=True, eq=False)
+class GateNumbers:
+    """Percentages are of the gate's parent. ``p`` is NaN until the tree has been tested."""
+
+    pick: Pick
+    gate: Box
+    counts: np.ndarray  # (compared samples,)
+    percents: np.ndarray  # (compared samples,)
+    means: list[float]  # of the cases and of the controls
+    enrichment: float
+    entropy: float
+    p: float
 
 
-def group_shares(tree: GatingTree) -> np.ndarray:
-    """(2, compared samples) weights that give the mean of the cases and the mean of the controls."""
-    inside = np.array([tree.labels == CASE, tree.labels != CASE])
-    return inside / inside.sum(axis=1, keepdims=True)
+def gate_numbers(
+    products: Products, picks: Sequence[Pick], evidence: Evidence | None, side: int = 0
+) -> list[GateNumbers]:
+    """Enrichment is toward the case group, or with ``side`` 1 toward the control group."""
+    tree, counted = products.tree, counts_with(products, picks)
+    gates = [products.gate(pick) for pick in picks]
+    parents = [products.gate(pick.parent) for pick in picks]
+    counts, parent_counts = np.split(counted.count(gates + parents), 2)
+    percents = percent_of(counts, parent_counts)
+    means = group_means(percents, compared_groups(tree)).tolist()
+    scores = Contrast.of(products.side(side).labels, counted.lattice.cells, tree.settings).scores(counts)
+    enrichments, entropies = scores["enrichment"].tolist(), scores["entropy"].tolist()
+    p_values = evidence.result.p_adjusted(gates) if evidence else np.full(len(gates), np.nan)
+    columns = (picks, gates, counts, percents, means, enrichments, entropies, p_values.tolist())
+    return [GateNumbers(*row) for row in zip(*columns, strict=True)]
+
+
+def compared_groups(tree: GatingTree) -> list[np.ndarray]:
+    """Which of the compared samples are cases, and which controls."""
+    return [tree.labels == CASE, tree.labels != CASE]
+
+
+def counts_with(products: Products, picks: Sequence[Pick]) -> Counts:
+    """The tree's counts, with some gates' own cuts packed beside the thresholds to count as fast."""
+    counted, study = products.tree.counted, products.study
+    cuts = dict.fromkeys(replace(cut, positive=True) for pick in picks for cut in pick.own_cuts)
+    sides = [condition_of(replace(cut, positive=side), study) for cut in cuts for side in (False, True)]
+    if not sides:
+        return counted
+    states = [*counted.states, *sides]
+    inputs = (list(counted.tubes), products.markers, sides)
+    packed = products.lasting_memo.get("own cuts", inputs, lambda: Counts.of(counted.tubes, states, 0, 0))
+    return products.memo.get("own cuts moved", (packed, states), lambda: packed.moved(states, 0))

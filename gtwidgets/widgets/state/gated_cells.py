@@ -40,17 +40,27 @@ class GatedCells:
         sources = (ArraySource(np.ascontiguousarray(part), study.panel.channels) for part in parts)
         return Study(list(map(Sample, study.names, sources)), study.sheet, transformed=study.transformed)
 
-    def show(self, study: Study, markers: list[str]) -> None:
-        """Widen any axis that a marker's threshold has left."""
-        for name, cut in study.cuts(markers).items():
-            if self.bins.show({study.panel.find(name).base or name: cut}):
-                self.histograms.cache_clear()
+    def fit_axes(self, marks: dict[str, list[float]]) -> None:
+        """Fit each axis to the cells and to its ``marks``, and to no mark that it had before."""
+        if self.bins.refit(marks):
+            self.histograms.cache_clear()
 
     def percentages(self, gate: Gate) -> np.ndarray:
         """Each sample's percentage in a gate; NaN for an empty sample."""
-        cells = self.counts(Box())
-        return 100 * self.counts(gate) / np.where(cells > 0, cells, np.nan)
+        return percent_of(self.counts(gate), self.counts(Box()))
 
     def _count(self, gate: Gate) -> np.ndarray:
         tubes = (self.sketch if self.large else self._study).tubes
         return np.concatenate(run_tasks(lambda tube: tube.count([gate]), tubes))
+
+
+def percent_of(counts: np.ndarray, parents: np.ndarray) -> np.ndarray:
+    """NaN where the parent is empty."""
+    return np.asarray(100.0 * counts / np.where(parents > 0, parents, np.nan))
+
+
+def group_means(by_sample: np.ndarray, groups: list[np.ndarray]) -> np.ndarray:
+    """(..., samples) values as (..., groups) means. A sample that has NaN has no say."""
+    members = np.array(groups, dtype=float).T
+    sums, sizes = np.nan_to_num(by_sample) @ members, ~np.isnan(by_sample) @ members
+    return np.asarray(sums / np.where(sizes > 0, sizes, np.nan))

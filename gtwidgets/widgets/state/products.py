@@ -1,110 +1,208 @@
 """What an analysis gives: studies and trees, each made when first needed and kept while its inputs stand."""
 
-import math
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import asdict, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from gtwidgets.errors import GatingError
-from gtwidgets.gates import Box, Gate, Threshold
+from gtwidgets.gates import Box, Gate, Threshold, value_for
 from gtwidgets.gatingtree.limits import Limits
 from gtwidgets.gatingtree.scoring import Settings
+from gtwidgets.gatingtree.sensitivity import cuts_of
 from gtwidgets.gatingtree.tree import GatingTree, grow_tree
 from gtwidgets.lazy import lazy
 from gtwidgets.study.study import Study
 from gtwidgets.thresholds.given import resolve_thresholds
-from gtwidgets.widgets.state.analysis import Analysis, Pruning, Route, literal
-from gtwidgets.widgets.state.gated_cells import GatedCells
+from gtwidgets.views.bins import Bins
+from gtwidgets.views.labels import Labels, percent_text, signed
+from gtwidgets.widgets.state.analysis import Analysis, PreGate, literal
+from gtwidgets.widgets.state.gated_cells import GatedCells, group_means
+from gtwidgets.widgets.state.memo import Memo
+from gtwidgets.widgets.state.selection import Pick, marker_of
 
-Value = TypeVar("Value")
-Kept = dict[str, tuple[object, Any]]
-_LIVE_COUNTS = 6_000_000  # gates × samples that can be scored between two moves of a pointer
+INNERMOST = -1  # the level inside every pre-gate
 
 
 class Products:
-    """``kept`` is what was worked out for an earlier analysis."""
+    """``earlier`` is what was worked out for the analysis before this one.
+
+    Level 0 is the study before the first of the analysis's pre-gates, and level n is inside n of them.
+    """
 
     caveat = ""
 
-    def __init__(self, original: Study, analysis: Analysis, kept: Kept | None = None) -> None:
-        self.original, self.analysis, self.kept = original, analysis, dict(kept or {})
+    def __init__(self, original: Study, analysis: Analysis, earlier: Memo | None = None) -> None:
+        self.original, self.analysis, self.memo = original, analysis, Memo(earlier)
 
     @classmethod
     def of_tree(cls, tree: GatingTree) -> "Products":
         """Start from a tree that has been grown, and perhaps pruned, already."""
-        markers = tuple(tree.search.named_markers or ()) or None
-        settings, pruning = (
-            Settings(**literal(asdict(tree.settings))),
-            Pruning(**literal(asdict(tree.limits or Limits()))),
+        analysis = Analysis(
+            tree.case,
+            tree.control,
+            searched=changed_markers(tree.study, tree.markers),
+            settings=Settings(**literal(asdict(tree.settings))),
+            pruning=Limits(**literal(asdict(tree.limits or Limits()))),
+            within=literal(tree.outcome.within),
+            steps_undone=tree.study.steps_undone,
         )
-        analysis = Analysis(tree.case, tree.control, markers, settings, pruning)
-        products, whole = cls(tree.study, analysis), len(tree) == len(tree.table) - 1
-        products.keep("tree", products._growth, lambda: tree if whole else tree.regrow())
+        products = cls(tree.study, analysis)
+        products.memo.get("tree", products._growth, lambda: tree if tree.kept is None else tree.regrow())
         return products
 
-    def keep(self, name: str, inputs: object, make: Callable[[], Value]) -> Value:
-        """What ``make`` gives, made again only when the inputs have changed."""
-        if name not in self.kept or self.kept[name][0] != inputs:
-            self.kept[name] = (inputs, make())
-        return self.kept[name][1]  # type: ignore[no-any-return]
+    @property
+    def lasting_memo(self) -> Memo:
+        """For what should outlast one step of a drag."""
+        return self.memo
 
-    def known(self, name: str, inputs: object) -> Any:
-        """What `keep` would give at no cost, or else None."""
-        return self.kept[name][1] if name in self.kept and self.kept[name][0] == inputs else None
+    def changed(self, **fields: Any) -> "Products":
+        return Products(self.original, replace(self.analysis, **fields), self.memo)
+
+    @property
+    def tuned(self) -> bool:
+        """Whether the cells or their states were chosen in the explorer, where the groups are in view."""
+        analysis = self.analysis
+        less_clean = analysis.steps_undone and analysis.steps_undone != self.original.steps_undone
+        return bool(analysis.thresholds or analysis.pre_gates or analysis.left_out or less_clean)
+
+    @lazy
+    def cleaned(self) -> Study:
+        """The study with every clean-up step that the analysis could have: in force, removed or replaced."""
+        original = self.original
+        if (self.analysis.steps_undone is None) == (original.steps_undone is None):
+            return original
+        undone = None if self.analysis.steps_undone is None else ()
+        return self.memo.get("cleaned", undone, lambda: original.cleaned_but_for(undone))
+
+    @lazy
+    def replaced_steps(self) -> dict[str, PreGate]:
+        """The clean-up steps that give way to a pre-gate on their channels, each with that gate."""
+        replaced: dict[str, PreGate] = {}
+        for pre_gate in self.analysis.pre_gates if self.cleaned.clean_up else ():
+            gate = _gate_of(pre_gate, self._tuned(self.cleaned))
+            for step in self.cleaned.clean_up:
+                if step.gives_way_to(gate):
+                    replaced.setdefault(step.removes, pre_gate)
+        return replaced
+
+    @lazy
+    def base(self) -> Study:
+        """The study that the thresholds and pre-gates are applied to.
+
+        Replaced steps go at the outset, so that each level holds just the cells that reach its gate.
+        """
+        gone = {*(self.analysis.steps_undone or ()), *self.replaced_steps}
+        undone = [step.removes for step in self.cleaned.clean_up if step.removes in gone]
+        study = self.memo.get("undone", (self.cleaned, undone), lambda: _without(self.cleaned, undone))
+        roles = self.analysis.roles
+        return self.memo.get("roles", (study, roles), lambda: study.with_roles(**roles) if roles else study)
+
+    @lazy
+    def levels_of_everyone(self) -> list[Study]:
+        """The study at each level, with the samples that are left out still in it."""
+        analysis = self.analysis
+        inputs = (self.base, tuple(analysis.thresholds.items()), analysis.pre_gates)
+        return self.memo.get("everyone", inputs, self._descend)
 
     @lazy
     def levels(self) -> list[Study]:
-        """The study before the first of the analysis's pre-gates, and after each."""
-        analysis = self.analysis
-        inputs = (tuple(analysis.thresholds.items()), analysis.pre_gates, analysis.left_out)
-        return self.keep("levels", inputs, self._descend)
+        """The study at each level."""
+        return self.memo.get("levels", (self.levels_of_everyone, self.analysis.left_out), self._leave_out)
 
     @property
     def study(self) -> Study:
-        return self.levels[-1]
+        return self.levels[INNERMOST]
 
-    def population(self, level: int = -1) -> GatedCells:
+    def pre_gate(self, level: int) -> Gate:
+        """The gate that leads from a level to the next."""
+        return self.levels[level + 1].pre_gates[-1]
+
+    @lazy
+    def gated_at(self) -> dict[str, int]:
+        """For each marker whose threshold a pre-gate follows, the level at which the first one cuts it."""
+        found: dict[str, int] = {}
+        for level in range(len(self.analysis.pre_gates)):
+            for cut in cuts_of(self.pre_gate(level)):
+                if cut.marker:
+                    found.setdefault(cut.marker, level)
+        return found
+
+    @lazy
+    def thresholded(self) -> list[str]:
+        """Every marker whose threshold is in use."""
+        return self.study.searched_markers([*self.study.markers, *self.markers, *self.gated_at])
+
+    def cells(self, level: int = INNERMOST) -> GatedCells:
         study = self.levels[level]
-        return self.keep(f"population {level % len(self.levels)}", study.tubes, lambda: GatedCells(study))
+        return self.memo.get(f"cells {level % len(self.levels)}", study.tubes, lambda: GatedCells(study))
+
+    def bins(self, level: int = INNERMOST) -> Bins:
+        """The cells at a level, on axes that show the thresholds."""
+        study, cells, markers = self.levels[level], self.cells(level), self.thresholded
+        name = f"marks {level % len(self.levels)}"
+        cells.fit_axes(self.memo.get(name, (study, markers), lambda: _marks(study, markers)))
+        return cells.bins
 
     @property
     def tree(self) -> GatingTree:
-        return self.keep("tree", self._growth, lambda: self._grow("tree", self.study))
+        return self.memo.get("tree", self._growth, lambda: self._grow(self.memo.latest("tree"), self.study))
 
     @property
     def pruned(self) -> GatingTree:
-        tree, limits = self.tree, self.analysis.pruning
-        within = self.analysis.within
-        return self.keep(
-            "pruned", (tree, limits, within), lambda: tree.prune(**asdict(limits)).with_design(within)
-        )
+        return self.side(0)
+
+    def whole_side(self, side: int) -> GatingTree:
+        """The tree toward the case group (0) or toward the control group (1)."""
+        return self.memo.get("swapped", self.tree, self.tree.swapped) if side else self.tree
+
+    def side(self, side: int) -> GatingTree:
+        """`whole_side` at the pruning limits."""
+        whole, limits = self.whole_side(side), self.analysis.pruning
+        return self.memo.get(f"pruned {side}", (whole, limits), lambda: whole.limited(limits))
 
     @lazy
     def markers(self) -> list[str]:
         """The markers that are searched."""
-        return self.study.searched_markers(self.analysis.markers)
+        study, searched = self.study, self.analysis.searched
+        kept = [name for name in study.searched_markers() if searched.get(name, True)]
+        added = [name for name, wanted in searched.items() if wanted and study.has_threshold(name)]
+        return study.searched_markers([*kept, *added])
 
     @lazy
-    def selected(self) -> list[Route]:
+    def selected(self) -> list[Pick]:
         """The selection, less any gate on a marker that is no longer searched."""
-        return [route for route in self.analysis.selected if self.searches(route)]
+        return [pick for pick in self.analysis.selected if self.searches(pick)]
 
-    def searches(self, route: Route) -> bool:
-        return all(state[:-1] in self.markers and state[-1] in "+-" for state in route)
+    def searches(self, pick: Pick) -> bool:
+        states = [step for step in pick.steps if isinstance(step, str)]
+        known = all(marker_of(step) in self.markers for step in pick.steps)
+        return known and all(state[-1] in "+-" for state in states)
 
-    def gate(self, route: Route) -> Box:
-        """A gate at the thresholds in force: text in marker order, drawn and exported along the route."""
-        steps = tuple(self.study.state(state[:-1], state[-1] == "+") for state in route)
-        return Box(tuple(sorted(steps, key=lambda step: self.markers.index(step.marker))), steps)
+    def pick(self, gate: Gate) -> Pick:
+        """The reverse of `gate`."""
+        markers = [str(cut.dimension) for cut in gate.path] if isinstance(gate, Box) else []
+        if isinstance(gate, Box) and markers and set(markers) <= set(self.study.panel.markers):
+            pick = Pick.of(gate, self.study)
+            if self.searches(pick):
+                return pick
+        raise GatingError(
+            f"Only a gate of searched markers, such as '{self.markers[0]}+', can be selected, not {gate}."
+        )
+
+    def gate(self, pick: Pick) -> Box:
+        return pick.gate(self.study, self.markers)
+
+    def label(self, thing: object) -> str:
+        """A marker, a gate or a sentence as the views show it."""
+        return signed(self.memo.get("labels", None, lambda: Labels(self.original))(thing))
 
     def thresholds_with(self, given: Any) -> dict[str, Threshold]:
         """The analysis's thresholds and some more, in any form that `Study.with_thresholds` takes."""
-        study, sheet = self.study, self.original.sheet_text
-        return self.analysis.thresholds | resolve_thresholds(
-            given, study.panel, sheet, lambda m: study.cuts([m])[m]
-        )
+        study = self.levels_of_everyone[INNERMOST]
+        more = resolve_thresholds(given, study.panel, study.sheet_text, lambda name: study.cuts([name])[name])
+        return self.analysis.thresholds | more
 
     @lazy
     def groups(self) -> dict[str, np.ndarray]:
@@ -116,38 +214,52 @@ class Products:
                 return {str(name): column == name for name in names}
         return {"All samples": np.ones(len(self.study.tubes), dtype=bool)}
 
-    def averaged(self, level: int = -1) -> list[np.ndarray]:
+    def averaged(self, level: int = INNERMOST) -> list[np.ndarray]:
         """Each group's samples, less those that a tree would leave out as too small, unless all are."""
-        enough = self.population(level).counts(Box()) >= self.analysis.settings.min_events
+        sizes = np.array([tube.n_cells for tube in self.levels[level].tubes])
+        enough = sizes >= self.analysis.settings.min_events
         return [inside & enough if (inside & enough).any() else inside for inside in self.groups.values()]
 
-    def means(self, by_sample: np.ndarray, level: int = -1) -> list[float | None]:
-        """Each group's mean over the samples that have a value."""
-        parts = (by_sample[inside & ~np.isnan(by_sample)] for inside in self.averaged(level))
-        return [float(part.mean()) if len(part) else None for part in parts]
+    def mean_texts(self, by_sample: np.ndarray, level: int = INNERMOST) -> list[str]:
+        """Each group's mean of some percentages."""
+        return [percent_text(mean) for mean in group_means(by_sample, self.averaged(level))]
+
+    def percent_texts(self, gate: Gate, level: int = INNERMOST) -> list[str]:
+        """Each group's mean percentage of a level's cells in a gate, marked if it is from a subsample."""
+        cells = self.cells(level)
+        texts = self.mean_texts(cells.percentages(gate), level)
+        return [f"≈{text}" for text in texts] if cells.large else texts
 
     @property
     def _growth(self) -> object:
         analysis = self.analysis
-        return (self.study, analysis.case, analysis.control, analysis.markers, analysis.settings)
+        return (self.study, analysis.case, analysis.control, self.markers, analysis.settings, analysis.within)
 
     def _descend(self) -> list[Study]:
-        levels, bare = [self._tuned(self.original)], self.original
-        for index, step in enumerate(self.analysis.pre_gates):
-            gate: Gate = levels[-1].gate(step) if isinstance(step, str) else step.gate(bare)
-            bare = self.keep(f"within {index}", (bare, step, gate), lambda: bare.within(gate))  # noqa: B023
+        """Thresholds are set on each level apart, so that moving one gates no cell again unless it must."""
+        bare, levels = self.base, [self._tuned(self.base)]
+        for level, pre_gate in enumerate(self.analysis.pre_gates):
+            bare = self._inside(bare, levels[level], pre_gate, level)
             levels.append(self._tuned(bare))
-        if not self.analysis.left_out:
-            return levels
+        return levels
+
+    def _inside(self, bare: Study, tuned: Study, pre_gate: PreGate, level: int) -> Study:
+        gate = _gate_of(pre_gate, tuned)
+        return self.memo.get(f"inside {level}", (bare, pre_gate, gate), lambda: bare.within(gate))
+
+    def _leave_out(self) -> list[Study]:
         left_out = {self.original.level("sample", name) for name in self.analysis.left_out}
+        if not left_out:
+            return self.levels_of_everyone
         if not (names := [name for name in self.original.names if name not in left_out]):
             raise GatingError("That would leave out every sample. Keep at least one.")
-        return [level.select(sample=names) for level in levels]
+        return [level.select(sample=names) for level in self.levels_of_everyone]
 
     def _tuned(self, study: Study) -> Study:
         return study.with_thresholds(self.analysis.thresholds) if self.analysis.thresholds else study
 
-    def _grow(self, seed: str, study: Study, **changes: Any) -> GatingTree:
+    def _grow(self, earlier: GatingTree | None, study: Study, **changes: Any) -> GatingTree:
+        """An ``earlier`` tree spares counting again what has not changed."""
         analysis = self.analysis
         if analysis.case is None or analysis.control is None:
             groups = study.column("group").dropna().unique()
@@ -156,44 +268,45 @@ class Products:
                 if len(groups) > 1
                 else "A tree compares two groups, and the sample sheet names fewer. Correct its group column."
             )
-        arguments = {"case": analysis.case, "control": analysis.control, "markers": analysis.markers}
+        markers = self.markers if analysis.searched else None
+        arguments: dict[str, Any] = {"case": analysis.case, "control": analysis.control, "markers": markers}
         arguments |= asdict(analysis.settings) | changes
-        if seed in self.kept:
-            return self.kept[seed][1].regrow(study, **arguments)  # type: ignore[no-any-return]
-        return grow_tree(study, **arguments)  # type: ignore[arg-type]
+        if earlier is None:
+            return grow_tree(study, **arguments).with_design(analysis.within)
+        return earlier.regrow(study, **arguments, within=analysis.within)
 
 
-class Preview(Products):
-    """The products during a drag. Pre-gates wait, and a slow tree is grown on fewer cells or levels."""
+def changed_markers(study: Study, markers: Iterable[str]) -> dict[str, bool]:
+    """How a search of some markers differs from the study's own, as `Analysis.searched` holds it."""
+    usual, chosen = study.searched_markers(), study.searched_markers(markers)
+    return {name: name in chosen for name in (*usual, *chosen) if (name in usual) != (name in chosen)}
 
-    def __init__(self, settled: Products, moved: dict[str, Threshold]) -> None:
-        analysis = replace(settled.analysis, thresholds=settled.analysis.thresholds | moved)
-        super().__init__(settled.original, analysis, settled.kept)
-        self.settled, self._moved = settled, moved
 
-    @lazy
-    def levels(self) -> list[Study]:
-        return [level.with_thresholds(self._moved) for level in self.settled.levels]
+def channel_of(study: Study, marker: str) -> str:
+    """The name of a marker's axis, which a second threshold shares with the first."""
+    return study.panel.find(marker).base or marker
 
-    def population(self, level: int = -1) -> GatedCells:
-        return self.settled.population(level)
 
-    @lazy
-    def tree(self) -> GatingTree:  # type: ignore[override]
-        exact, depth = self.settled.tree, self.analysis.settings.depth
-        samples = exact.counted.names
-        while depth > 2 and math.comb(len(self.markers), depth) * 2**depth * len(samples) > _LIVE_COUNTS:
-            depth -= 1
-        limits = [f"down to depth {depth}"] * (depth < self.analysis.settings.depth)
-        if self.population().large:
-            limits.insert(0, "on a subsample")
-            sketch = self.population().sketch.select(sample=samples)
-            share = sum(tube.n_cells for tube in sketch.tubes) / exact.counted.lattice.cells.sum()
-            few = {"min_cells": int(share * self.analysis.settings.min_cells), "min_events": 0}
-            study = sketch.with_thresholds(self.study.cuts(self.markers))
-            tree = self._grow("sketch", study, markers=self.markers, depth=depth, **few)
-            self.settled.kept["sketch"] = (None, tree)
-        else:
-            tree = self._grow("tree", self.study, depth=depth)
-        self.caveat = f"Preview {' and '.join(limits)}. Exact when you let go." if limits else ""
-        return tree
+def by_channel(study: Study, markers: Iterable[str]) -> dict[str, list[str]]:
+    """Markers under the names of their axes."""
+    grouped: dict[str, list[str]] = {}
+    for name in markers:
+        grouped.setdefault(channel_of(study, name), []).append(name)
+    return grouped
+
+
+def _gate_of(pre_gate: PreGate, study: Study) -> Gate:
+    definition = pre_gate.definition
+    return study.gate(definition) if isinstance(definition, str) else definition.gate(study)
+
+
+def _without(study: Study, steps: list[str]) -> Study:
+    return study.without_cleaning(*steps) if steps else study
+
+
+def _marks(study: Study, markers: list[str]) -> dict[str, list[float]]:
+    cuts = study.cuts(markers)
+    return {
+        channel: sorted({value_for(cuts[marker], sample) for marker in own for sample in study.names})
+        for channel, own in by_channel(study, markers).items()
+    }

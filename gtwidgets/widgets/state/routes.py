@@ -1,39 +1,32 @@
-"""Gates as routes of marker states, which keep their meaning while thresholds move."""
+"""A tree's nodes as routes of marker states, which keep their meaning while thresholds move."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from gtwidgets.errors import GatingError
-from gtwidgets.gates import Box, Gate
 from gtwidgets.gatingtree.tree import GatingTree
-from gtwidgets.widgets.state.analysis import Route
-
-
-def route_of(gate: Gate, markers: list[str]) -> Route:
-    if not isinstance(gate, Box) or not gate.path or any(step.marker not in markers for step in gate.path):
-        raise GatingError(
-            f"Only a gate of searched markers, such as '{markers[0]}+', can be selected, not {gate}."
-        )
-    return tuple(map(str, gate.path))
+from gtwidgets.samples.channel_names import without_metal
+from gtwidgets.widgets.state.selection import Route
 
 
 def state_names(tree: GatingTree) -> list[str]:
     return [marker + sign for marker in tree.markers for sign in "-+"]
 
 
-def routes_at(tree: GatingTree, rows: np.ndarray) -> list[Route]:
+def routes_at(tree: GatingTree, rows: Sequence[int] | np.ndarray) -> list[Route]:
     """The best path to each of some rows of the tree's table."""
-    names = state_names(tree)
-    return [tuple(names[state] for state in path if state >= 0) for path in tree.paths(rows).tolist()]
+    names, paths = state_names(tree), tree.paths(np.asarray(rows)).tolist()
+    return [tuple(names[state] for state in path if state >= 0) for path in paths]
 
 
 def states_of(tree: GatingTree, routes: Sequence[Route]) -> np.ndarray:
-    """(routes, depth) states, each row ascending and padded with -1."""
+    """(routes, depth) states, each row ascending and padded with -1, as `GatingTree.rows_of` takes them."""
     numbers = {name: number for number, name in enumerate(state_names(tree))}
-    depth = max([1, *map(len, routes)])
-    rows = [sorted(numbers[state] for state in route) + [-1] * (depth - len(route)) for route in routes]
-    return np.array(rows, dtype=np.int16).reshape(-1, depth)
+    states = np.full((len(routes), max([1, *map(len, routes)])), -1, dtype=np.int16)
+    for row, route in zip(states, routes, strict=True):
+        row[: len(route)] = sorted(numbers[state] for state in route)
+    return states
 
 
 def branches(routes: Iterable[Route]) -> list[Route]:
@@ -48,16 +41,26 @@ def branches(routes: Iterable[Route]) -> list[Route]:
     return list(placed.values())
 
 
-def matching_states(tree: GatingTree, query: str) -> list[list[int]]:
+def sought_states(markers: Sequence[str], query: str) -> dict[str, list[str]]:
     """For each word of a search such as "cd4 cd8-", the states that it may mean."""
-    names = [name.casefold() for name in state_names(tree)]
-    whole = query.strip().casefold().replace("\N{MINUS SIGN}", "-")
-    words = [whole] if any(whole in (name, name[:-1]) for name in names) else whole.split()
+    whole = query.strip().replace("\N{MINUS SIGN}", "-")
+    is_one_name = any(whole.rstrip("+-").casefold() in _spellings(marker) for marker in markers)
+    found = {}
+    for word in [whole] if is_one_name else whole.split():
+        has_sign = word[-1] in "+-"
+        stem, signs = (word[:-1], word[-1]) if has_sign else (word, "-+")
+        found[word] = [marker + sign for marker in _markers_meant(markers, stem) for sign in signs]
+    return found
 
-    def meant(word: str) -> list[int]:
-        for fits in (str.__eq__, str.endswith, str.__contains__):
-            if found := [n for n, name in enumerate(names) if fits(name, word) or fits(name[:-1], word)]:
-                return found
-        return []
 
-    return [meant(word) for word in words]
+def _markers_meant(markers: Sequence[str], stem: str) -> list[str]:
+    """The marker of that name; else those that add letters, as CD8a does but not CD86; else any with it."""
+    text = re.escape(stem.casefold())
+    for pattern in (rf"^{text}$", rf"(?<![a-z0-9]){text}(?!\d)", text):
+        if found := [m for m in markers if any(re.search(pattern, spelt) for spelt in _spellings(m))]:
+            return found
+    return []
+
+
+def _spellings(marker: str) -> tuple[str, str]:
+    return marker.casefold(), without_metal(marker).casefold()

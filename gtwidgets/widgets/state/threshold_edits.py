@@ -1,16 +1,17 @@
 """Moving a threshold for all samples or for some, without flattening differences between them."""
 
 import math
-
-import numpy as np
+import re
+from dataclasses import replace
 
 from gtwidgets.errors import GatingError
 from gtwidgets.gates import BySample, Threshold, value_for
 from gtwidgets.gates.axes import Axis
+from gtwidgets.samples.gate_text import NUMBER, number_in
+from gtwidgets.samples.panel import HIGH
 from gtwidgets.study.study import Study
 from gtwidgets.widgets.encoding import value_at
-
-_SUFFIXES = {"k": 1e3, "m": 1e6}
+from gtwidgets.widgets.state.selection import Pick, Step, condition_of
 
 
 def middle(cut: Threshold, samples: list[str]) -> float:
@@ -33,18 +34,31 @@ def moved(
     return distinct.pop() if len(distinct) == 1 else BySample.of(values)
 
 
+def adopted(pick: Pick, study: Study) -> tuple[dict[str, Threshold], Pick]:
+    """The thresholds that make a gate's own cuts into marker states, and the gate in those states.
+
+    Where the gate cuts a marker twice, the higher cut becomes its second threshold.
+    """
+    thresholds: dict[str, Threshold] = {}
+    states: dict[Step, str] = {}
+    for channel in {cut.marker for cut in pick.own_cuts}:
+        cuts = {step: condition_of(step, study) for step in pick.steps}
+        on_channel = [step for step, cut in cuts.items() if str(cut.dimension) == channel]
+        on_channel.sort(key=lambda step: middle(cuts[step].threshold, study.names))
+        if len(on_channel) > 2:
+            raise GatingError(
+                f"The gate cuts {channel} more than twice, and a marker has two thresholds at most."
+            )
+        for step, marker in zip(on_channel, (channel, channel + HIGH), strict=False):
+            thresholds[marker] = cuts[step].threshold
+            states[step] = marker + ("+" if cuts[step].positive else "-")
+    return thresholds, replace(pick, steps=tuple(states.get(step, step) for step in pick.steps))
+
+
 def typed_number(text: str, what: str) -> float:
     """A number as people type it or as the explorer shows it: 1500, 1,500, 1.5e3 or 1.5K."""
-    plain = str(text).strip().lower().replace("\N{MINUS SIGN}", "-").removesuffix("%").replace(" ", "")
-    whole, _, _ = plain.rstrip("km").partition(".")
-    first, *thousands = whole.split(",")
-    if all(len(part) == 3 for part in thousands) and not (thousands and first.lstrip("+-") in ("", "0")):
-        plain = plain.replace(",", "", len(thousands))
-    factor = _SUFFIXES.get(plain[-1:], 1.0)
-    try:
-        value = float(plain[:-1] if factor > 1 else plain) * factor
-    except ValueError:
-        value = np.nan
+    plain = str(text).lower().replace("\N{MINUS SIGN}", "-").replace(" ", "").removesuffix("%")
+    value = number_in(plain) if re.fullmatch(NUMBER, plain) else math.nan
     if not math.isfinite(value):
         raise GatingError(
             f"{what} must be a number such as 1500 or 0.25, with a point for decimals, not {text!r}."

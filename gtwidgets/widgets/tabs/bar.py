@@ -1,29 +1,18 @@
 """What the bar above every tab shows."""
 
-from collections import Counter
-from dataclasses import asdict
-
-from gtwidgets.samples.channel_names import without_metal
 from gtwidgets.study.study import Study
+from gtwidgets.views.labels import count_text
 from gtwidgets.widgets.base import Panel
-from gtwidgets.widgets.encoding import scale_of
 from gtwidgets.widgets.state.products import Products
 from gtwidgets.widgets.state.session import Session
-from gtwidgets.widgets.tabs.cuts import by_channel
+
+ROLES = ("donor", "pair", "batch", "time")
 
 
 def setup_panel(session: Session, tab: str) -> Panel:
-    steps = (len(session.past), len(session.future))
-    inputs = (session.analysis, tab, steps)
-    return session.settled.keep("setup", inputs, lambda: _setup(session, tab))
-
-
-def axes_panel(products: Products) -> Panel:
-    """The ticks of every histogram. Axes change only between drags."""
-    study, population = products.study, products.population()
-    markers = study.searched_markers([*study.markers, *products.markers])
-    products.keep("widened", study, lambda: population.show(study, markers))
-    return {name: scale_of(population.bins.axes[name]) for name in by_channel(study, markers)}
+    products = session.settled
+    chosen = products.memo.get("setup", (session.analysis, products.study), lambda: _chosen(products))
+    return chosen | {"tab": tab, "can_undo": bool(session.past), "can_redo": bool(session.future)}
 
 
 def group_names(study: Study) -> list[str]:
@@ -31,35 +20,30 @@ def group_names(study: Study) -> list[str]:
     return [str(group) for group in study.column("group").dropna().unique()] if named else []
 
 
-def _short_names(study: Study) -> dict[str, str]:
-    """Markers without their metals, wherever that leaves no doubt."""
-    short = {name: without_metal(name) for name in study.panel.markers}
-    uses = Counter(short.values())
-    return {name: text for name, text in short.items() if text != name and uses[text] == 1}
-
-
-def _setup(session: Session, tab: str) -> Panel:
-    products = session.settled
-    analysis, study, sheet = products.analysis, products.study, products.original.sheet
+def _chosen(products: Products) -> Panel:
+    analysis, study, sheet = products.analysis, products.study, products.original.sheet_text
+    within = analysis.within
     return {
-        "tab": tab,
         "groups": group_names(products.original),
         "case": analysis.case,
         "control": analysis.control,
         "sides": list(products.groups),
         "depth": analysis.settings.depth,
-        "markers": study.searched_markers([*study.markers, *products.markers]),
+        "markers": [[name, products.label(name)] for name in _searchable(products)],
         "searched": products.markers,
-        "short": _short_names(study),
-        "pre_gates": [str(gate) for gate in study.pre_gates],
+        "pre_gates": [products.label(gate) for gate in study.pre_gates],
         "samples": study.names,
         "left_out": list(analysis.left_out),
+        "left_out_text": f"{count_text(len(analysis.left_out), 'sample')} left out",
         "columns": [str(name) for name in sheet.columns if 1 < sheet[name].nunique() < len(sheet)],
-        "pruning": asdict(analysis.pruning),
-        "within": analysis.within,
-        "selected": [list(route) for route in products.selected],
-        "gates": [str(products.gate(route)) for route in products.selected],
-        "tuned": analysis.tuned,
-        "can_undo": bool(session.past),
-        "can_redo": bool(session.future),
+        "roles": {role: getattr(study.roles, role) for role in ROLES},
+        "within": within if within is None or isinstance(within, str) else " and ".join(within),
+        "gates": [products.label(products.gate(pick)) for pick in products.selected],
+        "tuned": products.tuned,
     }
+
+
+def _searchable(products: Products) -> list[str]:
+    """The markers that can be ticked: not those whose state a pre-gate has settled."""
+    settled = products.study.settled_markers
+    return [name for name in products.thresholded if name in products.markers or name not in settled]

@@ -2,59 +2,69 @@
 
 import numpy as np
 
-from gtwidgets.gates import Box, Gate
+from gtwidgets.gates import Box, Gate, Not
 from gtwidgets.interchange.hierarchy import Level
 from gtwidgets.samples.subsample import Subsample
 from gtwidgets.views.bins import curves
+from gtwidgets.views.labels import count_text
 from gtwidgets.views.strategy import Stage, strategy
 from gtwidgets.widgets.base import Panel
 from gtwidgets.widgets.encoding import as_bytes, scale_of, shades
 from gtwidgets.widgets.state.products import Products
-from gtwidgets.widgets.tabs.tab import Page, Panels
+from gtwidgets.widgets.tabs.tab import Panels, Tab
 
 _BACKGATED_CELLS = 2500
 
 
-class StrategyPage(Page):
+class StrategyTab(Tab):
     def panels(self) -> Panels:
         products = self.session.settled
         if not products.selected:
             yield "strategy_panel", {}
             return
-        route = products.selected[-1]
-        inputs = (products.study, route, *products.groups)
-        yield (
-            "strategy_panel",
-            products.keep("strategy", inputs, lambda: _follow(products, products.gate(route))),
-        )
+        pick = products.selected[-1]
+        inputs = (products.study, pick, list(products.groups), products.analysis.settings)
+        stages = products.memo.get("strategy", inputs, lambda: _stages(products, products.gate(pick)))
+        gates = [products.label(products.gate(each)) for each in products.selected]
+        yield "strategy_panel", {"gates": gates, "stages": stages}
+
+    def do_show(self, index: int) -> None:
+        """Show another of the selected gates."""
+        picks = list(self.session.settled.selected)
+        picks.append(picks.pop(index))
+        self.session.change(selected=tuple(picks))
 
 
-def _follow(products: Products, gate: Gate) -> Panel:
+def _stages(products: Products, gate: Gate) -> list[Panel]:
+    """The plots show the samples that are compared, and no others."""
     study = products.study
-    found = strategy([gate], study)
-    cells = Subsample.of([tube.within(gate) for tube in study.tubes], _BACKGATED_CELLS)
-    stages = [stage for stage in found.stages.values() if stage.axes]
-    return {"gate": str(gate), "stages": [_stage(products, stage, cells) for stage in stages]}
+    compared = np.any(products.averaged(), axis=0)
+    tubes = [tube.within(gate) for tube, kept in zip(study.tubes, compared, strict=True) if kept]
+    cells = Subsample.of(tubes, _BACKGATED_CELLS)
+    stages = strategy([gate], study).stages.values()
+    return [_stage(products, stage, compared, cells) for stage in stages if stage.axes]
 
 
-def _stage(products: Products, stage: Stage, cells: Subsample) -> Panel:
+def _stage(products: Products, stage: Stage, compared: np.ndarray, cells: Subsample) -> Panel:
     """``backgate`` holds the final cells: their places on a plot, or their curve on a histogram."""
     columns = cells.columns(stage.level.dimensions[: len(stage.axes)])
     places = np.nan_to_num([axis.position(values) for axis, values in zip(stage.axes, columns, strict=True)])
+    density = stage.density_of(compared)
     if len(stage.axes) == 2:
-        picture, backgate = shades(stage.density / max(1, stage.density.sum())), places.T
+        picture, backgate = shades(density / max(1, density.sum())), places.T
     else:
-        final = np.histogram(places, len(stage.density), (0, 1))[0]
-        picture, backgate = (curves(row[None, None]) for row in (stage.density, final))
+        final = np.histogram(places, len(density), (0, 1))[0]
+        picture, backgate = (curves(row[None, None]) for row in (density, final))
     return {
-        "name": _caption(stage.level),
-        "labels": list(stage.labels),
+        "name": products.label(_caption(stage.level)),
+        "labels": list(map(products.label, stage.labels)),
         "scales": [scale_of(axis) for axis in stage.axes],
         "picture": as_bytes(picture),
         "backgate": as_bytes(backgate),
         "outlines": [outline.round(4).tolist() for outline in stage.outlines],
-        "percent": products.means(stage.percent_of_parent),
-        "cells": int(stage.counts.sum()),
+        "outside": any(isinstance(stage.level.gate.for_sample(name), Not) for name in products.study.names),
+        "percent": products.mean_texts(stage.percent_of_parent),
+        "cells": count_text(stage.counts[compared].sum(), "cell"),
     }
 
 

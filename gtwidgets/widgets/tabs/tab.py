@@ -1,4 +1,4 @@
-"""One tab of the explorer."""
+"""One tab of an explorer."""
 
 from collections.abc import Iterator
 
@@ -8,7 +8,7 @@ from gtwidgets.widgets.state.session import Session
 Panels = Iterator[tuple[str, Panel]]
 
 
-class Page:
+class Tab:
     """It keeps what is only a way of looking, which undo and saving ignore. ``do_x`` serves the request x."""
 
     def __init__(self, session: Session) -> None:

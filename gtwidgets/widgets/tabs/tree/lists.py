@@ -1,60 +1,94 @@
-"""The lists under the tree, each of which selects nodes."""
+"""The lists under the tree, each of which selects gates."""
+
+from collections.abc import Iterable
 
 import numpy as np
 
+from gtwidgets.evidence.finding import Finding
 from gtwidgets.gatingtree.node_counts import over_counts
 from gtwidgets.gatingtree.overlap import Overlap
 from gtwidgets.gatingtree.tree import GatingTree
+from gtwidgets.views.labels import count_text, fixed_text, p_text, percent_text
 from gtwidgets.widgets.base import Panel
 from gtwidgets.widgets.encoding import as_bytes
-from gtwidgets.widgets.state.analysis import Route
-from gtwidgets.widgets.state.evidence import known_evidence
-from gtwidgets.widgets.state.gate_numbers import group_shares
+from gtwidgets.widgets.state.evidence import Evidence
+from gtwidgets.widgets.state.gate_numbers import compared_groups
+from gtwidgets.widgets.state.gated_cells import group_means
 from gtwidgets.widgets.state.products import Products
-from gtwidgets.widgets.state.routes import matching_states, route_of, routes_at
+from gtwidgets.widgets.state.routes import routes_at, state_names
+from gtwidgets.widgets.state.selection import Pick
+from gtwidgets.widgets.tabs.tree.rows import key_of
 
 _OVERLAP_NODES, _FOREST_NODES = 60, 20
 
 
-def matching_rows(pruned: GatingTree, query: str) -> np.ndarray:
-    """The nodes that hold a state for each word of a search, best score first."""
-    rows = pruned.best_rows()
-    for states in matching_states(pruned, query):
-        rows = rows[np.isin(pruned.paths(rows), states).any(axis=1)]
+def finding_row(products: Products, finding: Finding, pick: Pick) -> Panel:
+    """A finding as the result gives it."""
+    groups = list(products.groups)
+    return {
+        "key": key_of(pick),
+        "pick": pick.to_json(),
+        "label": products.label(finding.name),
+        "gate": products.label(finding.gate),
+        "side": groups.index(str(finding.higher_in)),
+        "percent": [percent_text(mean) for mean in finding.means.values()],
+        "p": p_text(finding.p_adjusted),
+        "significant": bool(finding.significant),
+        "variants": count_text(len(finding.variants)) if finding.variants else "",
+    }
+
+
+def matching_rows(pruned: GatingTree, sought: Iterable[list[str]]) -> np.ndarray:
+    """The nodes that hold one of the states of each word of a search, best score first."""
+    rows, names = pruned.best_rows(), state_names(pruned)
+    for states in sought:
+        rows = rows[np.isin(pruned.paths(rows), [names.index(state) for state in states]).any(axis=1)]
     return rows
 
 
-def sorted_rows(products: Products, rows: np.ndarray, by: str, descending: bool) -> np.ndarray:
-    """Ties, and a column that is not known yet, keep the order of the score."""
-    tree, evidence = products.tree, known_evidence(products)
+def sort_keys(
+    products: Products, side: int, rows: np.ndarray, by: str, evidence: Evidence | None
+) -> np.ndarray:
+    """The values of a column of the table. One that is not known yet keeps the order of the score."""
+    pruned = products.side(side)
     if by == "p" and evidence and evidence.result.permutations:
-        values = evidence.result.p_adjusted(tree.gates(rows))
-    elif by in ("case", "control"):
-        lattice = tree.counted.lattice
-        values = over_counts(tree, rows) / lattice.cells @ group_shares(tree)[int(by == "control")]
-    elif by in ("enrichment", "entropy", "cells", "depth"):
-        values = tree.table[by][rows].astype(float)
-    else:
-        values = -np.arange(len(rows))
-    return rows[np.argsort(-values if descending else values, kind="stable")]
+        return evidence.result.p_adjusted(pruned.gates(rows))
+    if by in ("case", "control"):
+        shares = over_counts(pruned, rows) / pruned.counted.lattice.cells
+        return group_means(shares, compared_groups(products.tree))[:, ("case", "control").index(by)]
+    if by in ("enrichment", "entropy"):
+        return np.asarray(pruned.table[by][rows], dtype=float)
+    return -np.arange(len(rows))
 
 
-def forest_routes(pruned: GatingTree) -> dict[Route, float]:
-    """The gates that the tree's `GatingForest` relies on most, with their importances."""
+def forest_picks(products: Products) -> dict[Pick, float]:
+    """The gates that a `GatingForest` of this search relies on most, with their importances."""
     from gtwidgets.prediction.forest import GatingForest  # scikit-learn takes a second to load
 
-    best = GatingForest.of_tree(pruned).importances[:_FOREST_NODES]
-    routes = [route_of(gate, pruned.markers) for gate in best["gate"]]
-    return dict(zip(routes, best["importance"].tolist(), strict=True))
+    best = GatingForest.of_tree(products.pruned).importances[:_FOREST_NODES]
+    return dict(zip(map(products.pick, best["gate"]), best["importance"], strict=True))
 
 
-def overlap_list(pruned: GatingTree) -> Panel:
-    """The best nodes in the dendrogram's order, with the best of each cluster marked."""
+def importance_marks(importances: list[float]) -> list[Panel]:
+    top = max(importances, default=0) or 1
+    return [{"share": value / top, "importance": fixed_text(value, 3)} for value in importances]
+
+
+def overlap_list(products: Products, side: int) -> Panel:
+    """The best nodes in the dendrogram's order, with the best of each cluster marked.
+
+    ``shared`` has a byte for each pair: of the cells in either gate, the whole percentage in both.
+    """
+    pruned = products.side(side)
     overlap = Overlap(pruned, _OVERLAP_NODES)
-    order, leads = overlap.order, overlap.top_rows()
+    order = overlap.order
+    picks = [Pick(route) for route in routes_at(pruned, overlap.rows[order])]
     return {
-        "routes": [list(route) for route in routes_at(pruned, overlap.rows[order])],
+        "rows": [
+            {"key": key_of(pick), "pick": pick.to_json(), "label": products.label(products.gate(pick))}
+            for pick in picks
+        ],
         "clusters": overlap.clusters()[order].tolist(),
-        "leads": np.isin(overlap.rows[order], leads).tolist(),
-        "shared": as_bytes(overlap.percent[np.ix_(order, order)] / 100),
+        "leads": np.isin(overlap.rows[order], overlap.top_rows()).tolist(),
+        "shared": as_bytes(overlap.percent[np.ix_(order, order)] / 255),
     }

@@ -2,81 +2,163 @@
 
 import numpy as np
 
-from gtwidgets.outcomes.groups import CASE
+from gtwidgets.errors import GatingError
+from gtwidgets.gates import Box
+from gtwidgets.gatingtree.tree import GatingTree
 from gtwidgets.views.bins import curves
+from gtwidgets.views.labels import count_text, fixed_text, percent_text
+from gtwidgets.views.sample_dots import dot_offsets, paired_samples
 from gtwidgets.views.tree_layout import delta_boxes
 from gtwidgets.widgets.base import Panel
-from gtwidgets.widgets.encoding import as_bytes, number
-from gtwidgets.widgets.state.gate_numbers import gate_numbers, group_shares
-from gtwidgets.widgets.state.products import Products
-from gtwidgets.widgets.state.routes import state_names, states_of
-from gtwidgets.widgets.tabs.cuts import by_channel, cut_view
+from gtwidgets.widgets.encoding import as_bytes, number, scale_of
+from gtwidgets.widgets.state.evidence import Evidence
+from gtwidgets.widgets.state.gate_numbers import compared_groups, counts_with, gate_numbers
+from gtwidgets.widgets.state.gated_cells import group_means, percent_of
+from gtwidgets.widgets.state.products import Products, by_channel, channel_of
+from gtwidgets.widgets.state.routes import state_names
+from gtwidgets.widgets.state.selection import Pick, condition_of, marker_of
+from gtwidgets.widgets.tabs.cuts import cut_view, threshold_view
+from gtwidgets.widgets.tabs.tree.rows import row_of
+
+_ALL_CELLS = Pick(())
+
+
+def axes_panel(products: Products) -> Panel:
+    """The ticks of every histogram. Axes change only between drags."""
+    axes = products.bins().axes
+    return {name: scale_of(axes[name]) for name in by_channel(products.study, products.markers)}
 
 
 def histogram_panel(products: Products, settled: Products) -> Panel:
     """A marker of the gate is shown under the gate's other markers, so that both sides stay in sight."""
-    tree, study, population = products.tree, products.study, products.population()
-    route = products.selected[-1] if products.selected else ()
+    study, axes = products.study, products.bins().axes
+    pick = products.selected[-1] if products.selected else _ALL_CELLS
     channels = by_channel(study, products.markers)
-    under = {name: tuple(s for s in route if s[:-1] not in own) for name, own in channels.items()}
-    parents = [under[name] for name, own in channels.items() for _ in own]
-    positives = [(*under[name], f"{marker}+") for name, own in channels.items() for marker in own]
-    counts = tree.counted.lattice.count_gates(states_of(tree, parents + positives))
-    # Weighted as the curves are: by each sample's share of cells in the gate.
-    whole, above = np.split(counts / tree.counted.lattice.cells @ group_shares(tree).T, 2)
-    percent = dict(zip(products.markers, 100 * above / np.where(whole > 0, whole, np.nan), strict=True))
-
-    bins, compared = population.bins, np.isin(study.names, tree.counted.names)
-    shares = np.zeros((2, len(compared)))
-    shares[:, compared] = group_shares(tree)
-    each = {rest: population.histograms(products.gate(rest)) for rest in set(under.values())}
-    rows = [shares @ each[under[name]][:, bins.markers.index(name)] for name in channels]
+    on = {step: channel_of(study, marker_of(step)) for step in pick.steps}
+    under = {name: Pick(tuple(step for step in pick.steps if on[step] != name)) for name in channels}
+    percents = _percent_positive(products, pick, under)
     cards = [
         {
             "name": name,
-            "cuts": [
-                cut_view(study, m, bins.axes[name], list(map(number, percent[m].round(3)))) for m in own
+            "cuts": [threshold_view(products, m, axes[name]) | {"percent": percents[m]} for m in markers],
+            "steps": [
+                _step_view(products, pick, at, name) for at, s in enumerate(pick.steps) if on[s] == name
             ],
-            "states": [state for state in route if state[:-1] in own],
         }
-        for name, own in channels.items()
+        for name, markers in channels.items()
     ]
-    # Fewer cells need more smoothing. The settled count keeps it the same throughout a drag.
-    cells = settled.tree.counted.lattice.count_gates(states_of(tree, [route])).sum()
-    width = float(np.clip(14 * (1.0 + cells) ** -0.2, 1.5, 4).round(1))
-    heights = curves(np.stack(rows, axis=1), width).transpose(1, 0, 2)
-    return {"gate": str(products.gate(route)), "cards": cards, "curves": as_bytes(heights)}
+    return {
+        "gate": products.label(products.gate(pick)) if pick.steps else "all cells",
+        "adoptable": bool(pick.own_cuts),
+        "cards": cards,
+        "curves": as_bytes(_curves(products, under, _smoothing(settled, pick))),
+    }
 
 
-def delta_panel(products: Products, settled: Products) -> Panel:
+def delta_panel(products: Products, settled: Products, side: int) -> Panel:
     """Boxes keep the order of the settled tree, so that they do not jump about during a drag."""
-
-    def boxes_of(source: Products) -> np.ndarray:
-        return source.keep("boxes", source.tree, lambda: delta_boxes(source.tree))
-
-    boxes, names = boxes_of(products), state_names(products.tree)
-    order = np.argsort(-np.nan_to_num(boxes_of(settled)["median"], nan=-1), kind="stable")
-    numbers = np.nan_to_num([boxes[name] for name in ("low", "q1", "median", "q3", "high")]).T.round(4)
+    boxes, names = _boxes(products, side), state_names(products.tree)
+    order = np.argsort(-np.nan_to_num(_boxes(settled, side)["median"], nan=-1), kind="stable")
+    numbers = (
+        np.nan_to_num([boxes[name] for name in ("low", "q1", "median", "q3", "high")]).T.round(4).tolist()
+    )
+    steps, in_gate = boxes["edges"].tolist(), products.selected[-1].steps if products.selected else ()
     return {
         "boxes": [
-            {"state": names[at], "steps": int(boxes["edges"][at]), "box": numbers[at].tolist()}
+            {
+                "state": names[at],
+                "label": products.label(names[at]),
+                "box": numbers[at] if steps[at] else None,
+                "tip": f"{count_text(steps[at], 'step')}, median ΔE {fixed_text(numbers[at][2])}",
+                "in_gate": names[at] in in_gate,
+            }
             for at in order.tolist()
         ]
     }
 
 
-def selection_panel(products: Products) -> Panel:
-    """The gate that was selected last, sample by sample. A donor's samples share a ``pair``."""
+def selection_panel(products: Products, settled: Products, evidence: Evidence | None, side: int) -> Panel:
+    """The gate that was selected last, sample by sample. Lines join the samples that the test pairs."""
     if not products.selected:
         return {}
-    tree, route = products.tree, products.selected[-1]
-    lattice, sheet = tree.counted.lattice, products.study.sheet
-    counts = lattice.count_gates(states_of(tree, [route]))[0]
-    donors = products.study.roles.individuals
-    return gate_numbers(products, [route])[0] | {
-        "names": tree.counted.names,
-        "in_case": (tree.labels == CASE).tolist(),
-        "counts": counts.tolist(),
-        "percents": (100 * counts / lattice.cells).tolist(),
-        "pairs": sheet[donors[0]].loc[tree.counted.names].fillna("").astype(str).tolist() if donors else [],
+    tree, pick = products.tree, products.selected[-1]
+    (numbers,) = gate_numbers(products, [pick], evidence, side)
+    in_case = compared_groups(tree)[0]
+    pairs = settled.memo.get("pairs", settled.tree, lambda: _pairs(settled.tree))
+    offsets = dot_offsets(in_case, pairs).round(3).tolist()
+    dots = [
+        {
+            "side": 0 if in_case[at] else 1,
+            "offset": offsets[at],
+            "value": number(percent),
+            "tip": f"{tree.counted.names[at]}\n{percent_text(percent)}, {count_text(count, 'cell')}",
+        }
+        for at, (percent, count) in enumerate(
+            zip(numbers.percents.tolist(), numbers.counts.tolist(), strict=True)
+        )
+    ]
+    return row_of(products, numbers) | {
+        "own": products.label(products.gate(Pick(pick.steps[pick.parent_steps :]))),
+        "parent": products.label(products.gate(pick.parent)) if pick.parent_steps else "all cells",
+        "means": list(map(number, numbers.means)),
+        "dots": dots,
+        "pairs": pairs.tolist(),
     }
+
+
+def _percent_positive(products: Products, pick: Pick, under: dict[str, Pick]) -> dict[str, list[str]]:
+    """Each marker's positive cells as a percentage of those on its card, averaged as Strategy averages."""
+    study = products.study
+    gates = {rest: products.gate(rest) for rest in set(under.values())}
+    parents = [gates[under[channel_of(study, marker)]] for marker in products.markers]
+    positives = [
+        parent & Box((state,))
+        for parent, state in zip(parents, products.tree.counted.states[1::2], strict=True)
+    ]
+    above, whole = np.split(counts_with(products, [pick]).count([*positives, *parents]), 2)
+    means = group_means(percent_of(above, whole), compared_groups(products.tree)).tolist()
+    return {
+        marker: list(map(percent_text, pair)) for marker, pair in zip(products.markers, means, strict=True)
+    }
+
+
+def _step_view(products: Products, pick: Pick, at: int, channel: str) -> Panel:
+    """Where one of the gate's steps cuts a card."""
+    step = pick.steps[at]
+    cut = condition_of(step, products.study)
+    view = cut_view(cut.threshold, products.study.names, products.bins().axes[channel])
+    return {
+        "place": view["place"],
+        "text": view["text"],
+        "positive": cut.positive,
+        "own": not isinstance(step, str),
+    }
+
+
+def _curves(products: Products, under: dict[str, Pick], smoothing: float) -> np.ndarray:
+    """(cards, groups, bins) heights."""
+    tree, bins = products.tree, products.bins()
+    compared = np.isin(products.study.names, tree.counted.names)
+    groups = np.zeros((2, len(compared)))
+    groups[:, compared] = compared_groups(tree)
+    by_sample = {rest: products.cells().histograms(products.gate(rest)) for rest in set(under.values())}
+    rows = [groups @ by_sample[rest][:, bins.markers.index(name)] for name, rest in under.items()]
+    return curves(np.stack(rows, axis=1), smoothing).transpose(1, 0, 2)
+
+
+def _smoothing(settled: Products, pick: Pick) -> float:
+    """Fewer cells need more. The settled count keeps it the same throughout a drag."""
+    cells = counts_with(settled, [pick]).count([settled.gate(pick)]).sum()
+    return float(np.clip(14 * (1.0 + cells) ** -0.2, 1.5, 4).round(1))
+
+
+def _boxes(products: Products, side: int) -> np.ndarray:
+    whole = products.whole_side(side)
+    return products.memo.get("boxes", whole, lambda: delta_boxes(whole))
+
+
+def _pairs(tree: GatingTree) -> np.ndarray:
+    try:
+        return paired_samples(tree.outcome.design(tree.study, tree.counted.names))
+    except GatingError:  # the status line says why there is no test
+        return np.empty((0, 2), dtype=np.int64)

@@ -1,37 +1,50 @@
 """The Tree tab: the tree and everything that is linked to it."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
+from typing import Any
 
 import numpy as np
 
 from gtwidgets.errors import GatingError
-from gtwidgets.gatingtree.tree import GatingTree
+from gtwidgets.figures.charts.parts import Picture
+from gtwidgets.figures.trees import tree_picture
+from gtwidgets.gatingtree.limits import Limits
+from gtwidgets.views.labels import count_text, fixed_text, number_text
+from gtwidgets.views.tree_layout import finding_numbers, first_rows
 from gtwidgets.widgets.base import Panel
-from gtwidgets.widgets.state.analysis import Analysis, Route
-from gtwidgets.widgets.state.evidence import Evidence, find_evidence, known_evidence
+from gtwidgets.widgets.state.evidence import Evidence
 from gtwidgets.widgets.state.gate_numbers import gate_numbers
 from gtwidgets.widgets.state.products import Products
-from gtwidgets.widgets.state.routes import matching_states, routes_at, state_names
+from gtwidgets.widgets.state.routes import routes_at, sought_states
+from gtwidgets.widgets.state.selection import Pick, Route
 from gtwidgets.widgets.state.session import Session
-from gtwidgets.widgets.state.threshold_edits import typed_number
-from gtwidgets.widgets.tabs.tab import Page, Panels
-from gtwidgets.widgets.tabs.tree.lists import forest_routes, matching_rows, overlap_list, sorted_rows
-from gtwidgets.widgets.tabs.tree.panels import delta_panel, histogram_panel, selection_panel
+from gtwidgets.widgets.state.threshold_edits import adopted, typed_number
+from gtwidgets.widgets.tabs.tab import Panels, Tab
+from gtwidgets.widgets.tabs.tree import lists
+from gtwidgets.widgets.tabs.tree.panels import axes_panel, delta_panel, histogram_panel, selection_panel
+from gtwidgets.widgets.tabs.tree.rows import key_of, row_of
 from gtwidgets.widgets.tabs.tree.shown import ShownNodes
 from gtwidgets.widgets.wording import in_controls
 
 _TABLE_ROWS = 40
 _HITS_DRAWN = 8
+# How long to wait for the findings before showing the tree without them: on opening, and after a change.
+_FIRST_WAIT_SECONDS, _WAIT_SECONDS = 10.0, 0.3
 
 
-class TreePage(Page):
+class TreeTab(Tab):
+    """``side`` is the direction in view: toward the case group (0) or toward the control group (1)."""
+
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.query, self.listed, self.sort, self.descending, self.start = "", "findings", "score", True, 0
-        self._drawn_for: Analysis | None = None
-        self._checked: GatingTree | None = None
-        self._layouts = 0  # the browser fits the tree to its frame when this changes
+        self.side, self.query = 0, ""
+        self.listed, self.sort, self.descending, self.start = "findings", "score", True, 0
+        self._drawing = ShownNodes(0)
+        self._frame: object = None  # all that the drawing depends on, but for thresholds
+        self._layouts = 0  # the browser fits the tree to its pane when this changes
+        # While a moved threshold's findings are worked out, those from before stay in sight.
+        self._evidence: Evidence | None = None
+        self._findings: dict[Pick, Panel] = {}
 
     def panels(self) -> Panels:
         products, settled = self.session.shown, self.session.settled
@@ -39,49 +52,66 @@ class TreePage(Page):
             settled.pruned  # noqa: B018
         except GatingError as error:
             yield "tree_panel", {"problem": in_controls(error)}
-            yield from (
-                (name, {}) for name in ("histogram_panel", "delta_panel", "selection_panel", "list_panel")
-            )
+            for name in ("axes_panel", "histogram_panel", "delta_panel", "selection_panel", "list_panel"):
+                yield name, {}
             return
         self._keep_up(settled)
-        pruned, names = settled.pruned, state_names(settled.tree)
-        hits = routes_at(pruned, self._matches(settled)[:_HITS_DRAWN]) if self.query else []
-        view = {
-            "layout": self._layouts,
-            "query": self.query,
-            "matches": len(self._matches(settled)) if self.query else None,
-            "sought": [[names[state] for state in word] for word in matching_states(pruned, self.query)],
-            "findings": [list(route) for route in self._evidence.findings[0]],
-        }
-        yield (
-            "tree_panel",
-            self._drawing.panel(products, products.selected + hits) | view | {"caveat": products.caveat},
-        )
+        evidence = self.session.finder.known(products)
+        yield "axes_panel", axes_panel(settled)
+        yield "tree_panel", self._tree(products, settled, evidence)
         yield "histogram_panel", histogram_panel(products, settled)
-        yield "delta_panel", delta_panel(products, settled)
-        yield "selection_panel", selection_panel(products)
-        yield "list_panel", self._list(products, settled)
+        yield "delta_panel", delta_panel(products, settled, self.side)
+        yield "selection_panel", selection_panel(products, settled, evidence, self.side)
+        yield "list_panel", self._status(evidence) | self._list(products, settled, evidence)
 
-    def do_select(self, routes: list[list[str]], add: bool = False) -> None:
-        """With ``add``, gates join the selection, or leave it if they were in it."""
-        chosen = {frozenset(route): route for route in self.session.settled.selected} if add else {}
-        for route in filter(None, routes):
-            if chosen.pop(frozenset(route), None) is None:
-                chosen[frozenset(route)] = tuple(route)
+    def picture(self) -> Picture:
+        """The tree's first nodes, as `plot.tree` draws them."""
+        pruned = self.session.settled.side(self.side)
+        numbers = finding_numbers(pruned, [self.session.settled.gate(pick) for pick in self._findings])
+        return tree_picture(pruned, first_rows(pruned, numbers), numbers)
+
+    def select(self, picks: list[Pick]) -> None:
+        """A finding is selected with its parent. The tree turns to the direction of the last gate."""
+        found = {pick.key: pick for pick in self._findings if pick.parent_steps}
+        chosen = {pick.key: pick if pick.parent_steps else found.get(pick.key, pick) for pick in picks}
         self.session.change(selected=tuple(chosen.values()))
+        if self._frame is not None and (selected := self.session.settled.selected):
+            self.side = self._side_of(selected[-1])
+
+    def do_select(self, gates: list[Any], add: bool = False) -> None:
+        """With ``add``, gates join the selection, or leave it if they were in it."""
+        chosen = {pick.key: pick for pick in self.session.settled.selected} if add else {}
+        for pick in map(Pick.from_json, gates):
+            if pick.steps and chosen.pop(pick.key, None) is None:
+                chosen[pick.key] = pick
+        self.select(list(chosen.values()))
+
+    def do_adopt(self) -> None:
+        """Make the selected gate's own cuts its markers' thresholds."""
+        products = self.session.settled
+        if products.selected:
+            *others, pick = products.selected
+            thresholds, in_states = adopted(pick, products.study)
+            self.session.change(
+                thresholds=products.thresholds_with(thresholds), selected=(*others, in_states)
+            )
+
+    def do_side(self, side: int) -> None:
+        self.side = side
 
     def do_prune(self, limit: str, text: str) -> None:
-        value = typed_number(text, "A pruning limit") if text.strip() else getattr(Analysis().pruning, limit)
+        value = typed_number(text, "A pruning limit") if text.strip() else getattr(Limits, limit)
         self.session.change(pruning=replace(self.session.analysis.pruning, **{limit: value}))
 
     def do_reveal(self, route: list[str]) -> None:
-        self._drawing.reveal(self.session.settled.pruned, tuple(route))
+        self._drawing.reveal(self.session.settled.side(self.side), tuple(route))
 
     def do_fold(self, route: list[str]) -> None:
         self._drawing.fold(tuple(route))
 
     def do_tidy(self) -> None:
-        self._drawn_for, self.query = None, ""
+        self._drawing, self.query = ShownNodes(self.side), ""
+        self._lay_out(self.session.settled)
 
     def do_search(self, query: str) -> None:
         self.query, self.start = query.strip(), 0
@@ -90,65 +120,148 @@ class TreePage(Page):
         self.listed = kind
 
     def do_sort(self, by: str) -> None:
-        descending = not self.descending if by == self.sort else by not in ("p", "entropy", "depth")
+        descending = not self.descending if by == self.sort else by not in ("p", "entropy")
         self.sort, self.descending, self.start = by, descending, 0
 
     def do_turn(self, pages: int) -> None:
         self.start = max(0, self.start + pages * _TABLE_ROWS)
 
     def do_settle(self, asked: bool = False) -> None:
-        """The slow work, which the browser asks for once the user has paused."""
-        find_evidence(self.session.settled, asked)
+        """Start on the findings, or see whether they are ready. The browser asks once the user has paused."""
+        if asked:
+            self.session.finder.ask_for_test(self.session.settled)
+        self.session.finder.find(self.session.settled, seconds=0.02)
 
     def _keep_up(self, settled: Products) -> None:
-        """Lay the tree out afresh, unless no more than thresholds and the selection have changed."""
-        frame = replace(settled.analysis, thresholds={}, selected=())
-        if frame != self._drawn_for:
-            self._evidence: Evidence = find_evidence(settled)
-            self._drawing = ShownNodes(settled.pruned, list(self._evidence.findings[0]))
-            self._drawn_for, self._checked, self.start = frame, settled.pruned, 0
+        """Lay the tree out again, unless only thresholds have moved and their findings are not yet known."""
+        finder = self.session.finder
+        frame = (replace(settled.analysis, thresholds={}, selected=()), settled.markers)
+        if is_new := frame != self._frame:
+            finder.find(settled, _FIRST_WAIT_SECONDS if self._frame is None else _WAIT_SECONDS)
+            self._frame, self._evidence, self._findings = frame, None, {}
+        evidence = finder.known(settled)
+        if has_news := evidence is not None and evidence is not self._evidence:
+            self._take_findings(settled, evidence)
+        if is_new or self._drawing.side != self.side:
+            self._drawing, self.start = ShownNodes(self.side), 0
+            self._lay_out(settled)
+        elif has_news:
+            self._lay_out(settled, refit=False)
+
+    def _take_findings(self, settled: Products, evidence: Evidence) -> None:
+        picks = [settled.pick(finding.gate.under(finding.parent)) for finding in evidence.findings]
+        found = zip(picks, evidence.findings, strict=True)
+        self._evidence = evidence
+        self._findings = {pick: lists.finding_row(settled, finding, pick) for pick, finding in found}
+
+    def _lay_out(self, settled: Products, refit: bool = True) -> None:
+        self._drawing.lay_out(settled.side(self.side), [settled.gate(pick) for pick in self._findings])
+        if refit:
             self._layouts += 1
-        if (evidence := known_evidence(settled)) and evidence is not self._evidence:
-            self._evidence, self._drawing.findings = evidence, list(evidence.findings[0])
-        if evidence and self._checked is not settled.pruned:
-            self._checked = settled.pruned
-            self._drawing.drop_lost(settled.pruned)
+
+    def _side_of(self, pick: Pick) -> int:
+        """The direction of a finding, or else the group that has more of a gate's cells."""
+        if pick in self._findings:
+            return int(self._findings[pick]["side"])
+        try:
+            (numbers,) = gate_numbers(self.session.settled, [pick], None)
+        except GatingError:  # there is no tree just now
+            return self.side
+        return self.side if numbers.enrichment == 0 else int(numbers.enrichment < 0)
+
+    def _tree(self, products: Products, settled: Products, evidence: Evidence | None) -> Panel:
+        pruned, sought = settled.side(self.side), sought_states(settled.markers, self.query)
+        hits = routes_at(pruned, self._matches(settled)[:_HITS_DRAWN]) if sought else []
+        inputs = (settled.tree, settled.selected, self.side, self._evidence)
+        selected = settled.memo.get("selected routes", inputs, lambda: self._selected_routes(settled))
+        limits = asdict(settled.analysis.pruning)
+        return self._drawing.panel(products, evidence, selected + hits) | {
+            "layout": self._layouts,
+            "side": self.side,
+            "selected": [key_of(pick) for pick in products.selected],
+            "query": self.query,
+            "sought": list(sought.values()),
+            "matches": f"{count_text(len(self._matches(settled)))} found" if hits else "",
+            "remark": products.caveat or self._remark(settled, sought, bool(hits)),
+            "limits": {name: "" if limit is None else number_text(limit) for name, limit in limits.items()},
+            "usual_entropy": fixed_text(Limits().ceiling(pruned.root_entropy)),
+        }
+
+    def _selected_routes(self, settled: Products) -> list[Route]:
+        """The selected gates that have a place in this direction's tree."""
+        return [pick.route for pick in settled.selected if pick.route and self._side_of(pick) == self.side]
+
+    def _remark(self, settled: Products, sought: dict[str, list[str]], found: bool) -> str:
+        if unknown := [word for word, states in sought.items() if not states]:
+            return f"No searched marker is called {unknown[0].rstrip('+-')}."
+        if not len(settled.side(self.side)):
+            return "No node passes the pruning limits in this direction."
+        if sought and not found:
+            return f"No node with {settled.label(self.query)} passes the pruning limits in this direction."
+        return ""
 
     def _matches(self, settled: Products) -> np.ndarray:
-        pruned = settled.pruned
-        return settled.keep("matches", (pruned, self.query), lambda: matching_rows(pruned, self.query))
+        pruned, sought = settled.side(self.side), sought_states(settled.markers, self.query)
+        return settled.memo.get(
+            "matches", (pruned, sought), lambda: lists.matching_rows(pruned, sought.values())
+        )
 
-    def _list(self, products: Products, settled: Products) -> Panel:
-        evidence, pruned = self._evidence, settled.pruned
-        content: Panel = {
+    def _status(self, evidence: Evidence | None) -> Panel:
+        finder, settled, latest = self.session.finder, self.session.settled, self._evidence
+        return {
             "kind": self.listed,
-            "stale": known_evidence(products) is None,
-            "unsettled": known_evidence(settled) is None and not self.session.dragging,
-            "offered": evidence.offered,
-            "caveats": list(map(in_controls, evidence.caveats)),
-            "notes": list(map(in_controls, settled.tree.notes + evidence.notes)),
+            "stale": evidence is None,
+            "unsettled": evidence is None and not self.session.dragging,
+            "searching": finder.is_working(settled),
+            "offered": bool(evidence and evidence.offered),
+            "caveats": [settled.label(in_controls(note)) for note in (latest.caveats if latest else ())],
+            "notes": [settled.label(in_controls(note)) for note in (latest.notes if latest else ())],
         }
+
+    def _list(self, products: Products, settled: Products, evidence: Evidence | None) -> Panel:
         if self.listed == "overlap":
-            return content | settled.keep("overlap", evidence, lambda: overlap_list(evidence.sides[0]))
+            pruned = settled.side(self.side)
+            return settled.memo.get("overlap", pruned, lambda: lists.overlap_list(settled, self.side))
         if self.listed == "forest":
-            important = settled.keep("forest", evidence, lambda: forest_routes(evidence.sides[0]))
-            return content | {"rows": _rows(products, important, "importance")}
+            return self._forest(products, settled, evidence)
         if self.listed == "table":
-            inputs = (pruned, self.query, self.sort, self.descending, evidence)
-            rows = settled.keep(
-                "table",
-                inputs,
-                lambda: sorted_rows(settled, self._matches(settled), self.sort, self.descending),
-            )
-            self.start = min(self.start, max(0, len(rows) - 1) // _TABLE_ROWS * _TABLE_ROWS)
-            shown = gate_numbers(products, routes_at(pruned, rows[self.start : self.start + _TABLE_ROWS]))
-            order = {"sort": self.sort, "descending": self.descending, "start": self.start}
-            return content | order | {"rows": shown, "total": len(rows)}
-        return content | {"sides": [_rows(products, side, "variants") for side in evidence.findings]}
+            return self._table(products, settled, evidence)
+        return {"rows": list(self._findings.values())}
 
+    def _forest(self, products: Products, settled: Products, evidence: Evidence | None) -> Panel:
+        important = settled.memo.get("forest", settled.pruned, lambda: lists.forest_picks(settled))
+        numbers = gate_numbers(products, list(important), evidence)
+        marks = lists.importance_marks(list(important.values()))
+        return {
+            "rows": [
+                row_of(products, own) | mark | {"side": int(own.enrichment < 0)}
+                for own, mark in zip(numbers, marks, strict=True)
+            ]
+        }
 
-def _rows(products: Products, found: Mapping[Route, float], column: str) -> list[Panel]:
-    return [
-        numbers | {column: n}
-        for numbers, n in zip(gate_numbers(products, list(found)), found.values(), strict=True)
-    ]
+    def _table(self, products: Products, settled: Products, evidence: Evidence | None) -> Panel:
+        rows = self._sorted_rows(settled)
+        self.start = min(self.start, max(0, len(rows) - 1) // _TABLE_ROWS * _TABLE_ROWS)
+        stop = min(self.start + _TABLE_ROWS, len(rows))
+        picks = [Pick(route) for route in routes_at(settled.side(self.side), rows[self.start : stop])]
+        return {
+            "rows": [row_of(products, own) for own in gate_numbers(products, picks, evidence, self.side)],
+            "sort": self.sort,
+            "descending": self.descending,
+            "page": f"{count_text(self.start + 1)}–{count_text(stop)} of {count_text(len(rows))}"
+            if picks
+            else "",
+            "has_earlier": self.start > 0,
+            "has_later": stop < len(rows),
+        }
+
+    def _sorted_rows(self, settled: Products) -> np.ndarray:
+        evidence = self.session.finder.known(settled)
+
+        def in_order() -> np.ndarray:
+            rows = self._matches(settled)
+            keys = lists.sort_keys(settled, self.side, rows, self.sort, evidence)
+            return rows[np.argsort(-keys if self.descending else keys, kind="stable")]
+
+        inputs = (settled.side(self.side), self.query, self.sort, self.descending, evidence)
+        return settled.memo.get("table", inputs, in_order)

@@ -1,0 +1,109 @@
+/** What both explorers have at the top: the tabs, and what keeps the work (undo, code, files and export). */
+import type { ComponentChildren, ComponentType } from "preact";
+import { useState } from "preact/hooks";
+import { Restorer } from "./backup";
+import { IconButton, Menu, Tabs } from "./controls";
+import { ExportMenu } from "./export";
+import { useLink, usePanel } from "./link";
+
+/** As widgets/tabs/bar.py makes it. */
+export interface Setup {
+  tab: string;
+  groups: string[];
+  case: string | null;
+  control: string | null;
+  sides: string[];
+  depth: number;
+  markers: [name: string, label: string][];
+  searched: string[];
+  pre_gates: string[];
+  samples: string[];
+  left_out: string[];
+  left_out_text: string;
+  columns: string[];
+  roles: Record<string, string | null>;
+  within: string | null;
+  /** What Export would write. */
+  gates: string[];
+  tuned: boolean;
+  can_undo: boolean;
+  can_redo: boolean;
+}
+export type TabList = Record<string, [title: string, view: ComponentType]>;
+
+const MAX_FILE_BYTES = 8_000_000;
+
+export const useSetup = () => usePanel<Setup>("setup")!;
+
+/** `children` are the app's own controls, between the tabs and the page. */
+export function Editor(props: { class: string; tabs: TabList; children: ComponentChildren }) {
+  const { ask } = useLink();
+  const setup = usePanel<Setup>("setup");
+  if (!setup) return <div class="gt-page" />;
+  const Page = props.tabs[setup.tab][1];
+  const titles = Object.entries(props.tabs).map(([name, [title]]): [string, string] => [name, title]);
+  function shortcut(event: KeyboardEvent) {
+    const key = event.key.toLowerCase();
+    const typing = (event.target as Element).matches("input:not([type=checkbox]), textarea");
+    if (!(event.ctrlKey || event.metaKey) || !"zy".includes(key) || typing) return;
+    event.preventDefault();
+    ask(key === "y" || event.shiftKey ? "redo" : "undo");
+  }
+  return (
+    <div class={props.class} tabindex={-1} onKeyDown={shortcut}>
+      <div class="gt-bar gt-top">
+        <Tabs class="gt-tabs" label="Steps" value={setup.tab} options={titles} onChange={(tab) => ask("show", { tab })} />
+        <div class="gt-keeping">
+          <IconButton icon="undo" label="Undo" disabled={!setup.can_undo} onClick={() => ask("undo")} />
+          <IconButton icon="redo" label="Redo" disabled={!setup.can_redo} onClick={() => ask("redo")} />
+          <AnalysisMenu />
+          <ExportMenu gates={setup.gates} />
+        </div>
+      </div>
+      <Restorer />
+      <div class="gt-bar gt-comparison">{props.children}</div>
+      <Page />
+    </div>
+  );
+}
+
+function AnalysisMenu() {
+  const { ask } = useLink();
+  async function open(file?: File) {
+    // One byte past the limit is enough for the kernel to refuse a file.
+    if (file) ask("open", { name: file.name, text: await file.slice(0, MAX_FILE_BYTES + 1).text() });
+  }
+  return (
+    <Menu right label="Analysis">
+      {(close) => (
+        <div class="gt-analysis">
+          <button class="gt-item" onClick={() => (close(), ask("save"))}>
+            <span>Save the analysis</span>
+            <small>.json</small>
+          </button>
+          <label class="gt-item">
+            <span>Open a saved analysis…</span>
+            <input type="file" accept=".json" onChange={(event) => (open(event.currentTarget.files?.[0]), close())} />
+          </label>
+          <button class="gt-item" onClick={() => (close(), ask("report"))}>
+            <span>Save the report</span>
+            <small>.html</small>
+          </button>
+          <Code />
+        </div>
+      )}
+    </Menu>
+  );
+}
+
+function Code() {
+  const { ask } = useLink();
+  const [code, setCode] = useState<string>();
+  if (code)
+    return <textarea readonly aria-label="Python code" wrap="off" value={code} ref={(area) => area?.select()} />;
+  return (
+    <button class="gt-item" onClick={() => ask<string>("code").then(({ reply }) => setCode(reply))}>
+      <span>Show as Python code</span>
+    </button>
+  );
+}

@@ -1,0 +1,190 @@
+"""Editing gates, being told what happens, taking pictures away, and a laptop's width."""
+
+import io
+import re
+
+import vl_convert
+from browser.front_ends import is_inside
+from lxml import etree
+from playwright.sync_api import expect
+
+CELLS = (
+    "import gtwidgets as gt\nstudy = gt.simulate_cohort(samples_per_group=4, events=1500).cleaned()",
+    "explorer = gt.explore(study)\nexplorer",
+)
+PRE_GATES = "list(map(str, explorer.study.own_pre_gates))"
+POLYGON = [(0.2, 0.05), (0.2, 0.3), (0.5, 0.5), (0.7, 0.05), (0.2, 0.05)]
+
+
+def on_plot(widget, x, y):
+    widget.locator(".gt-frame").first.scroll_into_view_if_needed()
+    box = widget.locator(".gt-frame").first.bounding_box()
+    return box["x"] + x * box["width"], box["y"] + (1 - y) * box["height"]
+
+
+def plot(screen, widget, x, y, tool):
+    for label, name in (("X axis", x), ("Y axis", y)):
+        widget.get_by_label(label).select_option(label=name)
+        screen.settle()
+    widget.get_by_role("tab", name=tool).click()
+
+
+def slow_double_click(screen, target):
+    """The kernel answers the first click before the second comes."""
+    target.hover()
+    for clicks in (1, 2):
+        screen.page.mouse.down(click_count=clicks)
+        screen.page.mouse.up(click_count=clicks)
+        screen.settle()
+
+
+def test_pre_gates_are_drawn_typed_edited_and_outlive_the_kernel(screen):
+    widget, mouse = screen.run_notebook(*CELLS), screen.page.mouse
+    button = widget.get_by_role("button")
+    screen.press(widget.get_by_role("tab", name="Pre-gates"))
+    screen.press(widget.locator(".gt-clean-up .gt-gate-name").first)
+    expect(widget.locator(".gt-run")).to_have_count(8)
+    screen.press(button.filter(has_text="Done"))
+
+    plot(screen, widget, "FSC-A", "SSC-A", "Polygon")
+    for corner in POLYGON:
+        mouse.click(*on_plot(widget, *corner))
+    expect(widget.get_by_role("alert")).to_contain_text("takes the place of")
+    screen.enter(widget.get_by_label("Gate name"), "Cells")
+    shape = widget.get_by_label("Gate", exact=True).first
+    whole = shape.bounding_box()
+    for dx in (-200, 60):  # against the edge, and back
+        screen.drag(shape, dx)
+        assert abs(shape.bounding_box()["width"] - whole["width"]) < 2
+    screen.drag(widget.get_by_label("Vertex 3").first, 0, -20)
+    assert shape.bounding_box()["height"] > whole["height"] + 15
+    screen.press(button.filter(has_text="Go inside Cells"))
+
+    plot(screen, widget, "FSC-A", "Viability", "Rectangle")
+    mouse.move(*on_plot(widget, -0.01, 0.6))
+    mouse.down()
+    mouse.move(*on_plot(widget, 1.01, -0.01), steps=3)
+    mouse.up()
+    screen.enter(widget.get_by_label("Gate name"), "Alive")
+    screen.press(button.filter(has_text="Go inside Alive"))
+
+    new = widget.get_by_label("Type a gate")
+    new.fill("FSC-A>5")
+    screen.press(widget.locator(".gt-chain .gt-title"))
+    assert screen.evaluate(PRE_GATES) == ["Cells", "Alive"]
+    new.fill("FSC-B>50k")
+    new.press("Enter")
+    error, field = widget.locator(".gt-error"), new.bounding_box()
+    expect(error).to_contain_text("no marker 'FSC-B'")
+    expect(new).to_have_value("FSC-B>50k")
+    assert (
+        abs(error.bounding_box()["y"] - field["y"]) < 150 and abs(error.bounding_box()["x"] - field["x"]) < 9
+    )
+    screen.enter(new, "FSC-A>50k")
+    plot(screen, widget, "CD4", "CD8", "Quadrants")
+    slow_double_click(screen, widget.get_by_role("button", name="Keep CD4- CD8+").first)
+    assert screen.evaluate(PRE_GATES) == ["Cells", "Alive", "FSC-A>50000", "CD4- CD8+"]
+
+    screen.press(button.filter(has_text="FSC-A>50k").last)
+    expect(widget.get_by_label("Gate text")).to_have_value("FSC-A>50k")
+    expect(widget.get_by_role("textbox", name="FSC-A line")).to_have_value("50,000")
+    screen.drag(widget.get_by_role("slider", name="FSC-A line").first, 12)
+    expect(widget.get_by_label("Gate text")).to_have_value(re.compile(r"FSC-A>5[1-9]\d{3}"))
+    screen.enter(widget.get_by_label("Gate text"), "FSC-A>55,000")
+    screen.press(widget.get_by_role("button", name="Move up"))
+    screen.press(widget.get_by_role("button", name="Insert a gate above"))
+    screen.enter(new, "CD3+")
+    assert screen.evaluate(PRE_GATES) == ["Cells", "CD3+", "FSC-A>55000", "Alive", "CD4- CD8+"]
+
+    slow_double_click(screen, widget.get_by_role("button", name="Remove CD3+"))
+    screen.press(widget.locator(".gt-gate-name").filter(has_text="Alive"))
+    screen.press(widget.get_by_role("button", name="Undo"))
+    expect(widget.get_by_label("Gate name")).to_have_value("Alive")
+    gates, cells = screen.evaluate(f"[{PRE_GATES}, explorer.study.n_cells.tolist()]")
+    assert len(gates) == 5
+
+    screen.page.evaluate("() => jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+    expect(widget.get_by_role("alert")).to_contain_text("Run the cell again")
+    screen.command("notebook:run-all-cells")
+    screen.page.get_by_role("button", name="Restore it").click()
+    screen.settle()
+    assert screen.evaluate(f"[{PRE_GATES}, explorer.study.n_cells.tolist()]") == [gates, cells]
+
+
+def test_findings_are_opened_adopted_and_saved_as_pictures(screen):
+    widget = screen.run_notebook(*CELLS)
+    rows = widget.locator(".gt-lists tr[aria-selected]")
+    screen.press(rows.filter(has=screen.page.get_by_label("Higher in control")).first)
+    expect(widget.locator(".gt-tree-pane header")).to_contain_text("Higher in control")
+    screen.press(widget.locator(".gt-tree > svg"), position={"x": 3, "y": 3})
+    expect(widget.locator(".gt-sample")).to_have_count(8)
+
+    screen.evaluate("setattr(explorer, 'selected', 'CD8+ CD38>4321')")
+    expect(widget.locator("[data-marker=CD38] .gt-own-cut")).to_have_text("4,321")
+    screen.press(widget.get_by_role("button", name="Adopt its cuts"))
+    expect(widget.get_by_label("CD38 threshold value")).to_have_value("4,321")
+    expect(widget.locator(".gt-stale")).to_have_count(0)
+
+    widget.get_by_label("Find a marker").fill("CD99+")
+    expect(widget.locator(".gt-caveat")).to_have_text("No searched marker is called CD99.")
+    widget.get_by_label("Find a marker").fill("")
+    expect(widget.locator(".gt-caveat")).to_have_count(0)
+
+    def saved(name, suffix):
+        widget.get_by_role("button", name=f"Save the {name} as a picture").click()
+        return screen.download(widget.get_by_role("button", name=suffix, exact=True)).read_bytes()
+
+    for tab, name, numbers in (
+        ("Tree", "tree", ".gt-tree tspan"),
+        ("Tree", "findings", ".gt-lists td:not(:first-child)"),
+        ("Tree", "histograms", ".gt-histograms .gt-percents span"),
+        ("Tree", "samples", ".gt-dots text"),
+        ("Tree", "ΔE boxes", ".gt-box text"),
+        ("Thresholds", "marker", ".gt-ridge-name span"),
+        ("Pre-gates", "plots", ".gt-quadrant text"),
+        ("Strategy", "strategy", ".gt-stages .gt-percents span"),
+    ):
+        screen.press(widget.get_by_role("tab", name=tab, exact=True))
+        svg = saved(name, "SVG")
+        texts = {text.strip() for text in etree.parse(io.BytesIO(svg)).getroot().itertext()}
+        shown = {text.strip() for text in widget.locator(numbers).all_text_contents()} - {""}
+        assert shown and shown <= texts and "SVG" not in texts
+    assert len(vl_convert.svg_to_png(svg.decode())) > 20_000  # another program can draw it
+    png = saved("strategy", "PNG")
+    assert int.from_bytes(png[16:20]) >= 3 * widget.locator(".gt-strategy").bounding_box()["width"]
+    widget.get_by_role("button", name="Analysis").click()
+    assert "exploratory" in screen.download(widget.get_by_role("button", name="Save the report")).read_text(
+        "utf-8"
+    )
+
+
+def test_everything_works_at_560_pixels(screen):
+    widget = screen.run_notebook(*CELLS)
+    for _ in range(3):  # the notebook's margins shrink too
+        screen.resize(round(screen.page.viewport_size["width"] - widget.bounding_box()["width"] + 560))
+    assert 550 <= widget.bounding_box()["width"] <= 565
+    for menu in ("Analysis", "Export", "Design", "markers", "Prune"):
+        widget.get_by_role("button", name=menu).first.click()
+        assert is_inside(widget.locator(".gt-drop"), widget)
+        screen.page.keyboard.press("Escape")
+    widget.get_by_role("button", name="Design").click()
+    widget.get_by_label("Donor", exact=True).select_option(label="nothing")
+    screen.settle()
+    assert screen.evaluate("explorer.study.roles.donor") is None
+    screen.page.keyboard.press("Escape")
+    screen.press(widget.locator(".gt-lists tr[aria-selected]").first)
+
+    for tab in ("Samples", "Strategy", "Tree", "Thresholds"):
+        screen.press(widget.get_by_role("tab", name=tab, exact=True))
+        assert all(is_inside(part, widget) for part in widget.locator(".gt-pane, header button").all())
+    widget.locator("[data-marker=CD4]").click(position={"x": 4, "y": 4})
+    widget.get_by_label("Set for").select_option(label="one batch")
+    screen.enter(widget.get_by_label("CD4 threshold value of case_01"), "1.7k")
+    by_batch = "explorer.study.thresholds['CD4'].groupby(study.column('batch')).unique().map(list).tolist()"
+    assert sorted(screen.evaluate(by_batch)) == [[1500], [1700]]
+
+    screen.press(widget.get_by_role("tab", name="Pre-gates"))
+    plot(screen, widget, "CD4", "CD8", "Quadrants")
+    assert widget.locator(".gt-frame").first.bounding_box()["width"] > 190
+    screen.press(widget.get_by_role("button", name="Keep CD4- CD8+").first)
+    assert screen.evaluate(PRE_GATES) == ["CD4- CD8+"]
