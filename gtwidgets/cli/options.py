@@ -89,17 +89,20 @@ def open_study(
 ) -> "Study":
     """Read a study with the options of `read_study`, and apply some pre-gates in turn."""
     from gtwidgets.formats import read_study
-    from gtwidgets.study.batches import align_thresholds
-
-    def aligned(study: "Study") -> "Study":
-        return (
-            study.with_thresholds(align_thresholds(study, names(anchor) or None))
-            if align or anchor
-            else study
-        )
 
     chosen = names(groups)
     study = read_study(source, groups=chosen[0] if len(chosen) == 1 else chosen or None, **options)
+    aligning = align or anchor
     for gate in pre_gates or ():
-        study = study.within(aligned(study).gate(gate) if align or anchor else gate)
-    return aligned(study)
+        study = study.within(_aligned(study, names(anchor)).gate(gate) if aligning else gate)
+    return _aligned(study, names(anchor)) if aligning else study
+
+
+def _aligned(study: "Study", anchor: list[str]) -> "Study":
+    from gtwidgets.study.batches import align_thresholds
+
+    which = "Estimated thresholds" if len(study.estimates) >= len(study.markers) else "The thresholds"
+    guide = f"the anchor {', '.join(anchor)}" if anchor else "their own dim and bright populations"
+    aligned = study.with_thresholds(align_thresholds(study, anchor or None))
+    aligned.notes += (f"{which} are aligned across the batches, by {guide}.",)
+    return aligned

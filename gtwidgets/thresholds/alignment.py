@@ -61,7 +61,9 @@ def carried_cuts(
 
 def _matches(density: Density, common: float, warps: Warps, batches: Batches) -> dict[str, float]:
     shifts = {batch: float(np.interp(common, _EDGES, warp - _EDGES)) for batch, warp in warps.items()}
-    return {batch: density.value(common + shifts.get(batch, 0.0)) for batch in batches}
+    # Where a stain has failed, a cut that followed it all the way would call noise positive.
+    lowest = min(common, float(density.place(density.scale.noise)))
+    return {batch: density.value(max(common + shifts.get(batch, 0.0), lowest)) for batch in batches}
 
 
 def _overlaid(profile: Profile, warps: Warps, batches: Batches) -> Profile:

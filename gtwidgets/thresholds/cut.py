@@ -40,6 +40,8 @@ def find_cut(shape: Shape, expected: Expectation, agreement: Agreement | None = 
         return Cut(shape.otsu + 1.0, "shoulder")
     if peak_is_positive(shape, expected):
         return Cut(_below_positives(shape, expected) + 0.5, "edge")
+    if _slopes_from_spike(shape, expected, agreement):
+        return Cut(_borne_out(shape, shape.lowest_allowed, agreement) + 0.5, "shoulder")
     return Cut(_above_negatives(shape, None if expected.exclusion else agreement) + 0.5, "edge")
 
 
@@ -121,11 +123,14 @@ def _borne_out(shape: Shape, cut: int, agreement: Agreement | None) -> int:
     """
     if agreement is None or (cut < shape.peak and not shape.density.scale.spike):
         return cut
-    explained = agreement.explained[cut : cut + BINS // 4]
+    explained = agreement.explained[cut : cut + BINS // 3]
     if explained.max() < _TELLING:
         return cut
     first_good = cut + int(np.argmax(explained >= 0.9 * explained.max()))
-    return min(first_good, max(agreement.negative_edge, cut + BINS // 16), _foot_of_next_hill(shape, cut))
+    highest = max(agreement.negative_edge, cut + BINS // 16)
+    if shape.density.scale.spike and explained.max() > 2 * explained[0]:
+        highest = BINS  # what lies just above the spike is mostly stray ions
+    return min(first_good, highest, _foot_of_next_hill(shape, cut))
 
 
 def _foot_of_next_hill(shape: Shape, cut: int) -> int:
@@ -136,6 +141,14 @@ def _foot_of_next_hill(shape: Shape, cut: int) -> int:
     if rise.max() < 1.1:
         return BINS
     return max(cut, start + int(np.argmax(rise > min(1.5, (1 + rise.max()) / 2))))
+
+
+def _slopes_from_spike(shape: Shape, expected: Expectation, agreement: Agreement | None) -> bool:
+    """Whether ion counts fall evenly from zero, yet other markers show that some cells are positive."""
+    if agreement is None or expected.exclusion or not shape.density.scale.spike:
+        return False
+    at_zero = shape.density.values[shape.peak] <= shape.density.scale.noise
+    return bool(at_zero and agreement.explained[shape.lowest_allowed :].max() > 2 * _TELLING)
 
 
 def _is_two_merged(shape: Shape, expected: Expectation) -> bool:

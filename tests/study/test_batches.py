@@ -52,6 +52,15 @@ def test_landmarks_follow_the_stain_and_not_the_populations_sizes(scale):
         assert aligned.to_frame().equals(study.to_frame())
 
 
+def test_a_failed_stain_does_not_pull_the_cut_into_the_noise():
+    rng = np.random.default_rng(0)
+    rows = [stained(rng, share)[0] for share in (0.4, 0.4, 0, 0)]
+    study = study_of(*rows, batch=list("AABB")).with_thresholds({"X": 1000})
+    aligned = study.with_thresholds(gt.align_thresholds(study))
+    assert percent_positive(aligned)["X"].tolist() == pytest.approx([40, 40, 0, 0], abs=2)
+    assert "in batch B" in aligned.doubts()["X"]
+
+
 def test_a_second_threshold_moves_with_the_first(anchored):
     cuts = gt.align_thresholds(anchored.with_thresholds({"X": 500, "Xhi": 8000}), "Ref", reference="A")
     assert cuts.loc["B"].to_dict() == pytest.approx({"X": 250, "Xhi": 4000}, rel=0.12)
@@ -109,7 +118,8 @@ def test_the_command_line_aligns_before_and_inside_its_pre_gates(tmp_path, capsy
     options = ["--case", "case", "--control", "control", "--depth", "1", "--pre-gate", "CD3+", "--align"]
     with pytest.raises(SystemExit) as ended:
         main(["run", str(folder), *options, "--out", str(tmp_path / "out")])
-    assert not ended.value.code, capsys.readouterr()
+    assert not ended.value.code
+    assert "aligned across the batches" in "".join(capsys.readouterr())
     saved = gt.read_study(folder, thresholds=tmp_path / "out/thresholds.csv")
     cuts = saved.thresholds.groupby(saved.sheet["batch"]).median()
     assert (cuts.loc["B", ["CD4", "CD8"]] < 0.7 * cuts.loc["A", ["CD4", "CD8"]]).all()
