@@ -22,7 +22,7 @@ ALL_POSITIVE = "it leaves every cell positive"
 _MISPLACED = 0.1  # the share of cells between a cut and the one that would suit them
 _NUDGE = BINS / 40  # how far two people's cuts may differ
 _CROWD = 0.065  # the share of cells within a nudge of a cut, above which it runs through a crowd
-_BORNE_OUT = 0.45  # of `Agreement.explained`
+_BORNE_OUT = 0.4  # of `Agreement.explained`
 _FEW = 0.03
 _BEYOND_CHANCE = 3.0  # standard errors
 
@@ -124,7 +124,8 @@ def _through_a_crowd(profile: Profile, places: np.ndarray) -> str:
     density, place = profile.density, profile.density.mean(places)
     near = density.mean(density.shares_above(places - _NUDGE) - density.shares_above(places + _NUDGE))
     in_gap = profile.shape.sag(place) >= 0.2
-    borne_out = profile.agreement is not None and profile.agreement.explained[bin_at(place)] >= _BORNE_OUT
+    explained = profile.agreement.explained[bin_at(place)] if profile.agreement else 0.0
+    borne_out = explained >= _BORNE_OUT * near / _CROWD  # the thicker the crowd, the more it takes
     if near > _CROWD and not in_gap and not borne_out:
         return "there is no gap, and many cells lie close to the cut"
     return ""

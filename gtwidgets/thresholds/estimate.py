@@ -1,10 +1,9 @@
 """An estimated threshold, with what else its marker's density shows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from gtwidgets.samples.source import Kind
 from gtwidgets.thresholds.density import Density, Values
 from gtwidgets.thresholds.doubts import doubt
 from gtwidgets.thresholds.expectation import Expectation
@@ -29,15 +28,14 @@ class Estimate:
     noise: float = -np.inf
 
 
-def estimate_cut(values: Values, transformed: bool, kind: Kind = "stained") -> Estimate:
-    """The cut for one marker, from its values alone."""
-    return estimate_of(_alone(values, transformed, kind))
-
-
 def gap_among(values: Values, transformed: bool) -> float | None:
-    """A cut in a clear valley of some values, if they have one."""
-    found = _alone(values, transformed, "stained")
-    return found.threshold if isinstance(found, Profile) and found.clear else None
+    """A cut in a clear valley of one marker's values, if they have one."""
+    typical = varying(values)
+    if typical is None:
+        return None
+    scale = Measurement.of([typical], Instrument(transformed)).scale(typical)
+    profile = Profile(Density.of(values, typical, scale), Expectation.on(scale))
+    return profile.threshold if profile.clear else None
 
 
 def estimate_of(found: Profile | Estimate) -> Estimate:
@@ -59,12 +57,3 @@ def without_spread(values: Values) -> Estimate:
     if not values:
         return Estimate(0.0, "there are no cells to estimate it from")
     return Estimate(float(typical_values(list(values.values()))[-1]), "nearly every cell has the same value")
-
-
-def _alone(values: Values, transformed: bool, kind: Kind) -> Profile | Estimate:
-    typical = varying(values)
-    if typical is None:
-        return without_spread(values)
-    scale = Measurement.of([typical], Instrument(transformed)).scale(typical)
-    expected = replace(Expectation.on(scale), exclusion=kind == "exclusion")
-    return Profile(Density.of(values, typical, scale), expected)

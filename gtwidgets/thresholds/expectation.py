@@ -56,12 +56,12 @@ def side_is_plain(shape: Shape, expected: Expectation) -> bool:
 
 def negative_under(shape: Shape, shoulder: int, expected: Expectation, agreement: Agreement | None) -> bool:
     """Whether the cells under a lower shoulder may be negative, and the main peak positive."""
+    another_kind = agreement is not None and agreement.explained[shoulder] > _PLAIN
     if expected.bright is None:
-        return True
+        return bool(another_kind or not expected.common or shape.density.scale.spike)
     if not peak_is_positive(shape, expected):
         return False
     dark = shape.below[bin_at(float(shape.density.place(expected.bright)))]
     if expected.common:
         return bool(dark >= shape.below[shoulder] / 2)
-    another_kind = agreement is not None and agreement.explained[shoulder] > _PLAIN
     return bool(dark >= shape.below[shoulder] / 5 or another_kind)

@@ -9,7 +9,6 @@ from made_stains import percent_positive, stained, study_of, table_study
 import gtwidgets as gt
 from gtwidgets.samples.sample import Sample
 from gtwidgets.samples.source import ArraySource, Channel
-from gtwidgets.thresholds.estimate import estimate_cut
 
 pytestmark = pytest.mark.filterwarnings("ignore:There is no clear cut", "error::RuntimeWarning")
 HIPC_LABELS = {  # positive and negative populations; the activated ones were not gated on CCR7 or CD45RA
@@ -21,7 +20,7 @@ HIPC_LABELS = {  # positive and negative populations; the activated ones were no
 
 
 def cut_of(values):
-    return estimate_cut({"s": np.sort(values)}, False)
+    return study_of(values).estimates["X"]
 
 
 @pytest.fixture(scope="module")
@@ -226,7 +225,7 @@ def test_ion_counts_with_negative_values(bcr):
     """From the files, and from a table that says nothing of the instrument."""
     for study in (bcr, table_study(bcr.to_frame(bcr.markers))):
         cuts, positive = study.thresholds.iloc[0], shares(study)
-        assert cuts.between(5, 30).all()
+        assert cuts.drop("CD20").between(5, 30).all() and 20 < cuts["CD20"] < 80  # B cells are bright
         assert positive["CD45"] > 98 and 60 < positive["CD3"] < 73
         assert all(1 <= estimate.noise <= 2 for estimate in study.estimates.values())
 
