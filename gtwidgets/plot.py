@@ -24,7 +24,7 @@ from gtwidgets.figures.trees import delta_picture, tree_picture
 from gtwidgets.figures.violins import Share, violins_picture
 from gtwidgets.gates import Box, Gate
 from gtwidgets.gatingtree.overlap import Overlap
-from gtwidgets.gatingtree.result import FINDINGS, PERMUTATIONS, Result
+from gtwidgets.gatingtree.result import FINDINGS, Result
 from gtwidgets.gatingtree.tree import Gates, GatingTree
 from gtwidgets.outcomes.design import Within
 from gtwidgets.prediction.model import GateModel
@@ -32,6 +32,7 @@ from gtwidgets.prediction.performance import Performance
 from gtwidgets.study.study import GateLike, Study
 from gtwidgets.views.bins import Bins
 from gtwidgets.views.decision_cells import binned, split_of
+from gtwidgets.views.evidence import Evidence
 from gtwidgets.views.labels import Labels
 from gtwidgets.views.strategy import strategy
 from gtwidgets.views.style import group_colours
@@ -75,11 +76,11 @@ def tree(tree: Compared, most: int | None = None, mark: Gates | None = None) -> 
 
     Findings carry their numbers. Give ``most`` for that many best nodes, or ``mark`` to number other nodes.
     """
-    side = tree.sides[0] if isinstance(tree, Result) else _checked(tree, GatingTree)
+    side = _tree(tree)
     if mark is not None:
         numbers = {row: number for number, row in enumerate(_rows(side, mark), 1)}
     elif most is None:
-        result = _result(tree)
+        result = tree if isinstance(tree, Result) else Evidence.of(side, asked=False).result
         side = result.sides[0]
         numbers = finding_numbers(side, [finding.gate for finding in result.found()])
     else:
@@ -255,7 +256,14 @@ def _tree(source: Compared) -> GatingTree:
 def _result(source: Compared, within: Within = "auto", test: bool = True) -> Result[GatingTree]:
     if isinstance(source, Result) and test and within == "auto":
         return source
-    return _tree(source).result(within, PERMUTATIONS if test else None)
+    if test:
+        return _tree(source).result(within)
+    try:
+        return _tree(source).result(within, permutations=None)
+    except GatingError:  # a design that allows no test still has samples to show
+        if within != "auto":
+            raise
+        return _tree(source).result(within=None, permutations=None)
 
 
 def _shown(source: Compared | Study) -> tuple[Study, dict[str, str]]:

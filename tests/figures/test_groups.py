@@ -178,3 +178,11 @@ def test_the_report_counts_the_pairs_that_agree(paired):
         for section in sections
     ]
     assert {match.groups() for match in said if match} == {("higher", "rises"), ("lower", "falls")}
+
+
+def test_a_design_that_allows_no_test_is_still_drawn(paired):
+    confounded = paired.with_design("group")
+    assert "A+" in words(gt.plot.tree(confounded))
+    assert len(rows(gt.plot.violins(confounded, "A+", test=False), "sample")) == 12
+    with pytest.raises(gt.GatingError):
+        gt.plot.violins(confounded, "A+")

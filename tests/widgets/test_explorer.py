@@ -17,7 +17,7 @@ from gtwidgets import exporting
 from gtwidgets.views.labels import MISSING, fixed_text, p_text, percent_text, signed
 from gtwidgets.views.tree_layout import finding_numbers, first_rows, tree_layout
 from gtwidgets.widgets import editor
-from gtwidgets.widgets.state import evidence, gated_cells, preview
+from gtwidgets.widgets.state import gated_cells, preview
 from gtwidgets.widgets.state.routes import sought_states
 
 TABS = ("samples", "gates", "thresholds", "tree", "strategy")
@@ -220,7 +220,7 @@ def test_a_study_on_disk_is_previewed_on_a_subsample_and_then_made_exact(simple,
 
 def test_slow_work_waits(simple, ask, settle, monkeypatch):
     monkeypatch.setattr(preview, "_LIVE_COUNTS", 10)
-    monkeypatch.setattr(evidence, "_UNASKED_PRODUCTS", 10)
+    monkeypatch.setattr("gtwidgets.views.evidence._UNASKED_PRODUCTS", 10)
     explorer = gt.explore(simple)
     explorer.selected = PLANTED
     assert explorer.list_panel["offered"] and explorer.selection_panel["p"] == MISSING

@@ -7,8 +7,8 @@ import pytest
 
 import gtwidgets as gt
 from gtwidgets.tasks import Background, run_tasks
+from gtwidgets.views.evidence import Evidence
 from gtwidgets.views.labels import p_text, percent_text, signed
-from gtwidgets.widgets.state.evidence import Evidence
 
 OWN_CUT = {"steps": ["CD8+", {"marker": "CD38", "threshold": 4321.0, "positive": True}], "parent_steps": 1}
 

@@ -1,43 +1,9 @@
 """The slow part of an analysis, its `Result`, worked out beside the views so that it holds up no drag."""
 
-from dataclasses import dataclass, field
-
-from gtwidgets.counting.subsets import gates_up_to
-from gtwidgets.errors import GatingError
-from gtwidgets.evidence.finding import Finding
-from gtwidgets.gatingtree.result import PERMUTATIONS, Result
 from gtwidgets.gatingtree.tree import GatingTree
 from gtwidgets.tasks import Background
+from gtwidgets.views.evidence import Evidence
 from gtwidgets.widgets.state.products import Products
-
-_UNASKED_PRODUCTS = 1e11  # gates × samples × relabellings that are worth a short wait
-
-
-@dataclass(frozen=True, eq=False)
-class Evidence:
-    """A result that has been worked out. It is untested if the test is long and only ``offered``.
-
-    Where the design allows no test, the ``caveats`` say why.
-    """
-
-    result: Result[GatingTree]
-    findings: list[Finding]
-    caveats: list[str]
-    notes: list[str] = field(default_factory=list)
-    offered: bool = False
-
-    @classmethod
-    def of(cls, pruned: GatingTree, asked: bool) -> "Evidence":
-        try:
-            result = pruned.result()
-        except GatingError as error:
-            untested = pruned.result(within=None, permutations=None)
-            return cls(untested, untested.found(), [error.message])
-        caveats, offered = result.caveats, not asked and _is_long(result)
-        if offered:
-            result = pruned.result(permutations=None)
-        findings = result.found()
-        return cls(result, findings, caveats, [n for n in result.notes if n not in caveats], offered)
 
 
 class Finder:
@@ -87,9 +53,3 @@ class Finder:
 
     def _is_for(self, products: Products) -> bool:
         return self._pruned is products.pruned
-
-
-def _is_long(result: Result[GatingTree]) -> bool:
-    tree = result.tree
-    gates = 1 + gates_up_to(len(tree.markers), tree.settings.depth)
-    return gates * len(tree.labels) * min(PERMUTATIONS, result.design.relabellings) > _UNASKED_PRODUCTS

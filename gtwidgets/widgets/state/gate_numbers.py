@@ -10,7 +10,7 @@ from gtwidgets.gates import Box
 from gtwidgets.gatingtree.scoring import Contrast
 from gtwidgets.gatingtree.tree import GatingTree
 from gtwidgets.outcomes.groups import CASE
-from gtwidgets.widgets.state.evidence import Evidence
+from gtwidgets.views.evidence import Evidence
 from gtwidgets.widgets.state.gated_cells import group_means, percent_of
 from gtwidgets.widgets.state.products import Products
 from gtwidgets.widgets.state.selection import Pick, condition_of

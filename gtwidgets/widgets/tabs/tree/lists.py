@@ -8,10 +8,10 @@ from gtwidgets.evidence.finding import Finding
 from gtwidgets.gatingtree.node_counts import over_counts
 from gtwidgets.gatingtree.overlap import Overlap
 from gtwidgets.gatingtree.tree import GatingTree
+from gtwidgets.views.evidence import Evidence
 from gtwidgets.views.labels import count_text, fixed_text, p_text, percent_text
 from gtwidgets.widgets.base import Panel
 from gtwidgets.widgets.encoding import as_bytes
-from gtwidgets.widgets.state.evidence import Evidence
 from gtwidgets.widgets.state.gate_numbers import compared_groups
 from gtwidgets.widgets.state.gated_cells import group_means
 from gtwidgets.widgets.state.products import Products

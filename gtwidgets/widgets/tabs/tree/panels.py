@@ -6,12 +6,12 @@ from gtwidgets.errors import GatingError
 from gtwidgets.gates import Box
 from gtwidgets.gatingtree.tree import GatingTree
 from gtwidgets.views.bins import curves
+from gtwidgets.views.evidence import Evidence
 from gtwidgets.views.labels import count_text, fixed_text, percent_text
 from gtwidgets.views.sample_dots import dot_offsets, paired_samples
 from gtwidgets.views.tree_layout import delta_boxes
 from gtwidgets.widgets.base import Panel
 from gtwidgets.widgets.encoding import as_bytes, number, scale_of
-from gtwidgets.widgets.state.evidence import Evidence
 from gtwidgets.widgets.state.gate_numbers import compared_groups, counts_with, gate_numbers
 from gtwidgets.widgets.state.gated_cells import group_means, percent_of
 from gtwidgets.widgets.state.products import Products, by_channel, channel_of

@@ -8,10 +8,10 @@ import numpy as np
 from gtwidgets.errors import GatingError
 from gtwidgets.gates import Gate
 from gtwidgets.gatingtree.tree import GatingTree
+from gtwidgets.views.evidence import Evidence
 from gtwidgets.views.labels import count_text, fixed_text, percent_text
 from gtwidgets.views.tree_layout import finding_numbers, first_rows, route_lanes
 from gtwidgets.widgets.base import Panel
-from gtwidgets.widgets.state.evidence import Evidence
 from gtwidgets.widgets.state.gate_numbers import GateNumbers, gate_numbers
 from gtwidgets.widgets.state.products import Products
 from gtwidgets.widgets.state.routes import branches, routes_at, states_of

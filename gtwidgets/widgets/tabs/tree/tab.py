@@ -9,10 +9,10 @@ from gtwidgets.errors import GatingError
 from gtwidgets.figures.charts.parts import Picture
 from gtwidgets.figures.trees import tree_picture
 from gtwidgets.gatingtree.limits import Limits
+from gtwidgets.views.evidence import Evidence
 from gtwidgets.views.labels import count_text, fixed_text, number_text
 from gtwidgets.views.tree_layout import finding_numbers, first_rows
 from gtwidgets.widgets.base import Panel
-from gtwidgets.widgets.state.evidence import Evidence
 from gtwidgets.widgets.state.gate_numbers import gate_numbers
 from gtwidgets.widgets.state.products import Products
 from gtwidgets.widgets.state.routes import routes_at, sought_states
