@@ -41,6 +41,9 @@ class Background(Generic[Result]):
         """What the work returned. If it raised an error, so does this."""
         return self._future.result()
 
+    def error(self) -> BaseException | None:
+        return self._future.exception()
+
     def cancel(self) -> None:
         """End the work before its next task."""
         self._cancelled.set()

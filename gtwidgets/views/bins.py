@@ -60,14 +60,18 @@ class Bins:
             self._bin()
         return changed
 
-    def histograms(self, gate: Gate = _ALL, groups: Sequence[str] | None = None) -> np.ndarray:
+    def histograms(
+        self, gate: Gate = _ALL, groups: Sequence[str] | None = None, only: str | None = None
+    ) -> np.ndarray:
         """A (rows, markers, bins) array of the fraction of a sample's cells that is in the gate and the bin.
 
         The rows are the study's samples or, given some ``groups``, the mean of each one's samples.
+        With ``only``, there is that one marker.
         """
         cells, codes, mask = self._inside(gate)
+        codes = codes if only is None else codes.take([self.markers.index(only)], axis=1)
         rows, shares = self._rows(None if groups is None else tuple(groups))
-        out = np.zeros((len(rows) if groups is None else len(groups), len(self.markers), BINS + 1))
+        out = np.zeros((len(rows) if groups is None else len(groups), codes.shape[1], BINS + 1))
         _add_up(codes, mask, cells.starts, rows, shares * cells.weights, out)
         return out[:, :, :BINS]
 

@@ -14,7 +14,7 @@ import traitlets
 from gtwidgets.errors import GatingError, GatingWarning
 from gtwidgets.tasks import reporting
 from gtwidgets.views import style
-from gtwidgets.widgets.wording import in_controls
+from gtwidgets.widgets.wording import explained, in_controls
 
 Panel = dict[str, Any]
 _STATIC = Path(__file__).parent / "static"
@@ -128,12 +128,9 @@ class LiveWidget(anywidget.AnyWidget):
             self._reported, self.progress = time.monotonic(), {"label": label, "share": done / total}
 
     def _explain(self, error: BaseException) -> str:
-        if isinstance(error, GatingError):
-            return in_controls(error)
-        if isinstance(error, KeyboardInterrupt):
-            return "Interrupted."
-        self.log.error("The explorer failed.", exc_info=error)
-        return f"Something went wrong: {type(error).__name__}: {error}"
+        if not isinstance(error, GatingError | KeyboardInterrupt):
+            self.log.error("The explorer failed.", exc_info=error)
+        return explained(error)
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
         bundle = super()._repr_mimebundle_(**options)

@@ -1,10 +1,14 @@
 """Errors and notes in the explorer's words: a remedy names the control that carries it out."""
 
-from gtwidgets.errors import Interface, Setting, worded
+from gtwidgets.errors import GatingError, Interface, Setting, worded
 
 # A setting without a control keeps its Python wording, since it can only be changed in a cell.
 _CONTROLS = {
-    "within": "Pair or block samples by",
+    "within": "Design › Pair or block samples by",
+    "donor": "Design › Donor",
+    "pair": "Design › Matched pair",
+    "batch": "Design › Batch",
+    "time": "Design › Time or tissue",
     "depth": "Depth",
     "markers": "Markers",
     "case": "Case",
@@ -26,3 +30,12 @@ def _control(setting: Setting) -> str | None:
 def in_controls(message: object) -> str:
     """An error, a warning or a note, whose remedies name the explorer's controls."""
     return worded(message, Interface("explorer", _control))
+
+
+def explained(error: BaseException) -> str:
+    """Any error, for a user who will see no traceback."""
+    if isinstance(error, GatingError):
+        return in_controls(error)
+    if isinstance(error, KeyboardInterrupt):
+        return "Interrupted."
+    return f"Something went wrong: {type(error).__name__}: {error}"

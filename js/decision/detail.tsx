@@ -62,7 +62,8 @@ function Plots({ target, curves, colours, places, texts, lines, labels, scales, 
   const palette = useTrait<Palette>("palette");
   const [frame, width] = useSize();
   const { left, right, top } = PLOT_MARGIN;
-  const size = Math.max(70, Math.floor(Math.min(LARGEST, (width - 20) / 4 - left - right)));
+  const columns = width < 760 ? 2 : 4;
+  const size = Math.max(70, Math.floor(Math.min(LARGEST, (width - 20) / columns - left - right)));
   // Each label points away from the other line, unless it would leave the plot.
   const leftward = (index: number) => {
     const [place, other] = [places[index]!, places[1 - index] ?? 0.5];
@@ -76,7 +77,7 @@ function Plots({ target, curves, colours, places, texts, lines, labels, scales, 
           <span style={{ color: own(0).colour }}>Open: {target}−</span>
           <span style={{ color: own(1).colour }}>Filled: {target}+</span>
         </figcaption>
-        <Histogram curves={[own(0), own(1)]} scale={split.scale} width={Math.max(size + left, Math.min(300, width - 24 - 3 * (size + left + right)))} height={top + size + 17}>
+        <Histogram curves={[own(0), own(1)]} scale={split.scale} width={Math.max(size + left, Math.min(300, width - 24 - (columns - 1) * (size + left + right)))} height={top + size + 17}>
           {(length, height) =>
             places.map((place, index) => place !== null && (
               <g transform={`translate(${place * length},0)`}>

@@ -104,7 +104,7 @@ def test_from_raw_files_to_a_sort_sheet(screen, shared):
     """The walk in the README."""
     folder = shared / "data" / "ot_activation"
     widget = screen.run_notebook(
-        f"import gtwidgets as gt\nstudy = gt.read_study({str(folder)!r})\ngt.explore(study)"
+        f"import gtwidgets as gt\nstudy = gt.read_study({str(folder)!r})\nexplorer = gt.explore(study)\nexplorer"
     )
     expect(widget.get_by_label("Case", exact=True).locator(":checked")).to_have_text("peptide")
     expect(widget.locator(".gt-lists tr[aria-selected]").first).to_be_visible()
@@ -134,14 +134,16 @@ def test_from_raw_files_to_a_sort_sheet(screen, shared):
     sheet = html.parse(screen.export(widget, "Sort sheet")).getroot().text_content()
     made = rebuilt(screen, widget, gt.read_study(folder))
     gated, (gate,) = made["gated"], made["selected"]
+    (named,) = screen.evaluate("list(map(str, explorer.selected))")
+    assert gated.gate(named) == gate
     assert list(map(str, gated.pre_gates))[-2:] == ["Live", "CD4- CD8+"]
     stimulated, resting = (gated.select(group=group).count(gate).sum() for group in ("peptide", "none"))
     assert stimulated > 2 * resting
     assert all(
-        text in sheet for text in ("Sort sheet", "Live", *str(gate).split(), "7-AAD-A", f"{stimulated:,}")
+        text in sheet for text in ("Sort sheet", "Live", named, "7-AAD-A", f"{stimulated:,}")
     )
     files = [tube.source.path for tube in gated.tubes[:2]]
-    assert_same_cells(gatingml_masks(screen.export(widget, "Gating-ML"), files), [gate], gated)
+    assert_same_cells(gatingml_masks(screen.export(widget, "Gating-ML"), files), gated.gates(named), gated)
 
     widget.get_by_role("button", name="Analysis").click()
     saved = screen.download(widget.get_by_role("button", name="Save the analysis"))

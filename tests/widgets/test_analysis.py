@@ -91,6 +91,10 @@ def test_a_file_keeps_given_thresholds_and_tells_of_another_study(cohort, tmp_pa
     with pytest.warns(gt.GatingWarning, match=rf"began from CD3\+.*two has {cohort.names[0]}"):
         explorer.load(path)
     assert explorer.study.given["CD4"] == 900
+    assert not explorer.setup_panel["tuned"]
+    again = gt.explore(cohort)
+    again.load(explorer.save(path))
+    assert again.study.given["CD4"] == 900 and not again.setup_panel["tuned"]
 
 
 @pytest.mark.parametrize("action", ["gates.draw", "samples.include"])

@@ -114,6 +114,17 @@ def test_a_drag_goes_on_while_the_findings_are_worked_out_and_ends_that_work(
     assert not explorer.list_panel["stale"]
 
 
+def test_the_tree_stays_if_the_findings_cannot_be_worked_out(cleaned, ask, monkeypatch):
+    def refuse(pruned, asked):
+        raise gt.GatingError("It needs more memory.")
+
+    monkeypatch.setattr(Evidence, "of", refuse)
+    explorer = gt.explore(cleaned)
+    ask(explorer, "tree.select", gates=[["CD8+"]])
+    assert explorer.list_panel["caveats"] == ["There are no findings. It needs more memory."]
+    assert explorer.tree_panel["nodes"] and not explorer.list_panel["unsettled"]
+
+
 def test_background_work_hands_back_its_error():
     with pytest.raises(ZeroDivisionError):
         Background(lambda: 1 / 0).value()

@@ -103,7 +103,7 @@ def request(explorer, action, **arguments):
     explorer.set_state(
         {"requests": [{"id": explorer.answered + 1, "action": action, "arguments": arguments}]}
     )
-    assert "went wrong" not in explorer.error, (action, arguments)
+    assert "went wrong" not in explorer.error + str(explorer.list_panel.get("caveats")), (action, arguments)
 
 
 def views(explorer, tab):

@@ -55,11 +55,17 @@ class Analysis:
     within: Within = TwoGroups.within
     roles: dict[str, str | None] = field(default_factory=dict)
     thresholds: dict[str, Threshold] = field(default_factory=dict)
+    inherited: dict[str, Threshold] = field(default_factory=dict)  # a file's estimates, among ``thresholds``
     steps_undone: tuple[str, ...] | None = None  # of the clean-up, as in `Study.steps_undone`
     pre_gates: tuple[PreGate, ...] = ()
     left_out: tuple[str, ...] = ()
     selected: tuple[Pick, ...] = ()
     prediction: Prediction | None = None
+
+    @property
+    def chosen_thresholds(self) -> dict[str, Threshold]:
+        """Those that the user set."""
+        return {marker: cut for marker, cut in self.thresholds.items() if cut != self.inherited.get(marker)}
 
 
 def literal(value: Any) -> Any:

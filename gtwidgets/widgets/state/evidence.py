@@ -16,15 +16,20 @@ class Finder:
 
     def known(self, products: Products) -> Evidence | None:
         """The evidence, if it is ready."""
-        return self._work.value() if self._work and self._is_for(products) and self._work.wait(0) else None
+        work = self._ended(products)
+        return work.value() if work and not work.error() else None
+
+    def failure(self, products: Products) -> BaseException | None:
+        """Why there will be none. The tree can be shown all the same."""
+        work = self._ended(products)
+        return work.error() if work else None
 
     def is_working(self, products: Products) -> bool:
         return self._work is not None and self._is_for(products) and not self._work.wait(0)
 
-    def find(self, products: Products, seconds: float) -> Evidence | None:
-        """Start on the evidence if need be, and give it if it is ready within so long."""
-        work = self._started(products)
-        return work.value() if work.wait(seconds) else None
+    def start(self, products: Products, seconds: float) -> None:
+        """Start on the evidence if need be, and wait for it at most so long."""
+        self._started(products).wait(seconds)
 
     def wait_for(self, products: Products) -> Evidence:
         return self._started(products).value()
@@ -50,6 +55,9 @@ class Finder:
             pruned, asked = products.pruned, self._asked_for is products.tree
             self._pruned, self._work = pruned, Background(lambda: Evidence.of(pruned, asked))
         return self._work
+
+    def _ended(self, products: Products) -> Background[Evidence] | None:
+        return self._work if self._work and self._is_for(products) and self._work.wait(0) else None
 
     def _is_for(self, products: Products) -> bool:
         return self._pruned is products.pruned

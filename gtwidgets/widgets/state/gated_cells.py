@@ -25,7 +25,7 @@ class GatedCells:
         events = sum(tube.source.n_events for tube in study.tubes)
         self.large = events > LIVE_EVENTS or not all(tube.resident for tube in study.tubes)
         self.counts = lru_cache(maxsize=512)(self._count)
-        self.histograms = lru_cache(maxsize=16)(lambda gate: self.bins.histograms(gate))
+        self.histograms = lru_cache(maxsize=16)(lambda gate, only=None: self.bins.histograms(gate, only=only))
 
     @lazy
     def bins(self) -> Bins:

@@ -1,7 +1,8 @@
 """What an analysis gives: studies and trees, each made when first needed and kept while its inputs stand."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,7 @@ class Products:
 
     def __init__(self, original: Study, analysis: Analysis, earlier: Memo | None = None) -> None:
         self.original, self.analysis, self.memo = original, analysis, Memo(earlier)
+        self._gates: dict[Pick, Box] = {}
 
     @classmethod
     def of_tree(cls, tree: GatingTree) -> "Products":
@@ -65,7 +67,7 @@ class Products:
         """Whether the cells or their states were chosen in the explorer, where the groups are in view."""
         analysis = self.analysis
         less_clean = analysis.steps_undone and analysis.steps_undone != self.original.steps_undone
-        return bool(analysis.thresholds or analysis.pre_gates or analysis.left_out or less_clean)
+        return bool(analysis.chosen_thresholds or analysis.pre_gates or analysis.left_out or less_clean)
 
     @lazy
     def cleaned(self) -> Study:
@@ -192,11 +194,13 @@ class Products:
         )
 
     def gate(self, pick: Pick) -> Box:
-        return pick.gate(self.study, self.markers)
+        if pick not in self._gates:
+            self._gates[pick] = pick.gate(self.study, self.markers)
+        return self._gates[pick]
 
     def label(self, thing: object) -> str:
         """A marker, a gate or a sentence as the views show it."""
-        return signed(self.memo.get("labels", None, lambda: Labels(self.original))(thing))
+        return self.memo.get("labels", None, lambda: _labeller(self.original))(str(thing))
 
     def thresholds_with(self, given: Any) -> dict[str, Threshold]:
         """The analysis's thresholds and some more, in any form that `Study.with_thresholds` takes."""
@@ -293,6 +297,12 @@ def by_channel(study: Study, markers: Iterable[str]) -> dict[str, list[str]]:
     for name in markers:
         grouped.setdefault(channel_of(study, name), []).append(name)
     return grouped
+
+
+def _labeller(study: Study) -> Callable[[str], str]:
+    """Each step of a drag words the same hundred names again."""
+    short = Labels(study)
+    return lru_cache(maxsize=4096)(lambda text: signed(short(text)))
 
 
 def _gate_of(pre_gate: PreGate, study: Study) -> Gate:

@@ -42,7 +42,7 @@ class Saved:
             "pruning": asdict(analysis.pruning),
             "within": analysis.within,
             "roles": analysis.roles,
-            "thresholds": {marker: plain(cut) for marker, cut in analysis.thresholds.items()},
+            "thresholds": {marker: plain(cut) for marker, cut in analysis.chosen_thresholds.items()},
             "clean_up": None if analysis.steps_undone is None else {"removed": analysis.steps_undone},
             "pre_gates": [_pre_gate_to_json(gate) for gate in analysis.pre_gates],
             "left_out": analysis.left_out,

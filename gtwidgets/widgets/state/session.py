@@ -75,7 +75,7 @@ class Session:
 
     def saved(self) -> Saved:
         products, analysis = self.settled, self.analysis
-        left_alone = [marker for marker in products.thresholded if marker not in analysis.thresholds]
+        left_alone = [marker for marker in products.thresholded if marker not in analysis.chosen_thresholds]
         return Saved(
             analysis,
             tuple(products.markers) if analysis.searched else None,
@@ -91,7 +91,8 @@ class Session:
         case, control = (g and original.level("group", g) for g in (analysis.case, analysis.control))
         products = self.outcome_of(replace(analysis, case=case, control=control))
         while differing := _differing(products, saved.estimates):  # one may move the estimates inside it
-            products = products.changed(thresholds=differing | products.analysis.thresholds)
+            thresholds, inherited = products.analysis.thresholds, products.analysis.inherited
+            products = products.changed(thresholds=thresholds | differing, inherited=inherited | differing)
         if saved.markers is not None:
             products = products.changed(searched=changed_markers(products.study, saved.markers))
         self.take(self.outcome_of(products.analysis))

@@ -61,11 +61,17 @@ def _stage(products: Products, stage: Stage, compared: np.ndarray, cells: Subsam
         "scales": [scale_of(axis) for axis in stage.axes],
         "picture": as_bytes(picture),
         "backgate": as_bytes(backgate),
-        "outlines": [outline.round(4).tolist() for outline in stage.outlines],
+        "outlines": [outline.round(4).tolist() for outline in _outlines(stage)],
         "outside": any(isinstance(stage.level.gate.for_sample(name), Not) for name in products.study.names),
         "percent": products.mean_texts(stage.percent_of_parent),
         "cells": count_text(stage.counts[compared].sum(), "cell"),
     }
+
+
+def _outlines(stage: Stage) -> list[np.ndarray]:
+    """A sample that a gate leaves whole would only draw a frame over the others' outlines."""
+    cutting = [outline for outline in stage.outlines if not np.isin(outline, (0, 1)).all()]
+    return cutting or list(stage.outlines)
 
 
 def _caption(level: Level) -> str:

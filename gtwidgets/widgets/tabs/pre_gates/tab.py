@@ -52,7 +52,7 @@ class PreGatesTab(Tab):
         products, settled, level = self.session.shown, self.session.settled, self.level
         if level == len(self.pre_gates):
             self.focus, self.inserting = None, False
-        rows = clean_up.step_rows(settled)
+        rows = settled.memo.get("clean-up rows", settled.analysis, lambda: clean_up.step_rows(settled))
         if self.step not in [row["step"] for row in rows if row["viewable"]]:
             self.step = None
         listed = {

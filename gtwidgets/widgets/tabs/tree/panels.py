@@ -51,7 +51,7 @@ def histogram_panel(products: Products, settled: Products) -> Panel:
         "gate": products.label(products.gate(pick)) if pick.steps else "all cells",
         "adoptable": bool(pick.own_cuts),
         "cards": cards,
-        "curves": as_bytes(_curves(products, under, _smoothing(settled, pick))),
+        "curves": as_bytes(_curves(products, pick, under, _smoothing(settled, pick))),
     }
 
 
@@ -108,9 +108,7 @@ def selection_panel(products: Products, settled: Products, evidence: Evidence | 
 
 def _percent_positive(products: Products, pick: Pick, under: dict[str, Pick]) -> dict[str, list[str]]:
     """Each marker's positive cells as a percentage of those on its card, averaged as Strategy averages."""
-    study = products.study
-    gates = {rest: products.gate(rest) for rest in set(under.values())}
-    parents = [gates[under[channel_of(study, marker)]] for marker in products.markers]
+    parents = [products.gate(under[channel_of(products.study, marker)]) for marker in products.markers]
     positives = [
         parent & Box((state,))
         for parent, state in zip(parents, products.tree.counted.states[1::2], strict=True)
@@ -135,14 +133,18 @@ def _step_view(products: Products, pick: Pick, at: int, channel: str) -> Panel:
     }
 
 
-def _curves(products: Products, under: dict[str, Pick], smoothing: float) -> np.ndarray:
+def _curves(products: Products, pick: Pick, under: dict[str, Pick], smoothing: float) -> np.ndarray:
     """(cards, groups, bins) heights."""
-    tree, bins = products.tree, products.bins()
+    tree, cells, names = products.tree, products.cells(), products.bins().markers
     compared = np.isin(products.study.names, tree.counted.names)
     groups = np.zeros((2, len(compared)))
     groups[:, compared] = compared_groups(tree)
-    by_sample = {rest: products.cells().histograms(products.gate(rest)) for rest in set(under.values())}
-    rows = [groups @ by_sample[rest][:, bins.markers.index(name)] for name, rest in under.items()]
+    in_gate, rows = cells.histograms(products.gate(pick)), []
+    for name, rest in under.items():
+        if rest.steps == pick.steps:
+            rows.append(groups @ in_gate[:, names.index(name)])
+        else:
+            rows.append(groups @ cells.histograms(products.gate(rest), name)[:, 0])
     return curves(np.stack(rows, axis=1), smoothing).transpose(1, 0, 2)
 
 

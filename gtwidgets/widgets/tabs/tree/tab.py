@@ -24,7 +24,7 @@ from gtwidgets.widgets.tabs.tree import lists
 from gtwidgets.widgets.tabs.tree.panels import axes_panel, delta_panel, histogram_panel, selection_panel
 from gtwidgets.widgets.tabs.tree.rows import key_of, row_of
 from gtwidgets.widgets.tabs.tree.shown import ShownNodes
-from gtwidgets.widgets.wording import in_controls
+from gtwidgets.widgets.wording import explained, in_controls
 
 _TABLE_ROWS = 40
 _HITS_DRAWN = 8
@@ -130,14 +130,14 @@ class TreeTab(Tab):
         """Start on the findings, or see whether they are ready. The browser asks once the user has paused."""
         if asked:
             self.session.finder.ask_for_test(self.session.settled)
-        self.session.finder.find(self.session.settled, seconds=0.02)
+        self.session.finder.start(self.session.settled, seconds=0.02)
 
     def _keep_up(self, settled: Products) -> None:
         """Lay the tree out again, unless only thresholds have moved and their findings are not yet known."""
         finder = self.session.finder
         frame = (replace(settled.analysis, thresholds={}, selected=()), settled.markers)
         if is_new := frame != self._frame:
-            finder.find(settled, _FIRST_WAIT_SECONDS if self._frame is None else _WAIT_SECONDS)
+            finder.start(settled, _FIRST_WAIT_SECONDS if self._frame is None else _WAIT_SECONDS)
             self._frame, self._evidence, self._findings = frame, None, {}
         evidence = finder.known(settled)
         if has_news := evidence is not None and evidence is not self._evidence:
@@ -208,13 +208,16 @@ class TreeTab(Tab):
 
     def _status(self, evidence: Evidence | None) -> Panel:
         finder, settled, latest = self.session.finder, self.session.settled, self._evidence
+        caveats = [in_controls(note) for note in (latest.caveats if latest else ())]
+        if failure := finder.failure(settled):
+            caveats.insert(0, f"There are no findings. {explained(failure)}")
         return {
             "kind": self.listed,
             "stale": evidence is None,
-            "unsettled": evidence is None and not self.session.dragging,
+            "unsettled": evidence is None and not failure and not self.session.dragging,
             "searching": finder.is_working(settled),
             "offered": bool(evidence and evidence.offered),
-            "caveats": [settled.label(in_controls(note)) for note in (latest.caveats if latest else ())],
+            "caveats": list(map(settled.label, caveats)),
             "notes": [settled.label(in_controls(note)) for note in (latest.notes if latest else ())],
         }
 
