@@ -22,6 +22,7 @@ export interface Setup {
   left_out_text: string;
   columns: string[];
   roles: Record<string, string | null>;
+  ignored: string[];
   within: string | null;
   /** What Export would write. */
   gates: string[];

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gtwidgets.errors import GatingError, listing
+from gtwidgets.errors import GatingError, listing, remedy
 from gtwidgets.outcomes.compared import Compared
 from gtwidgets.outcomes.factors import Factor, crossed, firsts, is_mixed, kinds
 from gtwidgets.outcomes.units import Units
@@ -45,8 +45,12 @@ class Strata:
             column = self.columns[0]
             raise GatingError(
                 f"A donor's samples differ in {' and '.join(self.columns)} ({listing(self.names)}), and "
-                f"pooling them could hide a change. Compare one at a time, with study.select({column}=...). "
-                "If they are mere replicates, " + role_remedy(ignore=column)
+                "pooling them could hide a change. Compare one at a time, "
+                + remedy(
+                    f"with study.select({column}=...).", explorer="by unticking the others under Samples."
+                )
+                + " If they are mere replicates, "
+                + role_remedy(ignore=column)
             )
 
 

@@ -124,10 +124,21 @@ class Explorer(Editor, _TreePanels):
         self._session.change(within=within)
 
     def _do_role(self, role: str, column: str | None) -> None:
-        """A column that had another role loses it."""
-        roles = self._session.settled.study.roles
-        freed = {other: None for other in ROLES if column and getattr(roles, other) == column}
-        self._session.change(roles=self._session.analysis.roles | freed | {role: column})
+        self._session.change(roles=self._roles_without(column) | {role: column})
+
+    def _do_ignore(self, column: str, ignored: bool) -> None:
+        """Say whether a column only describes the samples."""
+        roles = self._roles_without(column)
+        others = roles.get("ignore", self.study.roles.ignore)
+        self._session.change(roles=roles | {"ignore": (*others, column) if ignored else others})
+
+    def _roles_without(self, column: str | None) -> dict[str, Any]:
+        """The analysis's roles, with a column freed of the one that it has."""
+        named, roles = dict(self._session.analysis.roles), self.study.roles
+        named |= {role: None for role in ROLES if column and getattr(roles, role) == column}
+        if column in roles.ignore:
+            named["ignore"] = tuple(name for name in roles.ignore if name != column)
+        return named
 
     def _do_report(self) -> Download:
         notes = [_EXPLORATORY] if self._session.settled.tuned else []

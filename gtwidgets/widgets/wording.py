@@ -9,6 +9,7 @@ _CONTROLS = {
     "pair": "Design › Matched pair",
     "batch": "Design › Batch",
     "time": "Design › Time or tissue",
+    "ignore": "Design › Ignore",
     "depth": "Depth",
     "markers": "Markers",
     "case": "Case",

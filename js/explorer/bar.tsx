@@ -80,13 +80,14 @@ export function CellsInUse() {
 
 function DesignMenu() {
   const { ask } = useLink();
-  const { roles, within, columns } = useSetup();
+  const { roles, ignored, within, columns } = useSetup();
   const choices = (chosen: string | null): [string | null, string][] => [
     [null, "nothing"],
     ...[...new Set([...columns, chosen ?? "auto"])]
       .filter((name) => name !== "group" && name !== "auto")
       .map((name): [string, string] => [name, name]),
   ];
+  const others = columns.filter((name) => name !== "group" && !Object.values(roles).includes(name));
   return (
     <Menu label="Design">
       {() => (
@@ -103,6 +104,21 @@ function DesignMenu() {
               />
             </label>
           ))}
+          {others.length > 0 && (
+            <div class="gt-ignored">
+              <Term tip="Columns that only describe the samples, and say nothing about the design.">Ignore</Term>
+              {others.map((column) => (
+                <label>
+                  <input
+                    type="checkbox"
+                    checked={ignored.includes(column)}
+                    onChange={() => ask("ignore", { column, ignored: !ignored.includes(column) })}
+                  />
+                  {column}
+                </label>
+              ))}
+            </div>
+          )}
           <label>
             <Term tip="The test compares samples only with those that share this column.">Pair or block samples by</Term>
             <Select<string | null>

@@ -139,9 +139,7 @@ def test_from_raw_files_to_a_sort_sheet(screen, shared):
     assert list(map(str, gated.pre_gates))[-2:] == ["Live", "CD4- CD8+"]
     stimulated, resting = (gated.select(group=group).count(gate).sum() for group in ("peptide", "none"))
     assert stimulated > 2 * resting
-    assert all(
-        text in sheet for text in ("Sort sheet", "Live", named, "7-AAD-A", f"{stimulated:,}")
-    )
+    assert all(text in sheet for text in ("Sort sheet", "Live", named, "7-AAD-A", f"{stimulated:,}"))
     files = [tube.source.path for tube in gated.tubes[:2]]
     assert_same_cells(gatingml_masks(screen.export(widget, "Gating-ML"), files), gated.gates(named), gated)
 

@@ -176,6 +176,20 @@ def test_messages_name_controls_and_no_python_argument(simple, ask, settle):
         explorer.result  # noqa: B018
 
 
+def test_a_column_is_ignored_or_given_a_role_as_a_message_advises(simple, ask, settle, tmp_path):
+    study = simple.with_columns(donor=list("aabbcddeef"), visit=list("xyxyxxyxyx"))
+    explorer = gt.explore(study)
+    assert "“Design › Ignore: visit”" in explorer.list_panel["caveats"][0]
+    ask(explorer, "ignore", column="visit", ignored=True)
+    settle(explorer)
+    assert explorer.study.roles.time is None and explorer.result.permutations
+    opened = gt.explore(study)
+    opened.load(explorer.save(tmp_path / "analysis.json"))
+    assert opened.study.roles == explorer.study.roles
+    ask(explorer, "role", role="batch", column="visit")
+    assert (explorer.study.roles.batch, explorer.study.roles.ignore) == ("visit", ())
+
+
 def test_a_drag_redraws_every_view_and_holds_the_layout(explorer, simple, ask, settle):
     explorer.selected = PLANTED
     names = ("tree_panel", "histogram_panel", "delta_panel", "selection_panel")

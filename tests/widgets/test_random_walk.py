@@ -93,6 +93,7 @@ def analysis_requests(explorer, rng):
     )
     yield "markers", {"markers": rng.choice([None, rng.sample(searchable, min(4, len(searchable)))])}
     yield "compare", {"case": setup["control"], "control": setup["case"]}
+    yield "ignore", {"column": "batch", "ignored": rng.random() < 0.5}
     yield "depth", {"depth": rng.choice([1, 2])}
     yield "within", {"within": rng.choice(["auto", None, "batch"])}
     yield "role", {"role": rng.choice(["batch", "pair"]), "column": rng.choice([None, "batch"])}

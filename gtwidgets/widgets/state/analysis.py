@@ -53,7 +53,7 @@ class Analysis:
     settings: Settings = field(default_factory=Settings)
     pruning: Limits = field(default_factory=Limits)
     within: Within = TwoGroups.within
-    roles: dict[str, str | None] = field(default_factory=dict)
+    roles: dict[str, Any] = field(default_factory=dict)
     thresholds: dict[str, Threshold] = field(default_factory=dict)
     inherited: dict[str, Threshold] = field(default_factory=dict)  # a file's estimates, among ``thresholds``
     steps_undone: tuple[str, ...] | None = None  # of the clean-up, as in `Study.steps_undone`

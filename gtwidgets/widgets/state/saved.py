@@ -82,7 +82,7 @@ class Saved:
             settings=Settings(**content["settings"]),
             pruning=Limits(**limits),
             within=literal(content["within"]),
-            roles=dict(content["roles"]),
+            roles=literal(dict(content["roles"])),
             thresholds=_thresholds(content["thresholds"]),
             steps_undone=None if clean_up is None else _texts(clean_up["removed"]),
             pre_gates=tuple(map(_pre_gate_from_json, content["pre_gates"])),

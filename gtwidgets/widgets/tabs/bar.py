@@ -37,6 +37,7 @@ def _chosen(products: Products) -> Panel:
         "left_out_text": f"{count_text(len(analysis.left_out), 'sample')} left out",
         "columns": [str(name) for name in sheet.columns if 1 < sheet[name].nunique() < len(sheet)],
         "roles": {role: getattr(study.roles, role) for role in ROLES},
+        "ignored": list(study.roles.ignore),
         "within": within if within is None or isinstance(within, str) else " and ".join(within),
         "gates": [products.label(products.gate(pick)) for pick in products.selected],
         "tuned": products.tuned,
