@@ -104,7 +104,8 @@ def test_from_raw_files_to_a_sort_sheet(screen, shared):
     """The walk in the README."""
     folder = shared / "data" / "ot_activation"
     widget = screen.run_notebook(
-        f"import gtwidgets as gt\nstudy = gt.read_study({str(folder)!r})\nexplorer = gt.explore(study)\nexplorer"
+        f"import gtwidgets as gt\nstudy = gt.read_study({str(folder)!r})",
+        "explorer = gt.explore(study)\nexplorer",
     )
     expect(widget.get_by_label("Case", exact=True).locator(":checked")).to_have_text("peptide")
     expect(widget.locator(".gt-lists tr[aria-selected]").first).to_be_visible()

@@ -16,6 +16,7 @@ from gtwidgets.widgets.encoding import value_at
 _AXES: dict[str, type[Axis]] = {
     kind.__name__.lower(): kind for kind in (Linear, Log, Arcsinh, Logicle, Hyperlog, Biex)
 }
+_LEAST_SIDE = 0.005  # of an axis
 Corner = tuple[float | None, float | None]
 
 
@@ -37,14 +38,16 @@ class Drawn:
         if x == y:
             raise GatingError("Choose two different channels to draw a gate on.")
         corners = np.clip(places, 0, 1)
-        rectangle = len(corners) == 2
-        if not (np.ptp(corners, axis=0) > 0.005).all():
+        if not (np.ptp(corners, axis=0) > _LEAST_SIDE).all():
             raise GatingError("The gate has no area. Draw it around some cells.")
-        points = [
-            [None if rectangle and p in (0, 1) else value_at(a, p) for a, p in zip(axes, corner, strict=True)]
-            for corner in (np.sort(corners, axis=0) if rectangle else corners).tolist()
-        ]
-        return cls(name, x, y, tuple(axes), tuple((a, b) for a, b in points))
+        is_rectangle = len(corners) == 2
+
+        def value(axis: Axis, place: float) -> float | None:
+            return None if is_rectangle and place in (0, 1) else value_at(axis, place)
+
+        ordered = np.sort(corners, axis=0) if is_rectangle else corners
+        points = tuple((value(axes[0], across), value(axes[1], up)) for across, up in ordered.tolist())
+        return cls(name, x, y, tuple(axes), points)
 
     @property
     def is_rectangle(self) -> bool:

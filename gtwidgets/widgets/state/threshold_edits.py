@@ -25,11 +25,15 @@ def moved(
 ) -> Threshold:
     """The `middle` of ``samples`` taken to ``target``. All of ``moving`` go as far along the axis."""
     start = middle(cut, samples)
-    shift, values = float(axis.scale(target) - axis.scale(start)), {}
-    for name in original.names:
-        value = values[name] = value_for(cut, name)
-        if name in moving and shift:
-            values[name] = target if value == start else value_at(axis, float(axis.scale(value)) + shift)
+    shift = float(axis.scale(target) - axis.scale(start))
+
+    def shifted(value: float) -> float:
+        if value == start:
+            return target
+        return value_at(axis, float(axis.scale(value)) + shift) if shift else value
+
+    values = {name: value_for(cut, name) for name in original.names}
+    values |= {name: shifted(values[name]) for name in moving}
     distinct = set(values.values())
     return distinct.pop() if len(distinct) == 1 else BySample.of(values)
 

@@ -19,6 +19,7 @@ from gtwidgets.widgets.state.analysis import PreGate
 from gtwidgets.widgets.state.drawn import Drawn
 from gtwidgets.widgets.state.gated_cells import percent_of
 from gtwidgets.widgets.state.products import Products
+from gtwidgets.widgets.tabs.pre_gates.plot import first_two, names_of
 from gtwidgets.widgets.tabs.pre_gates.time_plot import time_plot
 
 TIME = "time"
@@ -132,11 +133,7 @@ def _axes_for(step: Step, study: Study) -> tuple[str, str]:
     """The step's own channels, and if it has only one, scatter or DNA."""
     channels = Channels.of(study.panel)
     others = filter(None, (channels.side, channels.forward, *channels.dna, *channels.signals))
-    names = [
-        study.panel.on_channel(dimension.channel).name for dimension in (*step.gate.dimensions(), *others)
-    ]
-    distinct = list(dict.fromkeys(names))
-    return distinct[0], distinct[min(1, len(distinct) - 1)]
+    return first_two(names_of(study, (*step.gate.dimensions(), *others)))
 
 
 def _definition(step: Step, study: Study) -> str | Drawn:
@@ -149,7 +146,7 @@ def _definition(step: Step, study: Study) -> str | Drawn:
         )
         warnings.warn(message, GatingWarning, stacklevel=2)
     if isinstance(form, Polygon):
-        x, y = (study.panel.on_channel(dimension.channel).name for dimension in form.dimensions())
+        x, y = names_of(study, form.dimensions())
         return Drawn(step.gate.name, x, y, tuple(form.axes), tuple(form.vertices))
     return _text(form)
 

@@ -1,11 +1,13 @@
 """What is drawn on the Pre-gates tab's plot: densities, lines and quadrants."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
 
-from gtwidgets.gates import Box, BySample, Condition, Gate, Or, PerSample
+from gtwidgets.cleaning.channels import Channels
+from gtwidgets.gates import Box, BySample, Condition, Dimension, Gate, Or, PerSample
 from gtwidgets.gates.axes import Axis
 from gtwidgets.gatingtree.sensitivity import cuts_of
 from gtwidgets.study.study import Study
@@ -103,9 +105,18 @@ class Plot:
 
 def first_plot(study: Study) -> tuple[str, str]:
     """Forward against side scatter if the cells are still ungated, or else the first two named markers."""
-    scatter = [] if study.pre_gates else [m.name for m in study.panel.markers.values() if m.kind == "scatter"]
-    forward, side = ([name for name in scatter if name.upper().startswith(start)][:1] for start in "FS")
-    labelled = [name for name in study.markers if name != study.panel.find(name).channel]
-    first_thresholds = [name for name in (*labelled, *study.markers) if name in study.panel.markers]
-    names = list(dict.fromkeys([*forward, *side, *first_thresholds, *study.panel.markers]))
-    return names[0], names[min(1, len(names) - 1)]
+    panel, channels = study.panel, Channels.of(study.panel)
+    scatter = [] if study.pre_gates else filter(None, (channels.forward, channels.side))
+    markers = [name for name in study.markers if name in panel.markers]
+    named = [name for name in markers if name != panel.find(name).channel]
+    return first_two([*names_of(study, scatter), *named, *markers, *panel.markers])
+
+
+def names_of(study: Study, dimensions: Iterable[Dimension]) -> list[str]:
+    return [study.panel.on_channel(dimension.channel).name for dimension in dimensions]
+
+
+def first_two(names: Iterable[str]) -> tuple[str, str]:
+    """The first two that differ, or the only one twice."""
+    x, *others = dict.fromkeys(names)
+    return x, others[0] if others else x

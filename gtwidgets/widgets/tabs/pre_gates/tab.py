@@ -13,7 +13,7 @@ from gtwidgets.widgets.state.products import Products
 from gtwidgets.widgets.state.session import Session
 from gtwidgets.widgets.state.threshold_edits import typed_number
 from gtwidgets.widgets.tabs.pre_gates import clean_up
-from gtwidgets.widgets.tabs.pre_gates.plot import Plot, first_plot
+from gtwidgets.widgets.tabs.pre_gates.plot import Plot, first_plot, first_two, names_of
 from gtwidgets.widgets.tabs.tab import Panels, Tab
 
 
@@ -127,12 +127,10 @@ class PreGatesTab(Tab):
         """Give a typed gate other text, or a drawn one another name."""
         level = self._index(key)
         old = self.pre_gates[level].definition
-        if not isinstance(old, str):
-            return self._redefine(key, replace(old, name=text.strip() or old.name))
-        self._redefine(key, _gate_text(text))
-        if not set(self.names) & set(self._channels(level)):
+        new = _gate_text(text) if isinstance(old, str) else replace(old, name=text.strip() or old.name)
+        self._redefine(key, new)
+        if key == self.focus and set(self.names).isdisjoint(self._channels(level)):
             self._plot_gate(level)
-        return None
 
     def do_line(self, axis: int, place: float = 0.5, done: bool = True, text: str | None = None) -> None:
         """Move a quadrant line that is no threshold."""
@@ -211,13 +209,11 @@ class PreGatesTab(Tab):
 
     def _channels(self, level: int) -> list[str]:
         products = self.session.settled
-        dimensions = products.pre_gate(level).dimensions()
-        return list(dict.fromkeys(products.study.panel.on_channel(d.channel).name for d in dimensions))
+        return names_of(products.study, products.pre_gate(level).dimensions())
 
     def _plot_gate(self, level: int) -> None:
         panel = self.session.settled.study.panel
-        names = list(dict.fromkeys([*self._channels(level), *reversed(self.names), *panel.markers]))
-        self.names = (names[0], names[min(1, len(names) - 1)])
+        self.names = first_two([*self._channels(level), *reversed(self.names), *panel.markers])
 
     def _new_name(self) -> str:
         taken = {str(gate) for gate in self.session.settled.study.pre_gates}
