@@ -16,6 +16,7 @@ LAYERS = [
     {"cleaning"},
     {"study"},
     {"counting"},
+    {"candidates"},
     {"outcomes"},
     {"evidence"},
     {"gatingtree"},

@@ -7,7 +7,7 @@ import pandas as pd
 
 from gtwidgets.cli.console import Steps, in_options
 from gtwidgets.cli.output import REPORT, Output
-from gtwidgets.evidence.null import check_family
+from gtwidgets.evidence.search_test import check_family
 from gtwidgets.figures.reports.comparison import comparison_report, thresholded_markers
 from gtwidgets.files import write_csv
 from gtwidgets.gatingtree.result import Result

@@ -1,18 +1,20 @@
 """Thresholded cells, 64 to a word."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
 from gtwidgets.compiled import kernel
 from gtwidgets.gates import Condition, value_for
 from gtwidgets.samples.sample import Sample
-from gtwidgets.tasks import CORES, spans, stream_tasks
+from gtwidgets.tasks import CORES, run_tasks, spans, stream_tasks
 
 PADDING_WORDS = 16  # each sample fills whole passes of the vectorised counting loop
 _VALUES_PER_TASK = 20_000_000
+_RUN_CELLS = 8192
 _ALL = np.uint64(2**64 - 1)
 
 
@@ -62,31 +64,74 @@ class Bits:
         return replace(self, words=words)
 
 
+class Packed(NamedTuple):
+    """One sample's words, with a last row of valid cells, and how many cells lack a value."""
+
+    words: np.ndarray
+    missing: int
+
+
 def pack(samples: Sequence[Sample], cuts: Sequence[Condition], most_blocks: int | None = None) -> Bits:
     """Threshold the samples' cells. Row ``i`` holds the cells above ``cuts[i]``."""
-    dimensions = [cut.dimension for cut in cuts]
-    channels = [dimension.channel for dimension in dimensions]
 
-    def pack_sample(sample: Sample) -> tuple[np.ndarray, int]:
-        thresholds = np.array([value_for(cut.threshold, sample.name) for cut in cuts], dtype=np.float64)
-        parts, missing = [], 0
-        for events in islice(sample.blocks(dimensions), most_blocks):
-            parts.append(np.empty((len(cuts) + 1, -(-len(events) // 64)), dtype=np.uint64))
-            rows = np.array([events.rows[channel] for channel in channels], dtype=np.int64)
-            if _pack(_read_only(events.table), rows, thresholds, parts[-1]):
-                missing += len(events) - int(np.bitwise_count(parts[-1][-1]).sum())
-        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1), missing
+    def pack_sample(sample: Sample) -> Packed:
+        thresholds = _thresholds(cuts, sample.name)
+        parts = [
+            _packed(table, rows, thresholds) for table, rows in islice(_tables(sample, cuts), most_blocks)
+        ]
+        if len(parts) == 1:
+            return parts[0]
+        return Packed(
+            np.concatenate([part.words for part in parts], axis=1), sum(part.missing for part in parts)
+        )
 
     values = max(sample.source.n_events for sample in samples) * len(cuts)
     batches = spans(len(samples), min(_VALUES_PER_TASK // (values + 1), -(-len(samples) // CORES)))
     done = stream_tasks(lambda at: [pack_sample(s) for s in samples[at[0] : at[1]]], batches, "Reading cells")
-    packed = [result for batch in done for result in batch]
-    sizes = [max(1, -(-words.shape[1] // PADDING_WORDS)) * PADDING_WORDS for words, _ in packed]
+    return _joined([result for batch in done for result in batch])
+
+
+def pack_tables(
+    tables: Sequence[np.ndarray], rows: np.ndarray, cuts: Sequence[Condition], names: Sequence[str]
+) -> Bits:
+    """`pack` for each sample's (dimensions, cells) values, whose row ``rows[i]`` is cut by ``cuts[i]``."""
+    samples = zip(tables, names, strict=True)
+    return _joined(run_tasks(lambda own: _packed(own[0], rows, _thresholds(cuts, own[1])), samples))
+
+
+def pack_runs(sample: Sample, cuts: Sequence[Condition]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """One sample's words and valid cells, a short run at a time, for cuts that are too many to hold."""
+    thresholds = _thresholds(cuts, sample.name)
+    for table, rows in _tables(sample, cuts):
+        for start, stop in spans(table.shape[1], _RUN_CELLS):
+            words = _packed(table[:, start:stop], rows, thresholds).words
+            yield words[:-1], words[-1]
+
+
+def _tables(sample: Sample, cuts: Sequence[Condition]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Each block's values, and each cut's row in them."""
+    for events in sample.blocks([cut.dimension for cut in cuts]):
+        yield events.table, np.array([events.rows[cut.dimension.channel] for cut in cuts], dtype=np.int64)
+
+
+def _thresholds(cuts: Sequence[Condition], sample: str) -> np.ndarray:
+    return np.array([value_for(cut.threshold, sample) for cut in cuts], dtype=np.float64)
+
+
+def _packed(table: np.ndarray, rows: np.ndarray, thresholds: np.ndarray) -> Packed:
+    cells = table.shape[1]
+    words = np.empty((len(rows) + 1, -(-cells // 64)), dtype=np.uint64)
+    any_missing = _pack(_read_only(table), rows, thresholds, words)
+    return Packed(words, cells - int(np.bitwise_count(words[-1]).sum()) if any_missing else 0)
+
+
+def _joined(samples: Sequence[Packed]) -> Bits:
+    sizes = [max(1, -(-words.shape[1] // PADDING_WORDS)) * PADDING_WORDS for words, _ in samples]
     starts = np.concatenate([[0], np.cumsum(sizes)])
-    joined = np.zeros((len(cuts) + 1, starts[-1]), dtype=np.uint64)
-    for start, (words, _) in zip(starts, packed, strict=False):
+    joined = np.zeros((len(samples[0].words), starts[-1]), dtype=np.uint64)
+    for start, (words, _) in zip(starts, samples, strict=False):
         joined[:, start : start + words.shape[1]] = words
-    return Bits(joined[:-1], joined[-1], starts, np.array([missing for _, missing in packed]))
+    return Bits(joined[:-1], joined[-1], starts, np.array([missing for _, missing in samples]))
 
 
 def _read_only(array: np.ndarray) -> np.ndarray:

@@ -61,6 +61,11 @@ class Counts:
     def names(self) -> list[str]:
         return [tube.name for tube in self.tubes]
 
+    @lazy
+    def memo(self) -> dict[object, Any]:
+        """What has been worked out from these counts, which prunings and the swap share."""
+        return {}
+
     @property
     def losses(self) -> list[str]:
         """Sentences on the samples and the cells that were left out."""

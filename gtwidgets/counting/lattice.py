@@ -102,8 +102,17 @@ class Lattice:
         The lattice must reach that depth: see `deepen`.
         """
         counts = np.empty(((last - first) << depth, self.table.shape[1]), dtype=np.int32)
-        _sign_patterns(self.table, binomials(self.markers, depth), first, last, counts)
+        _sign_patterns(
+            self.table, binomials(self.markers, depth), np.arange(first, last, dtype=np.int64), counts
+        )
         return counts
+
+    def counts_at(self, depth: int, keys: np.ndarray) -> np.ndarray:
+        """`gate_counts` for some keys. It is quickest where they lie close together, and reads no cell."""
+        ranks, places = np.unique(keys >> depth, return_inverse=True)
+        counts = np.empty((len(ranks) << depth, self.table.shape[1]), dtype=np.int32)
+        _sign_patterns(self.table, binomials(self.markers, depth), ranks, counts)
+        return counts.take((places << depth) + (keys & ((1 << depth) - 1)), axis=0)
 
     def count_gates(self, states: np.ndarray) -> np.ndarray:
         """(gates, samples) counts of any gates, given as (gates, depth) states padded with -1."""
@@ -211,14 +220,14 @@ def _count_subsets(
 
 
 @kernel
-def _sign_patterns(table: np.ndarray, choose: np.ndarray, first: int, last: int, out: np.ndarray) -> None:
+def _sign_patterns(table: np.ndarray, choose: np.ndarray, ranks: np.ndarray, out: np.ndarray) -> None:
     """Inclusion-exclusion: "A+ B-" is "A+" less "A+ B+"."""
     depth, markers, samples = choose.shape[0] - 1, choose.shape[1] - 1, table.shape[1]
     subset = np.empty(depth, dtype=np.int64)
     rows, sizes = np.zeros(1 << depth, dtype=np.int64), np.zeros(1 << depth, dtype=np.int64)
     flat = out.reshape(-1)
-    for rank in range(first, last):
-        unrank(rank, choose, subset)
+    for number in range(len(ranks)):
+        unrank(ranks[number], choose, subset)
         for place in range(depth):
             for signs in range(1 << place):
                 size = sizes[signs]
@@ -226,7 +235,7 @@ def _sign_patterns(table: np.ndarray, choose: np.ndarray, first: int, last: int,
                 rows[signs | 1 << place] = (
                     rows[signs] + choose[size, markers] + choose[size + 1, subset[place]]
                 )
-        base = (rank - first) << depth
+        base = number << depth
         for signs in range(1 << depth):
             row = rows[signs]
             for sample in range(samples):

@@ -1,22 +1,12 @@
-"""What each gate shows when it is taken alone: the Mann-Whitney p-value, and the effect with its interval."""
-
-import math
+"""What each gate shows when it is taken alone: a rank test, and the effect with its interval."""
 
 import numpy as np
 
 from gtwidgets.compiled import kernel
-from gtwidgets.outcomes.design import Design
+from gtwidgets.evidence.ranks import rank_test
+from gtwidgets.outcomes.factors import is_mixed
 
-_EXACT_UNITS = 8  # as in SciPy: exact if a group is this small and nothing is tied
-
-
-def mann_whitney(percentages: np.ndarray, in_case: np.ndarray) -> np.ndarray:
-    """Two-sided p-values of (gates, units) percentages."""
-    cases, controls = int(in_case.sum()), int((~in_case).sum())
-    exact = _exact_p(cases, controls) if min(cases, controls) <= _EXACT_UNITS else np.empty(0)
-    ordered, out = percentages.take(np.argsort(~in_case), axis=1), np.empty(len(percentages))
-    _rank_test(ordered, cases, exact, out)
-    return out
+COLUMNS = ["p_value", "effect", "effect_low", "effect_high"]
 
 
 class Effects:
@@ -26,12 +16,12 @@ class Effects:
     the paired t interval for pairs.
     """
 
-    def __init__(self, design: Design) -> None:
+    def __init__(self, in_case: np.ndarray, level_of: np.ndarray) -> None:
         from scipy.special import stdtrit
 
-        in_case = design.in_case
         # With no level that holds both groups, the plain difference is all that there is.
-        level_of = design.level_of if design.relabellings > 1 else np.zeros_like(design.level_of)
+        comparable = is_mixed(level_of, in_case).any()
+        level_of = np.unique(level_of, return_inverse=True)[1] if comparable else np.zeros_like(level_of)
         self._level_of, self._in_case = level_of.astype(np.int64), in_case
         self._per_unit = 1 / np.bincount(level_of)
         self._label = label = in_case - (np.bincount(level_of, in_case) * self._per_unit)[level_of]
@@ -45,51 +35,16 @@ class Effects:
         self._quantiles = stdtrit(1 / self._grid, 0.975)
 
     def __call__(self, percentages: np.ndarray) -> np.ndarray:
-        """(gates, 3): the effect and its bounds in percentage points, from (gates, units) percentages."""
+        """(gates, `COLUMNS`), with effects in percentage points, from (gates, units) percentages."""
+        percentages = np.ascontiguousarray(percentages)
         out = np.zeros((3, len(percentages)))
         _regress(percentages, self._in_case, self._label, self._level_of, self._per_unit, self._shares, out)
         parts, effect, variance = out[:2], out[2], out[0] + out[1]
         inverse_freedom = (parts**2 / self._freedom[:, None]).sum(axis=0) / np.maximum(variance**2, 1e-300)
         quantile = np.interp(inverse_freedom, self._grid, self._quantiles)
         margin = quantile * np.sqrt(variance) if self._known else np.inf  # one pair says nothing of spread
-        return np.column_stack([effect, effect - margin, effect + margin]).clip(-100, 100)
-
-
-def _exact_p(cases: int, controls: int) -> np.ndarray:
-    """The p-value of each U, from the coefficients of the Gaussian binomial."""
-    few, many = sorted((cases, controls))
-    ways = np.zeros(few * many + 1, dtype=object)
-    ways[0] = 1
-    for step in range(1, few + 1):
-        ways[many + step :] = ways[many + step :] - ways[: max(0, len(ways) - many - step)]
-        for start in range(step):
-            ways[start::step] = np.cumsum(ways[start::step])
-    return np.minimum(1, (2 * np.cumsum(ways) / ways.sum()).astype(float))
-
-
-@kernel
-def _rank_test(values: np.ndarray, cases: int, exact: np.ndarray, out: np.ndarray) -> None:
-    """The first ``cases`` columns are one group. Comparing all pairs vectorises, and sorting does not."""
-    units = values.shape[1]
-    pairs = cases * (units - cases)
-    for gate in range(len(values)):
-        doubled_ranks = ties = 0
-        for unit in range(units):
-            value, below, equal = values[gate, unit], 0, 0
-            for other in range(units):
-                below += values[gate, other] < value
-                equal += values[gate, other] == value
-            ties += equal * equal - 1
-            if unit < cases:
-                doubled_ranks += 2 * below + equal + 1
-        distance = abs(doubled_ranks - cases * (units + 1)) / 2
-        if len(exact) and not ties:
-            out[gate] = exact[int(pairs / 2 - distance)]
-        elif distance <= 0.5:
-            out[gate] = 1.0
-        else:
-            variance = pairs / 12 * (units + 1 - ties / (units * (units - 1)))
-            out[gate] = math.erfc((distance - 0.5) / math.sqrt(2 * variance))
+        bounded = np.clip([effect, effect - margin, effect + margin], -100, 100)
+        return np.column_stack([rank_test(percentages, self._in_case, self._level_of), *bounded])
 
 
 @kernel

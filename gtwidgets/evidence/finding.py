@@ -26,6 +26,7 @@ class Finding:
     cells: int
     percent: pd.Series  # of the parent, by sample. NaN where the parent is empty
     means: dict[str, float]  # of ``percent``, by group, the case first
+    mostly: Box = Box()  # what else most of its cells are positive for, which says what cells they are
     variants: tuple[Box, ...] = ()  # other gates that show the same difference, strongest first
 
     @property

@@ -1,211 +1,177 @@
-"""The max-T null distribution: the strongest gate of the whole search, under each relabelling.
+"""The search-wide test: the strongest share of the whole search, under each relabelling."""
 
-A gate's statistic is a sum of its standardised values over the case units. Summing over every labelling is a
-matrix product with a matrix of zeros and ones, so the sums over all subsets of a few units are tabled once,
-and a labelling adds eight table rows where a product would add a row for each unit. The values are 32-bit
-fixed-point numbers: as quick as float32, a hundred times as precise, and the same in any order of addition.
-"""
-
-import math
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from numba import carray
-from numba.core import cgutils, types
-from numba.extending import intrinsic
 
-from gtwidgets.compiled import kernel
-from gtwidgets.counting.lattice import Lattice
-from gtwidgets.counting.subsets import gate_total, gates_up_to, subsets_up_to
-from gtwidgets.counting.thinning import thin
-from gtwidgets.errors import GatingError, remedy
+from gtwidgets.candidates.search import Candidates, Family
+from gtwidgets.candidates.shares import Shares
+from gtwidgets.evidence.statistic import Blocks, Residuals, Scale, residuals, testable
+from gtwidgets.evidence.sums import Sums
 from gtwidgets.outcomes.design import Design
-from gtwidgets.tasks import CORES, memory_available, spans, stream_tasks
+from gtwidgets.outcomes.factors import is_mixed
+from gtwidgets.tasks import run_tasks, spans, stream_tasks
 
-MAX_FAMILY = 100_000_000
-ONE = 1 << 30  # a correlation of 1
-_LANES = 64  # gates that are summed side by side
-_TABLES = 8  # tables that one pass adds up
-_MOST_BITS = 7  # units to a table, so that the tables stay in a core's own cache
-_TASK_SUMS = 5_000_000_000
-_TASK_COUNTS = 500_000
-_LEAST_SPREAD = 1e-20
-# arcsin(sqrt(p)) / sqrt(p) up to p = 1/2, good to 1e-13. Unlike the library's arcsin, it vectorises.
-_TERMS = 16
-_FIT = np.polynomial.Chebyshev.interpolate(lambda p: np.arcsin(np.sqrt(p)) / np.sqrt(p), _TERMS - 1, [0, 0.5])
-_ARCSINE = np.ascontiguousarray(_FIT.convert(kind=np.polynomial.Polynomial).coef[::-1])
+_PILOT_SHARES = 2000
+_TASK_COUNTS = 200_000
+_LONGEST = 1.6  # no vector of a `Scale` is longer
+_PLAIN_P = 0.01  # damping common patterns may strengthen only a share that differs this plainly by itself
+_TIE = 1e-3
+
+
+class Strengths(NamedTuple):
+    """For each of some shares: how far it stands above its family's null, and where it is higher.
+
+    ``sign`` is 1 toward the case group, -1 toward the control group, and 0 for a share with too few cells.
+    """
+
+    shares: Shares
+    strength: np.ndarray
+    sign: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
 class Null:
-    """What the permutations showed. It depends neither on pruning nor on which group is the case."""
+    """What the permutations showed. It does not depend on pruning."""
 
-    correlations: list[np.ndarray]  # [depth - 1][key], toward the first unit's group; 0 outside the family
+    parts: list[Strengths]
     maxima: np.ndarray  # (labellings,) ascending
-    family: int
-    kept: np.ndarray  # (samples,) the cells left by thinning
 
     @property
-    def strongest(self) -> int:
-        """The largest absolute correlation with the observed labels."""
-        return int(max(max(level.max(), -level.min()) for level in self.correlations))
+    def tested(self) -> int:
+        return sum(int(np.count_nonzero(part.sign)) for part in self.parts)
 
-    def p_values(self, correlations: np.ndarray) -> np.ndarray:
-        """The share of labellings in which some gate is as strong."""
-        tie = 2 * len(self.kept)  # each unit's value was rounded
-        weaker = np.searchsorted(self.maxima, np.abs(correlations) - tie)
+    @property
+    def best_p(self) -> float:
+        return float(self.p_values(np.array(max([-np.inf, *(part.strength.max() for part in self.parts)]))))
+
+    def p_values(self, strengths: np.ndarray) -> np.ndarray:
+        """The share of labellings in which something is as strong."""
+        weaker = np.searchsorted(self.maxima, strengths - _TIE)
         return (len(self.maxima) - weaker) / len(self.maxima)
 
+    def strength_at(self, p: float) -> float:
+        """What a share must pass to have a p-value of at most this."""
+        stronger = int(p * len(self.maxima) + 1e-9)
+        return float(self.maxima[-1 - stronger] + _TIE) if stronger < len(self.maxima) else -np.inf
 
-def check_family(markers: int, depth: int, samples: int) -> None:
-    """Refuse a search whose gates are too many to test."""
-    memory = memory_available()
 
-    def fits(deepest: int) -> bool:
-        gates, counts = gates_up_to(markers, deepest), samples * subsets_up_to(markers, deepest)
-        return gates <= MAX_FAMILY and 4 * gates + 12 * counts < memory
+def permute(candidates: Candidates, design: Design, min_cells: int, permutations: int, seed: int) -> Null:
+    """Correlate every share with the observed and the permuted labels.
 
-    if not fits(depth):
-        deepest = max(filter(fits, range(1, depth)), default=1)
-        raise GatingError(
-            f"An adjusted p-value must allow for all {gates_up_to(markers, depth):,} gates of {markers} "
-            f"markers to depth {depth}, which is too many: the limit is {MAX_FAMILY:,}, memory permitting. "
-            + remedy("Grow the tree with {}, or with fewer markers.", depth=deepest)
+    Each family's maxima are standardised by their own mean and spread, and then one maximum is taken over all
+    families. So a few simple gates are not drowned by very many deep ones.
+    """
+    test = _Test(design, min_cells, permutations, seed)
+    parts, maxima = [], np.full(len(test.labellings), -np.inf)
+    for family, scales in zip(candidates.families, run_tasks(test.scales, candidates.families), strict=True):
+        own_parts, own_maxima = test.run(family, scales)
+        parts += own_parts
+        maxima = np.maximum(maxima, own_maxima)
+    return Null(parts, np.sort(maxima[test.drawn]))
+
+
+class _Test:
+    """The labellings of one design, and the sums that test a family of shares against them."""
+
+    def __init__(self, design: Design, min_cells: int, permutations: int, seed: int) -> None:
+        self.design, self.min_cells = design, min_cells
+        self.blocks = Blocks.of(self.design.level_of)
+        labellings = self.design.labellings(permutations, np.random.default_rng(seed))
+        labellings = np.vstack([self.design.in_case, labellings])
+        if self.design.is_even:  # a labelling and its mirror image are then one
+            movable = is_mixed(self.design.level_of, self.design.in_case)
+            mirror = labellings[:, movable.argmax()] != labellings[0, movable.argmax()]
+            labellings ^= mirror[:, None] & movable
+        self.labellings, drawn = _distinct_rows(labellings)
+        self.drawn = drawn[1:]
+        self.labels = self.blocks.centred(self.labellings.T.astype(np.float32))
+        self.length = float(np.linalg.norm(self.labels[:, 0]))
+        self.sums = Sums(self.labellings, _LONGEST * max(self.length, 1.0))
+
+    def scales(self, family: Family) -> list[Scale]:
+        total, pilots = sum(map(len, family.parts)), []
+        for part in family.parts:
+            taken = min(len(part), -(-_PILOT_SHARES * len(part) // total))
+            chosen = np.sort(np.random.default_rng(0).choice(len(part), taken, replace=False))
+            pilots.append(self._residuals(part, chosen)[1])
+        pilot = Residuals(*(np.concatenate(own, axis=-1) for own in zip(*pilots, strict=True)))
+        if not len(pilot.sizes):
+            return [Scale(np.zeros(1), np.zeros(1), self.blocks.freedom, None)]
+        return Scale.all_for(pilot, self.blocks)
+
+    def run(self, family: Family, scales: list[Scale]) -> tuple[list[Strengths], np.ndarray]:
+        """The strengths of a family's shares, and its strongest under each labelling."""
+        lengths = np.maximum([scale.lengths(self.labels) for scale in scales], 1e-9)
+        maxima = np.zeros(lengths.shape, dtype=np.float32)
+        observed = []
+        for part in family.parts:
+            sums, sign = np.zeros((len(scales), len(part)), np.float32), np.zeros(len(part), np.int8)
+            for shares, block_sums, block_sign, block_maxima in self._blocks(part, scales):
+                sums[:, shares], sign[shares] = block_sums, block_sign
+                maxima = np.maximum(maxima, block_maxima)
+            observed.append((part, sums, sign))
+
+        null = _stabilised(maxima / lengths)
+        means, spreads = (
+            summary(null[:, self.drawn], axis=1, keepdims=True) for summary in (np.mean, np.std)
         )
 
+        def standardised(stabilised: np.ndarray) -> np.ndarray:
+            scores = (stabilised - means) / np.maximum(spreads, 1e-3)
+            return np.asarray(np.where(stabilised > 0, scores, -np.inf).max(axis=0))
 
-def permute(
-    lattice: Lattice, design: Design, depth: int, min_cells: int, permutations: int, seed: int
-) -> Null:
-    """Correlate every gate of more than ``min_cells`` cells with the observed and the permuted labels."""
-    rng = np.random.default_rng(seed)
-    kept = design.matched_sizes(lattice.cells)
-    seeds = rng.integers(2**64, size=len(kept), dtype=np.uint64)
-    thinned = thin(lattice.deepen(depth), kept, seeds).deepen(depth)
-    sizes, level_of = design.pooled(kept).astype(np.float64), design.level_of.astype(np.int64)
-    level_sizes = np.bincount(level_of).astype(np.float64)
-    shares = np.bincount(level_of, design.in_case) / level_sizes
-    spread = math.sqrt((level_sizes * shares * (1 - shares)).sum())
-    bits = min(_MOST_BITS, -(-len(sizes) // _TABLES))
-    rows = _table_rows(design.labellings(permutations, rng) == design.in_case[0], bits)
-    observed = design.in_case == design.in_case[0]
-    correlations = [np.zeros(gate_total(lattice.markers, k), dtype=np.int32) for k in range(1, depth + 1)]
+        parts = [
+            Strengths(part, standardised(_stabilised(sums / lengths[:, :1])), sign)
+            for part, sums, sign in observed
+        ]
+        return parts, standardised(null)
 
-    def search(task: tuple[int, int, int]) -> tuple[np.ndarray, int]:
-        level, first, last = task
-        counts = lattice.gate_counts(level, first, last)
-        family = np.flatnonzero(counts.sum(axis=1, dtype=np.int64) > min_cells)
-        counts = design.pooled(counts if thinned is lattice else thinned.gate_counts(level, first, last))
-        values = np.empty((-(-len(family) // _LANES), len(sizes), _LANES), dtype=np.int32)
-        _standardise(counts[family], sizes, level_of, level_sizes, ONE / spread if spread else 0.0, values)
-        sums = values[:, observed].sum(axis=1, dtype=np.int32)
-        correlations[level - 1][(first << level) + family] = sums.ravel()[: len(family)]
-        maxima = np.zeros(len(rows), dtype=np.int32)
-        _raise_maxima(values, bits, rows, maxima)
-        return maxima, len(family)
+    def _blocks(self, part: Shares, scales: list[Scale]) -> Iterator[tuple[np.ndarray, ...]]:
+        """For each block: the testable shares, their absolute sums on each scale, their signs, the maxima."""
+        plain_enough = _correlation_at(_PLAIN_P, self.blocks.freedom) * self.length
 
-    share = max(4096, sum(map(len, correlations)) // (4 * CORES))
-    gates = min(share, _TASK_SUMS // (len(rows) * len(sizes)), _TASK_COUNTS // len(kept))
-    tasks = [(k, *at) for k in range(depth, 0, -1) for at in spans(math.comb(lattice.markers, k), gates >> k)]
-    maxima, family = np.zeros(len(rows), dtype=np.int32), 0
-    for block_maxima, block_family in stream_tasks(search, tasks, "Permuting"):
-        maxima, family = np.maximum(maxima, block_maxima), family + block_family
-    return Null(correlations, np.sort(maxima), family, kept)
+        def run_block(span: tuple[int, int]) -> tuple[np.ndarray, ...]:
+            shares, found = self._residuals(part, np.arange(*span))
+            sums, maxima = map(
+                np.array, zip(*(self.sums(scale.vectors(found)) for scale in scales), strict=True)
+            )
+            plain = self.labels[:, 0] @ found.vectors
+            sign = np.where(plain < 0, -1, 1).astype(np.int8)
+            sums *= sign
+            sums[1:, np.abs(plain) < plain_enough] = 0
+            return shares, np.maximum(sums, 0), sign, maxima
+
+        block = max(128, _TASK_COUNTS // len(self.design.unit_of))
+        return stream_tasks(run_block, spans(len(part), block), "Permuting")
+
+    def _residuals(self, part: Shares, shares: np.ndarray) -> tuple[np.ndarray, Residuals]:
+        inside, wholes = (
+            self.design.pooled(own.T).T.astype(np.float32, order="C") for own in part.counts(shares)
+        )
+        kept = testable(inside, wholes, self.blocks, self.min_cells)
+        wholes = wholes.compress(kept, axis=1) if part.of_parent else wholes
+        return shares[kept], residuals(inside.compress(kept, axis=1), wholes, self.blocks)
 
 
-def _table_rows(labellings: np.ndarray, bits: int) -> np.ndarray:
-    """(labellings, tables): the row of each table that sums a labelling's units."""
-    tables = -(-labellings.shape[1] // (bits * _TABLES)) * _TABLES
-    padded = np.zeros((len(labellings), tables * bits), dtype=bool)
-    padded[:, : labellings.shape[1]] = labellings
-    subsets = np.packbits(padded.reshape(-1, tables, bits), axis=2, bitorder="little")[..., 0]
-    return subsets + (np.arange(tables, dtype=np.uint32) << bits)
+def _distinct_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that differ, in the order in which they first come, and each row's place among them."""
+    numbers: dict[bytes, int] = {}
+    places = np.array([numbers.setdefault(row.tobytes(), len(numbers)) for row in rows])
+    return rows[np.unique(places, return_index=True)[1]], places
 
 
-@kernel(fastmath={"contract"})
-def _standardise(
-    counts: np.ndarray,
-    sizes: np.ndarray,
-    level_of: np.ndarray,
-    level_sizes: np.ndarray,
-    length: float,
-    out: np.ndarray,
-) -> None:
-    """arcsin(sqrt(fraction)), centred inside each level and scaled to a length. A constant gate gives 0.
-
-    ``counts`` is (gates, units), and ``out`` is (tiles, units, lanes): a tile's gates lie side by side.
-    """
-    angles, means = np.empty((len(sizes), _LANES)), np.empty((len(level_sizes), _LANES))
-    scales = np.empty(_LANES)
-    for tile in range(len(out)):
-        for level in range(len(means)):
-            for lane in range(_LANES):
-                means[level, lane] = scales[lane] = 0.0
-        for unit in range(len(sizes)):
-            row, mean = angles[unit], means[level_of[unit]]
-            per_cell, weight = 1 / sizes[unit], 1 / level_sizes[level_of[unit]]
-            for lane in range(_LANES):
-                row[lane] = counts[min(tile * _LANES + lane, len(counts) - 1), unit]
-            size = sizes[unit]
-            for lane in range(len(row)):
-                smaller, series = min(row[lane], size - row[lane]) * per_cell, 0.0
-                for power in range(_TERMS):
-                    series = series * smaller + _ARCSINE[power]
-                angle = math.sqrt(smaller) * series
-                row[lane] = angle if 2 * row[lane] <= size else math.pi / 2 - angle
-            for lane in range(len(row)):
-                mean[lane] += row[lane] * weight
-        for unit in range(len(sizes)):
-            row, mean = angles[unit], means[level_of[unit]]
-            for lane in range(len(row)):
-                row[lane] -= mean[lane]
-                scales[lane] += row[lane] * row[lane]
-        for lane in range(_LANES):
-            scales[lane] = length / math.sqrt(scales[lane]) if scales[lane] > _LEAST_SPREAD else 0.0
-        for unit in range(len(sizes)):
-            for lane in range(len(scales)):
-                out[tile, unit, lane] = np.int32(np.rint(angles[unit, lane] * scales[lane]))
+def _stabilised(correlations: np.ndarray) -> np.ndarray:
+    """Fisher's z, in which a correlation near 1 stands out as far as it should."""
+    return np.asarray(np.arctanh(np.minimum(correlations, 0.9999), dtype=np.float32))
 
 
-def _allocate_lanes(context: Any) -> Any:
-    """Stack memory cannot overlap the tables, which lets the loop that adds into it vectorise."""
-    return types.CPointer(types.int32)(), lambda c, builder, *_: cgutils.alloca_once(
-        builder, c.get_data_type(types.int32), size=_LANES
-    )
+def _correlation_at(p: float, freedom: int) -> float:
+    """The correlation that has some two-sided p by the t test."""
+    from scipy.special import stdtrit
 
-
-_stack_lanes: Any = intrinsic(_allocate_lanes)
-
-
-@kernel
-def _raise_maxima(values: np.ndarray, bits: int, rows: np.ndarray, maxima: np.ndarray) -> None:
-    """Raise each labelling's maximum to its largest absolute sum over these gates."""
-    tables, lanes = rows.shape[1], np.uint64(_LANES)
-    table = np.zeros((tables << bits) * _LANES, dtype=np.int32)
-    partial = carray(_stack_lanes(), _LANES)
-    for tile in values:
-        for unit in range(len(tile)):
-            start, half = np.uint64((unit // bits << bits) * _LANES), np.uint64(_LANES << unit % bits)
-            for row in range(start, start + half, lanes):
-                for lane in range(lanes):
-                    table[np.uint64(row) + half + lane] = table[np.uint64(row) + lane] + tile[unit, lane]
-        for labelling in range(len(rows)):
-            for lane in range(lanes):
-                partial[lane] = 0
-            for at in range(0, tables - _TABLES, _TABLES):
-                for lane in range(lanes):
-                    partial[lane] += _sum(table, rows, labelling, at, lane)
-            best = maxima[labelling]
-            for lane in range(lanes):
-                total = np.int32(partial[lane] + _sum(table, rows, labelling, tables - _TABLES, lane))
-                best = max(best, max(total, np.int32(-total)))
-            maxima[labelling] = best
-
-
-@kernel(inline="always")
-def _sum(table: np.ndarray, rows: np.ndarray, labelling: int, at: int, lane: int) -> int:
-    total = 0
-    for place in range(_TABLES):
-        total += table[np.uint64(rows[labelling, np.uint64(at + place)]) * np.uint64(_LANES) + lane]
-    return total
+    left = max(1, freedom - 1)
+    t = stdtrit(left, 1 - p / 2)
+    return float(t / np.sqrt(t * t + left))

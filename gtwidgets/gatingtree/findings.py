@@ -1,79 +1,127 @@
-"""What a report leads with: a handful of distinct findings in each direction."""
+"""A search's findings, with the numbers that are shown for each."""
+
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from gtwidgets.gatingtree.node_counts import over_counts
+from gtwidgets.candidates.shares import gate_codes
+from gtwidgets.evidence.contenders import Contenders, contenders
+from gtwidgets.evidence.distinct import Choice, distinct
+from gtwidgets.evidence.effects import COLUMNS, Effects
+from gtwidgets.evidence.finding import Finding
+from gtwidgets.evidence.pooled import PooledCells
+from gtwidgets.evidence.search_test import SearchTest
+from gtwidgets.gates import Box
+from gtwidgets.gatingtree.limits import Limits
 from gtwidgets.gatingtree.nodes import Nodes
-from gtwidgets.gatingtree.scoring import TOLERANCE, Contrast
-from gtwidgets.gatingtree.significance import ALPHA, Significance
-from gtwidgets.outcomes.groups import CASE
+from gtwidgets.gatingtree.scoring import Contrast, least_mean
+from gtwidgets.outcomes.groups import CASE, CONTROL
 
-_CANDIDATES_PER_DEPTH = 250
-_NEARLY = 0.8  # a gate speaks for another if it has this share of its cells and of its enrichment
-_MOSTLY, _PART = 1 / 2, 1 / 3
-_TWOFOLD = 1.0  # as an enrichment
+MOST_VARIANTS = 20
+_MOSTLY, _MARKS_OUT = 0.6, 0.15  # of a finding's cells have a state, which is so much more than of all cells
+_MOST_MARKS = 6
+_COMMON_WHOLE = 2**30  # shares of parents of any size are scored as counts out of this many
 
 
-def distinct_rows(tree: Nodes, test: Significance | None, most: int) -> tuple[np.ndarray, list[np.ndarray]]:
-    """The rows of a tree's findings, and how many variants each has.
+def findings_of(tree: Nodes, test: SearchTest, limits: Limits, most: int, tested: bool) -> list[Finding]:
+    """Only those of the ``limits`` that are stricter than their defaults hold for findings."""
+    describer, asked = _Describer(tree, test), limits.beyond_defaults(tree.root_entropy)
+    strong = contenders(test, describer.cells)
+    choices = distinct(strong, describer.cells, most, lambda some: describer.meet(some, asked))
+    return [describer.finding(strong, choice, tested) for choice in choices]
 
-    The largest difference leads, under the simplest gate that holds its cells. Nodes whose cells, or whose
-    excess in the case group, lie mostly in the findings so far are their variants. The rest go round again.
-    """
-    rows = _candidates(tree, test)
-    lattice, in_case = tree.counted.lattice, tree.labels == CASE
-    weights = np.where(in_case, 1 / in_case.sum(), -1 / (~in_case).sum()) / lattice.cells
-    paths, records = tree.paths(rows), tree.table.take(rows)
-    cells, depths, enrichment = records["cells"], records["depth"], records["enrichment"]
-    excess = over_counts(tree, rows) @ weights
-    size, negatives = excess * enrichment, ((paths >= 0) & (paths % 2 == 0)).sum(axis=1)
-    states = np.arange(2 * len(tree.search.markers))[:, None]
-    alone = Contrast.of(tree.labels, lattice.cells, tree.search.settings).scores(lattice.count_gates(states))
-    # What each positive state shows by itself, until a finding expresses it. The last place is for padding.
-    fresh = np.append(alone["enrichment"] * (states[:, 0] % 2), 0)
 
-    def within(lead: int, gates: np.ndarray) -> np.ndarray:
-        return lattice.count_gates(np.hstack([gates, np.tile(paths[lead], (len(gates), 1))]))
+class _Describer:
+    def __init__(self, tree: Nodes, test: SearchTest) -> None:
+        self._tree, self._test, self.cells = tree, test, PooledCells(test)
 
-    chosen: list[int] = []
-    variants, left = [], np.arange(len(rows))
-    known_cells, known_excess = np.zeros((2, len(rows)))
-    while len(left) and len(chosen) < most:
-        lead = left[np.argmax(size[left])]
-        rivals = left[enrichment[left] >= _NEARLY * enrichment[lead]]
-        rivals = rivals[within(lead, paths[rivals]).sum(axis=1) >= _NEARLY * cells[lead]]
-        lead = rivals[np.lexsort((-size[rivals], negatives[rivals], depths[rivals]))[0]]
+    def meet(self, some: Contenders, limits: Limits | None) -> np.ndarray:
+        if limits is None:
+            return np.ones(len(some.sign), dtype=bool)
+        return limits.met_by(self._scores(some), self._tree.root_entropy)
 
-        # A small part that an enriched marker of its own picks out is another population, as NK cells are
-        # in an infiltrate. A part that is cut off by an indifferent marker is not.
-        fresh[:-1][within(lead, states).sum(axis=1) > _MOSTLY * cells[lead]] = 0
-        apart = (cells < _PART * cells[lead]) & (
-            fresh[paths].max(axis=1) > np.maximum(_TWOFOLD, _PART * enrichment)
+    def finding(self, strong: Contenders, choice: Choice, tested: bool) -> Finding:
+        one = strong.at([choice.lead])
+        (inside, wholes), sign = (own[0] for own in self._counts(one)), int(one.sign[0])
+        outcome, scores = self._tree.search.outcome, self._scores(one)[0]
+        percent = pd.Series(100 * inside / np.where(wholes > 0, wholes, np.nan), self._tree.counted.names)
+        sides = zip(outcome.groups, (CASE, CONTROL), strict=True)
+        p_adjusted = self._test.readings(ascending(one.gates), [sign]).p_adjusted[0] if tested else np.nan
+        (gate,) = self._boxes(one)
+        return Finding(
+            gate=gate,
+            parent=gate.parent,
+            higher_in=outcome.case if sign > 0 else outcome.control,
+            p_adjusted=float(p_adjusted),
+            enrichment=float(scores["enrichment"]),
+            entropy=float(scores["entropy"]),
+            cells=int(inside.sum()),
+            percent=percent,
+            means={group: float(percent[self._tree.labels == label].mean()) for group, label in sides},
+            mostly=self._mostly(one.gates[0]),
+            variants=self._variants(strong, choice),
+            **self._alone(inside, wholes, sign),
         )
-        inside = within(lead, paths[left]) * ~apart[left, None]
-        known_cells[left] += inside.sum(axis=1)
-        known_excess[left] += inside @ weights
-        new = ((known_cells < _MOSTLY * cells) & (known_excess < _MOSTLY * excess))[left]
-        chosen.append(lead)
-        variants.append(rows[left[~new & (left != lead)]])
-        left = left[new]
-    return rows[chosen], variants
+
+    def _counts(self, some: Contenders) -> tuple[np.ndarray, np.ndarray]:
+        """(contenders, samples): their cells, and their parents'."""
+        inside, wholes = np.zeros((2, len(some.sign), len(self._tree.labels)), dtype=np.int64)
+        for part in np.unique(some.part).tolist():
+            own = some.part == part
+            inside[own], wholes[own] = (
+                cells.T for cells in self._test.null.parts[part].shares.counts(some.share[own])
+            )
+        return np.where(some.mirrored[:, None], wholes - inside, inside), wholes
+
+    def _scores(self, some: Contenders) -> np.ndarray:
+        """The tree's scores of shares of any parents, toward the group that has more."""
+        inside, wholes = self._counts(some)
+        known, labels = wholes > 0, self._tree.labels
+        shares = inside / np.maximum(wholes, 1)
+        shares = np.where(known, shares, (shares.sum(axis=1) / known.sum(axis=1))[:, None])
+        contrast = Contrast.of(labels, np.full(len(labels), _COMMON_WHOLE), self._tree.search.settings)
+        scores = contrast.scores(np.rint(shares * _COMMON_WHOLE))
+        lower = labels == np.where(some.sign > 0, CONTROL, CASE)[:, None]
+        floor = least_mean(lower.sum(axis=1), np.where(lower, wholes, 0).max(axis=1, initial=1))
+        scores["enrichment"] = np.log2(some.high / np.maximum(some.low, floor))
+        return scores
+
+    def _alone(self, inside: np.ndarray, wholes: np.ndarray, sign: int) -> dict[str, Any]:
+        design = self._test.design
+        inside, wholes = design.pooled(inside), design.pooled(wholes)
+        known = wholes > 0
+        effects = Effects(design.in_case[known] == (sign > 0), design.level_of[known])
+        return dict(
+            zip(COLUMNS, effects(100 * (inside[known] / wholes[known])[None])[0].tolist(), strict=True)
+        )
+
+    def _mostly(self, gate: np.ndarray) -> Box:
+        """The positive states of other markers that most mark a gate's cells out from all cells."""
+        states = np.arange(1, len(self._tree.counted.states), 2, dtype=np.int16)
+        usual = self.cells.shares(states[:, None]).mean(axis=1)
+        size = self.cells.shares(gate[None]).mean()
+        inside = self.cells.shares(states[:, None], gate).mean(axis=1) / max(size, self.cells.one_cell)
+        other_marker = ~np.isin(self.cells.markers(states), self.cells.markers(gate))
+        marking = np.flatnonzero(other_marker & (inside >= _MOSTLY) & (inside - usual >= _MARKS_OUT))
+        best = marking[np.argsort((usual - inside)[marking].round(9), kind="stable")[:_MOST_MARKS]]
+        return self._test.candidates.box(states[best].tolist())
+
+    def _variants(self, strong: Contenders, choice: Choice) -> tuple[Box, ...]:
+        places = np.array([choice.lead, *choice.variants])
+        firsts = np.sort(np.unique(gate_codes(strong.gates[places]), return_index=True)[1])
+        return tuple(self._boxes(strong.at(places[firsts[1 : 1 + MOST_VARIANTS]])))
+
+    def _boxes(self, some: Contenders) -> list[Box]:
+        """Each gate under its parent. The parent's cuts come first, and markers in the panel's order."""
+        candidates, boxes = self._test.candidates, []
+        for gate, parent in zip(some.gates.tolist(), some.parents.tolist(), strict=True):
+            gate.sort(key=lambda state: (state not in parent, self.cells.markers(state), state))
+            boxes.append(replace(candidates.box(gate), n_above=sum(state >= 0 for state in parent)))
+        return boxes
 
 
-def _candidates(tree: Nodes, test: Significance | None) -> np.ndarray:
-    """The strongest rows of each depth, so that the many deep gates do not crowd out the simple ones.
-
-    With a test, they are the significant ones or, failing any, those that come about as close as the best.
-    """
-    strength, records = tree.scores if test is None else test.correlation(tree.rows), tree.records
-    order = np.flatnonzero(records["enrichment"] > TOLERANCE)
-    if test is not None:
-        order = order[strength[order] >= 0]
-        p_values = test.p_adjusted(tree.rows[order])
-        best = p_values.min(initial=1)
-        order = order[p_values < ALPHA if best < ALPHA else p_values <= best + min(best, (1 - best) / 2)]
-    order = order[np.argsort(-strength[order].round(7), kind="stable")]
-    depths, kept = records["depth"][order], np.zeros(len(order), dtype=bool)
-    for depth in np.unique(depths):
-        kept[np.flatnonzero(depths == depth)[:_CANDIDATES_PER_DEPTH]] = True
-    return tree.rows[order[kept]]
+def ascending(gates: np.ndarray) -> np.ndarray:
+    """Each row's states in order, with the padding last."""
+    return np.sort(gates.astype(np.int16).view(np.uint16), axis=1).view(np.int16)

@@ -40,6 +40,18 @@ class Limits:
             max(self.min_percent, other.min_percent),
         )
 
+    def beyond_defaults(self, root_entropy: float) -> "Limits | None":
+        """Only the limits that are stricter than their defaults, or None if none is."""
+        usual, none = Limits(), Limits(np.inf, -np.inf, -np.inf)
+        stricter = Limits(
+            self.max_entropy
+            if self.ceiling(root_entropy) < usual.ceiling(root_entropy)
+            else none.max_entropy,
+            self.min_enrichment if self.min_enrichment > usual.min_enrichment else none.min_enrichment,
+            self.min_percent if self.min_percent > usual.min_percent else none.min_percent,
+        )
+        return None if stricter == none else stricter
+
     def met_by(self, records: np.ndarray, root_entropy: float) -> np.ndarray:
         """Which of some `NODE` records meet every limit."""
         met = records["entropy"] <= self.ceiling(root_entropy) + TOLERANCE

@@ -1,26 +1,31 @@
 """The one result that the command line, the report, the figures, the exports and the explorer all show."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Generic
 
 import numpy as np
 import pandas as pd
 
-from gtwidgets.errors import GatingError, check_whole, suggestion
+from gtwidgets.candidates.search import PARENT_DEPTH
+from gtwidgets.candidates.shares import gate_codes
+from gtwidgets.errors import GatingError, check_whole, remedy, suggestion
+from gtwidgets.evidence.effects import COLUMNS, Effects
 from gtwidgets.evidence.finding import Finding
-from gtwidgets.evidence.null import check_family
+from gtwidgets.evidence.search_test import MAX_PERMUTATIONS, SearchTest, check_family
 from gtwidgets.gates import Box, Gate
-from gtwidgets.gatingtree.findings import distinct_rows
+from gtwidgets.gatingtree.findings import ascending, findings_of
 from gtwidgets.gatingtree.limits import Limits
+from gtwidgets.gatingtree.node_counts import over_counts
 from gtwidgets.gatingtree.nodes import Tree, objects
 from gtwidgets.gatingtree.noted import NotedFrame, noted
 from gtwidgets.gatingtree.preparation import caveats_on, notes_on
-from gtwidgets.gatingtree.significance import Significance
+from gtwidgets.gatingtree.scoring import Contrast
 from gtwidgets.lazy import lazy
-from gtwidgets.outcomes.groups import CASE
 
-FINDINGS = 5
+FINDINGS, ALL_FINDINGS = 5, 12  # in each direction: those that are shown in full, and those that are listed
 PERMUTATIONS = 9999
+_FOR_RANKING = 49  # relabellings that put different kinds of gate on one scale, where nothing is tested
 ADJUSTMENTS = ("max-t", "benjamini-yekutieli")
 
 
@@ -35,10 +40,16 @@ class Result(Generic[Tree]):
         self.tree, self.permutations, self.seed = tree, permutations, seed
         self.study, self.outcome = tree.search.study, tree.search.outcome
         self.limits = tree.limits or Limits()
-        self._test = Significance(tree, 1 if permutations is None else permutations, seed)
-        self.design = self._test.design
-        if permutations is not None:
-            check_family(len(tree.search.markers), tree.search.depth, len(tree.labels))
+        self.design = self.outcome.design(self.study, tree.counted.names)
+        self.design.strata.check_single()
+        search = tree.search
+        if permutations is None:
+            depth, relabellings = min(search.depth, PARENT_DEPTH), _FOR_RANKING
+        else:
+            depth, relabellings = search.depth, check_whole("permutations", permutations, 1, MAX_PERMUTATIONS)
+            check_family(len(search.markers), depth, len(tree.labels))
+        settings = (depth, search.settings.min_cells, relabellings, check_whole("seed", seed, 0))
+        self._test = SearchTest(self.study, tree.counted, self.design, *settings)
         self._found: dict[int, list[Finding]] = {}
 
     @lazy
@@ -70,7 +81,7 @@ class Result(Generic[Tree]):
 
         from scipy.stats import false_discovery_control
 
-        columns = self._test.alone(rows)
+        columns = self._alone(self.tree, rows, np.zeros_like(self.design.level_of))
         columns.insert(1, "p_adjusted", false_discovery_control(columns["p_value"], method="by"))
         caveats = [
             "Benjamini-Yekutieli ignores that these gates were chosen with the same labels, and so finds "
@@ -84,17 +95,44 @@ class Result(Generic[Tree]):
 
     def p_adjusted(self, gates: Sequence[Gate]) -> np.ndarray:
         """Each gate's adjusted p, or NaN for one that was not searched."""
-        values = np.full(len(gates), np.nan)
-        for side in reversed(self.sides if self.permutations else ()):
-            rows = side.find(gates)
-            values[rows > 0] = self._test_of(side).p_adjusted(rows[rows > 0])
-        return values
+        return self.readings(gates)["p_adjusted"].to_numpy()
+
+    def readings(self, gates: Sequence[Gate]) -> pd.DataFrame:
+        """Each gate's ``p_adjusted``, and the parent that it is ``strongest_among``."""
+        if self.permutations is None:
+            return pd.DataFrame(
+                {"p_adjusted": np.full(len(gates), np.nan), "strongest_among": objects([Box()] * len(gates))}
+            )
+        states = self._test.candidates.states_of(gates)
+        in_tree, signs = self._test.in_tree(states), np.zeros(len(gates), dtype=np.int64)
+        counts = self.tree.counted.lattice.count_gates(states[in_tree])
+        contrast = Contrast.of(self.tree.labels, self.tree.counted.lattice.cells, self.tree.search.settings)
+        signs[in_tree] = _directions(contrast.scores(counts)["enrichment"])
+        return self._readings(states, signs)
 
     def found(self, most: int = FINDINGS) -> list[Finding]:
         """Up to ``most`` distinct findings that are higher in each group, the significant ones first."""
-        if check_whole("most", most, 1) not in self._found:
-            found = [finding for side in self.sides for finding in self._findings_of(side, most)]
-            self._found[most] = sorted(found, key=lambda finding: not finding.significant)
+        check_whole("most", most, 1)
+        listed = Counter[str]()
+        kept = []
+        for finding in self._all_found(most):
+            listed[finding.higher_in] += 1
+            if listed[finding.higher_in] <= most:
+                kept.append(finding)
+        return kept
+
+    def further(self, most: int = FINDINGS) -> list[Finding]:
+        """The findings that `found` has no room for, up to `ALL_FINDINGS` in each group with those."""
+        first = self.found(most)
+        return [finding for finding in self._all_found(most) if finding not in first]
+
+    def _all_found(self, most: int) -> list[Finding]:
+        """More than are asked for, so that asking for fewer only shortens the list."""
+        most = max(most, ALL_FINDINGS)
+        if most not in self._found:
+            self._found[most] = findings_of(
+                self.tree, self._test, self.limits, most, self.permutations is not None
+            )
         return self._found[most]
 
     def findings(self, most: int = FINDINGS) -> NotedFrame:
@@ -113,8 +151,13 @@ class Result(Generic[Tree]):
         numbers = ["p_value", "effect", "effect_low", "effect_high", "enrichment", "entropy", "cells"]
         for name in numbers if self.permutations is None else ["p_adjusted", *numbers]:
             table[name] = np.array([getattr(finding, name) for finding in found])
+        table["mean_percent"] = np.array([finding.percent.mean() for finding in found])
+        table["depth"] = np.array([len(finding.gate.conditions) for finding in found], dtype=np.int64)
+        table["mostly"] = objects([finding.mostly for finding in found])
         table["variants"] = objects([finding.variants for finding in found])
-        return self._noted(table)
+        more = sum(finding.significant for finding in self.further(most))
+        ask = remedy("Ask for them with {}.", most=max(ALL_FINDINGS, 2 * most))
+        return self._noted(table, ["There are further significant findings. " + ask] if more else [])
 
     @property
     def caveats(self) -> list[str]:
@@ -130,45 +173,34 @@ class Result(Generic[Tree]):
     def __repr__(self) -> str:
         return "\n".join([*map(repr, self.found()), *self.notes])
 
-    def _noted(self, table: pd.DataFrame) -> NotedFrame:
-        caveats = self.design.confounders if self.permutations is None else self._test.final_caveats
-        shown = noted(table, self.notes, caveats, self.design.within)
+    def _noted(self, table: pd.DataFrame, first: Sequence[str] = ()) -> NotedFrame:
+        caveats = self.design.confounders if self.permutations is None else self._test.caveats
+        shown = noted(table, [*first, *self.notes], caveats, self.design.within)
         shown.attrs["samples"] = list(self.tree.counted.names)  # so that exports use the same ones
         return shown
 
-    def _test_of(self, side: Tree) -> Significance:
-        return Significance(side, self.permutations or 1, self.seed)
-
     def _test_columns(self, side: Tree, rows: np.ndarray) -> pd.DataFrame:
-        test = self._test_of(side)
-        columns = test.alone(rows)
-        columns.insert(1, "p_adjusted", test.p_adjusted(rows))
-        return columns
+        toward = 1 if side.search.outcome.case == self.outcome.case else -1
+        signs = toward * _directions(side.table["enrichment"][rows])
+        columns = self._alone(side, rows, self.design.level_of)
+        readings = self._readings(ascending(side.paths(rows)), signs)
+        return pd.concat([columns.pop("p_value"), readings, columns], axis=1)
 
-    def _findings_of(self, side: Tree, most: int) -> list[Finding]:
-        test = self._test_of(side)
-        rows, variants = distinct_rows(side, test if self.permutations else None, most)
-        table = side.describe(rows).join(test.alone(rows))
-        table["p_adjusted"] = test.p_adjusted(rows) if self.permutations else np.nan
-        counted, in_case = side.counted, self.tree.labels == CASE
-        found = []
-        for row, others in zip(table.to_dict("records"), variants, strict=True):
-            percent = pd.Series(100 * counted.count([row["gate"]])[0] / counted.lattice.cells, counted.names)
-            means = {
-                self.outcome.case: percent[in_case].mean(),
-                self.outcome.control: percent[~in_case].mean(),
-            }
-            numbers = {name: row[name] for name in row if name in Finding.__annotations__}
-            higher_in = side.search.outcome.case
-            variant_gates = tuple(side.gates(others))
-            found.append(
-                Finding(
-                    **numbers,
-                    parent=Box(),
-                    higher_in=higher_in,
-                    percent=percent,
-                    means=means,
-                    variants=variant_gates,
-                )
-            )
-        return found
+    def _readings(self, states: np.ndarray, signs: np.ndarray) -> pd.DataFrame:
+        p_adjusted, own = self._test.readings(states, signs)
+        parents = np.where((own[:, None] >= 0) & (states != own[:, None]), states, -1)
+        _, firsts, places = np.unique(gate_codes(parents), return_index=True, return_inverse=True)
+        boxes = objects([self._test.candidates.box(parent) for parent in parents[firsts].tolist()])
+        return pd.DataFrame({"p_adjusted": p_adjusted, "strongest_among": boxes[places]})
+
+    def _alone(self, side: Tree, rows: np.ndarray, level_of: np.ndarray) -> pd.DataFrame:
+        """The rank test and the effect of some nodes, as shares of all cells."""
+        design = self.design
+        in_case = design.in_case == (side.search.outcome.case == self.outcome.case)
+        effects, cells = Effects(in_case, level_of), design.pooled(side.counted.lattice.cells)
+        table = over_counts(side, rows, lambda counts: effects(100 * (design.pooled(counts) / cells)))
+        return pd.DataFrame(table, columns=COLUMNS)
+
+
+def _directions(enrichments: np.ndarray) -> np.ndarray:
+    return np.where(enrichments < 0, -1, 1)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gtwidgets.compiled import kernel
 from gtwidgets.counting.subsets import unrank
@@ -64,8 +65,8 @@ class Contrast(NamedTuple):
             np.array(labels, dtype=np.int64),
             1 / np.maximum(cells, 1),
             entropies.round(3) if like_r else entropies,
-            float(0.5 / (case.sum() * cells[case].max())),
-            float(0.5 / (control.sum() * cells[control].max())),
+            float(least_mean(case.sum(), cells[case].max())),
+            float(least_mean(control.sum(), cells[control].max())),
             int(settings.min_cells),
             float(settings.min_delta),
             like_r,
@@ -113,6 +114,11 @@ class ParentNodes(NamedTuple):
         """Positions in STATUSES, once every child has been seen."""
         enough, higher, step = self.seen[:-1].T
         return np.where(step, 3, np.where(higher, 2, enough)) * self.expands
+
+
+def least_mean(samples: ArrayLike, largest: ArrayLike) -> np.ndarray:
+    """A group's mean share is never taken as less than half of what one cell in its largest sample gives."""
+    return np.asarray(0.5 / np.multiply(samples, largest))
 
 
 def composite(nodes: np.ndarray) -> np.ndarray:

@@ -2,10 +2,11 @@
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
 import numpy as np
+import pandas as pd
 
 from gtwidgets.errors import GatingError
 from gtwidgets.lazy import lazy
@@ -48,10 +49,14 @@ class Design:
         """In how many ways the labels can lie, the observed one included."""
         return relabellings(self.level_of, self.in_case)
 
+    @property
+    def is_even(self) -> bool:
+        """Whether the mirror image of every labelling is one too, as far as labels can move."""
+        return all(self.in_case[units].mean() in (0, 0.5, 1) for units in self.levels)
+
     def smallest_p(self, permutations: int) -> float:
         """The best that a test can give. Where groups are even, a labelling ties with its mirror image."""
-        even = all(self.in_case[units].mean() in (0, 0.5, 1) for units in self.levels)
-        return min(1.0, max((1 + even) / self.relabellings, 1 / (permutations + 1)))
+        return min(1.0, max((1 + self.is_even) / self.relabellings, 1 / (permutations + 1)))
 
     def labellings(self, permutations: int, rng: np.random.Generator) -> np.ndarray:
         """(labellings, units) booleans: all if they are few, else the observed one and random ones."""
@@ -69,9 +74,9 @@ class Design:
 
     def pooled(self, counts: np.ndarray) -> np.ndarray:
         """(..., samples) counts summed into (..., units)."""
-        if len(self.unit_of) == len(self.in_case):
-            return counts
         order = np.argsort(self.unit_of, kind="stable")
+        if len(self.unit_of) == len(self.in_case):
+            return counts if (order == np.arange(len(order))).all() else counts[..., order]
         starts = np.searchsorted(self.unit_of[order], np.arange(len(self.in_case)))
         return np.add.reduceat(counts[..., order], starts, axis=-1, dtype=counts.dtype)
 
@@ -93,17 +98,16 @@ class Design:
             np.where(self.strata.stratum_of == stratum, counts, 0) if self.strata.columns else counts
         )
 
-    def matched_sizes(self, cells: np.ndarray) -> np.ndarray:
-        """The cells that each sample keeps when no unit outnumbers its counterpart in the other group."""
-        sizes = self.pooled(cells)
-        kept = sizes.astype(float)
-        for units in self.levels:
-            sides = [units[self.in_case[units] == side] for side in (True, False)]
-            ranked = [side[np.argsort(sizes[side], kind="stable")] for side in sides]
-            for own, other in (ranked, ranked[::-1]) if all(map(len, ranked)) else ():
-                own_at, other_at = ((np.arange(len(side)) + 0.5) / len(side) for side in (own, other))
-                kept[own] = np.minimum(sizes[own], np.interp(own_at, other_at, sizes[other]))
-        return np.maximum(1, np.rint(cells * (kept / sizes)[self.unit_of])).astype(np.int64)
+    def in_order_of(self, names: Sequence[str]) -> "Design":
+        """The same design, with its units and levels numbered as the samples' names are sorted."""
+        samples = np.argsort(names, kind="stable")
+        units = pd.unique(self.unit_of[samples])
+        return replace(
+            self,
+            unit_of=np.argsort(units)[self.unit_of],
+            in_case=self.in_case[units],
+            level_of=pd.factorize(self.level_of[units])[0],
+        )
 
 
 def design_of(study: Study, names: Sequence[str], in_case: np.ndarray, within: Within = "auto") -> Design:

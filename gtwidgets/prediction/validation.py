@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from gtwidgets.errors import GatingError, GatingWarning, check_whole, suggestion
-from gtwidgets.gatingtree.significance import MAX_PERMUTATIONS
+from gtwidgets.evidence.search_test import MAX_PERMUTATIONS
 from gtwidgets.outcomes.design import Design, Within, design_of
 from gtwidgets.outcomes.factors import kinds
 from gtwidgets.prediction.choice import Pool

@@ -4,54 +4,82 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from made_studies import grown, noisy, study_of
 from scipy import stats
 
 import gtwidgets as gt
 from gtwidgets.counting.lattice import Lattice
-from gtwidgets.counting.thinning import thin
-from gtwidgets.evidence import null as significance_null
-from gtwidgets.evidence.effects import mann_whitney
-from gtwidgets.gatingtree import significance
+from gtwidgets.evidence import search_test
+from gtwidgets.evidence.ranks import rank_test
+from gtwidgets.evidence.sums import Sums
 from gtwidgets.gatingtree.node_counts import over_counts
-from gtwidgets.gatingtree.significance import Significance
 
 pytestmark = pytest.mark.filterwarnings("ignore::gtwidgets.GatingWarning")
 
 
-def study_of(shares, cells=400, seed=0, **sheet):
-    """Independent markers, with ``shares[sample][marker]`` of the cells positive."""
-    rng, sizes = np.random.default_rng(seed), np.broadcast_to(cells, len(shares))
-    names, markers = [f"s{n}" for n in range(len(shares))], list("ABCDEF"[: len(shares[0])])
-    values = np.concatenate([rng.random((n, len(row))) < row for n, row in zip(sizes, shares, strict=True)])
-    frame = pd.DataFrame(1000.0 * values, columns=markers).assign(sample=np.repeat(names, sizes))
-    return gt.Study.from_frame(
-        frame, pd.DataFrame({"sample": names, **sheet}), thresholds=dict.fromkeys(markers, 500)
-    )
+def standardised(inside, wholes, levels):
+    """One share's unit vector, variance and size, as docs/statistics.md defines them, in float64."""
+    frame = pd.DataFrame({"level": levels, "n": wholes, "p": inside / wholes})
+    pooled, usual = inside.sum() / wholes.sum(), np.sqrt(wholes).mean() ** 2
+    sides = [side + 5 / usual for side in (frame.p, 1 - frame.p)]
+    above, below = (side + frame.p * (1 - frame.p) / frame.n / 2 / side for side in sides)
+    y = np.log(above / below)
+    noise = pooled * (1 - pooled) * (1 / (pooled + 5 / usual) + 1 / (1 - pooled + 5 / usual)) ** 2 / frame.n
 
+    def level_sum(values):
+        return values.groupby(frame.level).transform("sum")
 
-def noisy(cases, controls, seed=0, lift=0.15, cells=400, **sheet):
-    shares = np.random.default_rng(seed).uniform(0.2, 0.5, (cases + controls, 4))
-    shares[:cases, 0] += lift
-    return study_of(shares, cells, seed, group=["x"] * cases + ["y"] * controls, **sheet)
+    def deviations(weights):
+        return y - level_sum(weights * y) / level_sum(weights)
 
-
-def grown(study, **settings):
-    return gt.grow_tree(study, "x", "y", **settings)
+    freedom, w = len(y) - frame.level.nunique(), 1 / noise
+    between = max(0, ((w * deviations(w) ** 2).sum() - freedom) / (w - w**2 / level_sum(w)).sum())
+    w = 1 / (noise + between)
+    z = deviations(w) * np.sqrt(w)
+    z -= z.groupby(frame.level).transform("mean")
+    return (z / np.linalg.norm(z)).to_numpy(), (z**2).sum() / w.mean(), freedom
 
 
 def by_definition(tree, levels):
-    """Max-T in float64, one gate and one labelling at a time."""
-    sets = [m for k in range(1, tree.settings.depth + 1) for m in itertools.combinations(tree.markers, k)]
-    gates = [" ".join(g) for m in sets for g in itertools.product(*([x + "+", x + "-"] for x in m))]
-    counts = tree.study.counts(gates)
-    counts = counts.loc[:, counts.sum() > tree.settings.min_cells]
-    angles = np.arcsin(np.sqrt(counts.div(tree.samples["cells"], axis=0)))
-    centred = angles - angles.groupby(levels).transform("mean")
-    scaled, label = centred / np.linalg.norm(centred, axis=0), (tree.samples["group"] == "x").to_numpy()
+    """The adjusted p of each gate of two markers, one share and one labelling at a time."""
+    count = {gate: tree.counts([gate]).to_numpy()[:, 0] for gate in ("A+", "A-", "B+", "B-")}
+    pairs = [(a, b) for a in ("A+", "A-") for b in ("B+", "B-")]
+    count |= {pair: tree.counts([" ".join(pair)]).to_numpy()[:, 0] for pair in pairs}
+    count[None] = tree.samples["cells"].to_numpy()
+    families = [
+        [("A+", None), ("B+", None)],
+        [(pair, None) for pair in pairs],
+        [(pair, parent) for pair in pairs for parent, own in (pair, pair[::-1]) if "+" in own],
+    ]
+    label = (tree.samples["group"] == "x").to_numpy()
     cases = itertools.combinations(range(len(label)), label.sum())
     cases = [list(c) for c in cases if sorted(levels[list(c)]) == sorted(levels[label])]
-    maxima = np.array([np.abs(scaled.to_numpy()[c].sum(axis=0)).max() for c in cases])
-    return scaled[label].sum().map(lambda observed: np.mean(maxima >= abs(observed) - 1e-12))
+    length = np.linalg.norm(label - pd.Series(label).groupby(levels).transform("mean"))
+    observed, maxima = {}, []
+    for family in families:
+        vectors, squares, (freedom, *_) = zip(*(standardised(count[g], count[p], levels) for g, p in family))  # noqa: B905
+        moderated = np.sqrt(squares / (np.array(squares) + 6 * np.median(squares) / freedom))
+        scaled = np.transpose(vectors) * moderated / length
+        null = np.arctanh([np.abs(scaled[c].sum(axis=0)).max() for c in cases])
+        maxima.append((null - null.mean()) / null.std())
+        for share, r in zip(family, scaled[label].sum(axis=0), strict=True):
+            observed[share] = np.sign(r), (np.arctanh(abs(r)) - null.mean()) / null.std()
+
+    def p_adjusted(states, sign):
+        gate = tuple(sorted(states)) if len(states) == 2 else states[0][0] + "+"
+        readings = [
+            (
+                observed[gate, None][0] * (1 if len(states) == 2 or "+" in states[0] else -1),
+                observed[gate, None][1],
+            )
+        ]
+        for parent, own in (gate, gate[::-1]) if len(states) == 2 else ():
+            way, strength = observed[tuple(sorted((parent, own[0] + "+"))), parent]
+            readings.append((way * (1 if "+" in own else -1), strength))
+        best = max((strength for way, strength in readings if way == sign), default=-np.inf)
+        return np.mean(np.max(maxima, axis=0) >= best - 1e-9)
+
+    return p_adjusted
 
 
 @pytest.mark.parametrize(
@@ -59,54 +87,73 @@ def by_definition(tree, levels):
     [(5, 5, "aaaaaaaaaa"), (3, 8, "aaaaaaaaaaa"), (6, 6, "abcdefabcdef"), (6, 7, "aaaabbaabbbcc")],
 )
 def test_adjusted_p_matches_the_definition(cases, controls, levels):
-    tree = grown(noisy(cases, controls, batch=list(levels)), min_cells=150)
-    table = tree.test()
-    expected = by_definition(tree, np.array(list(levels)))[table["gate"].map(str)]
-    assert table["p_adjusted"].tolist() == pytest.approx(expected.tolist(), abs=1e-12)
-    assert table["p_adjusted"].nunique() > 3
+    sizes = np.random.default_rng(0).integers(200, 2000, cases + controls)
+    tree = grown(
+        noisy(cases, controls, lift=0.06, cells=sizes, batch=list(levels)), markers=["A", "B"], depth=2
+    )
+    p_adjusted = by_definition(tree, np.array(list(levels)))
+    table = pd.concat([tree.test().assign(way=1), tree.swapped().test().assign(way=-1)])
+    expected = [
+        p_adjusted(str(row.gate).split(), row.way * np.sign(row.enrichment)) for row in table.itertuples()
+    ]
+    assert table["p_adjusted"].tolist() == pytest.approx(expected, abs=0.005)
+    assert table["p_adjusted"].nunique() > 2
 
 
 @pytest.mark.parametrize("units", [4, 9, 56, 57, 130])
 def test_tabled_sums_equal_the_matrix_product(units):
     rng = np.random.default_rng(units)
-    values = rng.integers(-(2**22), 2**22, (3, units, 64), dtype=np.int32)
-    labellings, bits = rng.random((50, units)) < 0.5, min(7, -(-units // 8))
-    maxima = np.zeros(50, dtype=np.int32)
-    significance_null._raise_maxima(values, bits, significance_null._table_rows(labellings, bits), maxima)
-    assert (maxima == np.abs(labellings @ values.astype(np.int64)).max(axis=(0, 2))).all()
+    values, labellings = rng.integers(-240, 240, (units, 300)), rng.random((50, units)) < 0.5
+    observed, maxima = Sums(labellings, bound=32_000)(values.astype(np.float32))
+    assert (maxima == np.abs(labellings @ values).max(axis=1)).all()
+    assert (observed == labellings[0] @ values).all()
 
 
-def test_thinning_keeps_the_stated_number_of_cells_without_favour():
-    lattice, kept = grown(noisy(2, 2)).counted.lattice, np.array([100, 400, 399, 1])
-    uses = 0
-    for seed in range(200):
-        thinned = thin(lattice, kept, np.full(4, seed, dtype=np.uint64))
-        assert (thinned.cells == kept).all() and not (thinned.bits.valid & ~lattice.bits.valid).any()
-        uses += np.unpackbits(thinned.bits.valid.view(np.uint8), bitorder="little")[:400].astype(int)
-    assert stats.chisquare(uses).pvalue > 0.01 and uses.min() > 20
+def test_cell_counts_that_differ_by_group_raise_no_alarms():
+    sizes, groups = [200] * 8 + [2000] * 8, list("x" * 8 + "y" * 8)
+    trees = (grown(study_of([[0.04] * 6] * 16, sizes, seed, group=groups), min_cells=5) for seed in range(40))
+    assert sum(tree.test(permutations=199)["p_adjusted"].min() < 0.05 for tree in trees) <= 4
 
 
-def test_cell_counts_that_differ_by_group_raise_no_alarms(monkeypatch):
-    trees = [
-        grown(
-            study_of([[0.04] * 6] * 16, [200] * 8 + [1000] * 8, seed, group=list("x" * 8 + "y" * 8)),
-            min_cells=5,
-        )
-        for seed in range(25)
-    ]
+def test_a_parent_that_differs_does_not_make_shares_of_it_differ():
+    """B and C are rare and independent of A, so as shares of A+ cells they differ only by counting noise."""
 
     def alarms(seed):
-        tests = [Significance(tree, permutations=199, seed=seed)._null for tree in trees]
-        return sum(null.p_values(np.array(null.strongest)) < 0.05 for null in tests)
+        shares = [[0.02, 0.05, 0.1]] * 8 + [[0.6, 0.05, 0.1]] * 8
+        tree = grown(study_of(shares, 2000, seed, group=list("x" * 8 + "y" * 8)))
+        null = tree.result(permutations=199)._test.null
+        for part in (part for part in null.parts if part.shares.of_parent):
+            about_others = part.shares.gates(np.arange(len(part.shares)))[:, 0] > 1
+            yield (null.p_values(part.strength[about_others]) < 0.05).any()
 
-    assert alarms(0) <= 3
-    monkeypatch.setattr(significance_null.Design, "matched_sizes", lambda _, cells: cells)
-    assert alarms(1) >= 10
+    assert sum(any(alarms(seed)) for seed in range(40)) <= 4
+
+
+@pytest.mark.parametrize("cells, searched", [(25, False), (26, True)])
+def test_the_family_holds_gates_of_more_than_min_cells(cells, searched):
+    frame = pd.DataFrame({"sample": np.repeat(list("abcdefghij"), 200), "A": 0.0})
+    frame.loc[[200 * (n % 5) + n for n in range(cells)], "A"] = 1000
+    sheet = pd.DataFrame({"sample": list("abcdefghij"), "group": list("xxxxxyyyyy")})
+    table = grown(gt.Study.from_frame(frame, sheet, thresholds={"A": 500})).test()
+    assert (table["p_adjusted"].min() < 0.05) == searched
+
+
+def test_neither_the_order_of_the_sheet_nor_the_seed_moves_a_p_value(shared):
+    folder = shared / "data" / "melanoma_pd1"
+    sheet = pd.read_csv(folder / "samples.csv")
+    trees = [
+        gt.grow_tree(gt.read_study(folder, rows), "R", "NR")
+        for rows in (sheet, sheet.sample(frac=1, random_state=0))
+    ]
+    first, shuffled = (tree.findings()[["gate", "p_adjusted"]] for tree in trees)
+    assert first.equals(shuffled) and trees[0].counted.names != trees[1].counted.names
+    best = first["p_adjusted"][0]
+    assert trees[0].findings(seed=1)["p_adjusted"][0] == pytest.approx(best, abs=5 * np.sqrt(best / 9999))
 
 
 def test_prunings_and_the_swap_share_one_set_of_permutations(monkeypatch):
-    calls, permute = [], significance.permute
-    monkeypatch.setattr(significance, "permute", lambda *a: calls.append(a) or permute(*a))
+    calls, permute = [], search_test.permute
+    monkeypatch.setattr(search_test, "permute", lambda *a: calls.append(a) or permute(*a))
     tree = grown(noisy(9, 10, cells=np.arange(300, 680, 20)))
     whole, pruned, swapped = (t.test().set_index("gate") for t in (tree, tree.prune(), tree.swapped()))
     assert len(calls) == 1 and 0 < len(pruned) < len(whole)
@@ -135,7 +182,34 @@ def test_mann_whitney_matches_scipy(cases, controls):
     values = rng.random((30, cases + controls)) + in_case * np.linspace(-1, 1, 30)[:, None]
     values[::2] = values[::2].round(1)
     expected = [stats.mannwhitneyu(row[in_case], row[~in_case]).pvalue for row in values]
-    assert mann_whitney(values, in_case).tolist() == pytest.approx(expected, rel=1e-9)
+    assert rank_test(values, in_case, np.zeros(len(in_case), int)).tolist() == pytest.approx(
+        expected, rel=1e-9
+    )
+
+
+@pytest.mark.parametrize("pairs", [3, 12, 20, 60])
+def test_pairs_get_scipys_signed_rank_test(pairs):
+    rng = np.random.default_rng(0)
+    cases, controls = rng.random((2, 30, pairs))
+    cases += np.linspace(-1, 1, 30)[:, None]
+    if pairs > 13:  # with fewer, SciPy permutes where there are ties
+        cases[::2], controls[::2] = (4 * cases[::2]).round(), (4 * controls[::2]).round()
+    found = rank_test(
+        np.hstack([cases, controls]), np.arange(2 * pairs) < pairs, np.tile(np.arange(pairs), 2)
+    )
+    expected = [stats.wilcoxon(x, y).pvalue for x, y in zip(cases, controls, strict=True)]
+    assert found.tolist() == pytest.approx(expected, rel=1e-9)
+
+
+def test_the_rank_test_inside_batches_agrees_with_its_own_permutations():
+    rng = np.random.default_rng(0)
+    level_of, in_case = np.repeat([0, 1], [14, 20]), np.arange(34) % 2 == 0
+    values = rng.normal(size=34) + 5 * level_of + 0.6 * in_case
+    scores = [stats.rankdata(values[level_of == level]) / (n + 1) - 0.5 for level, n in enumerate([14, 20])]
+    null = sum(rng.permuted(np.tile(own, (20_000, 1)), axis=1)[:, ::2].sum(axis=1) for own in scores)
+    beyond = (np.abs(null) - abs(sum(own[::2].sum() for own in scores))).round(9)
+    expected = np.mean(beyond > 0) + np.mean(beyond == 0) / 2
+    assert rank_test(values[None], in_case, level_of)[0] == pytest.approx(expected, abs=0.01)
 
 
 @pytest.mark.parametrize("cases, controls, paired", [(4, 9, False), (3, 3, False), (6, 6, True)])
@@ -164,7 +238,7 @@ def test_a_batch_that_reverses_a_gate_does_not_make_it_significant():
     table = tree.test()
     row = table[table["gate"].map(str) == "A+"].iloc[0]
     assert row["enrichment"] > 0.3 and row["effect_high"] < 0 and row["p_adjusted"] == 1
-    assert "reverses" in repr(table) and tree.findings().empty
+    assert all(finding.higher_in == "y" for finding in tree.result().found() if str(finding.gate) == "A+")
 
 
 def test_constant_markers_rare_gates_and_empty_trees_give_no_nan():
@@ -209,7 +283,7 @@ def test_notes_are_shown_as_text():
 
 def test_a_search_too_large_to_test_is_refused_with_the_depth_that_works(monkeypatch):
     tree = grown(noisy(4, 4), depth=4)
-    monkeypatch.setattr(significance_null, "MAX_FAMILY", 40)
+    monkeypatch.setattr(search_test, "MAX_FAMILY", 40)
     with pytest.raises(gt.GatingError, match="80 gates.*depth=2"):
         tree.test()
 

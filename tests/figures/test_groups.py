@@ -134,7 +134,8 @@ def test_the_tree_gives_the_mean_in_its_case_and_the_findings_numbers(paired):
         found = tree.result().found()
         number, first = next((n, f) for n, f in enumerate(found, 1) if f.higher_in == tree.case)
         mean = percent_text(percents(paired, tree.case, first.gate).mean())
-        assert f"#{number} {str(first.gate).removeprefix('141Pr_')} ({mean})" in texts(gt.plot.tree(tree))
+        last_step = str(tree.gates(tree.find([first.gate]))[0].path[-1]).split("_")[-1]
+        assert f"#{number} {last_step} ({mean})" in texts(gt.plot.tree(tree))
 
 
 def test_the_sort_sheet_is_about_the_two_chosen_groups(paired, tmp_path):

@@ -70,16 +70,6 @@ def test_labels_move_only_inside_levels(permutations):
     assert len(np.unique(drawn, axis=0)) >= (16 if permutations > 29 else 5)
 
 
-def test_samples_are_thinned_to_their_counterparts():
-    def kept(found, *cells):
-        return found.matched_sizes(np.array(cells)).tolist()
-
-    assert kept(design("xxxyyy"), 10, 500, 90, 100, 300, 200) == [10, 300, 90, 10, 300, 90]
-    assert kept(design("xxyy", donor="abab"), 10, 500, 400, 20) == [10, 20, 10, 20]
-    assert kept(design("xxyyyy"), 100, 200, 900, 910, 920, 930) == [100, 200, 100, 125, 175, 200]
-    assert kept(design("xxyy", donor="aabc"), 300, 100, 100, 100) == [75, 25, 100, 100]
-
-
 @pytest.mark.parametrize(
     "columns, expected",
     [

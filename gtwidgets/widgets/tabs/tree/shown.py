@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gtwidgets.errors import GatingError
-from gtwidgets.gates import Gate
+from gtwidgets.gates import Box, Gate
 from gtwidgets.gatingtree.tree import GatingTree
 from gtwidgets.views.evidence import Evidence
 from gtwidgets.views.labels import count_text, fixed_text, percent_text
@@ -41,6 +41,9 @@ class ShownNodes:
         numbers = finding_numbers(pruned, findings)
         marked = routes_at(pruned, list(numbers))
         self._numbers = dict(zip(map(frozenset, marked), numbers.values(), strict=True))
+        for number, gate in enumerate(findings, 1):  # one that is no node is drawn while it is selected
+            if isinstance(gate, Box) and pruned.find([gate])[0] < 0:
+                self._numbers[frozenset(map(str, gate.conditions))] = number
         self._first = routes_at(pruned, first_rows(pruned, numbers))
         still_there = _are_nodes(pruned, _rows(pruned, self._revealed))
         self._revealed = [route for route, there in zip(self._revealed, still_there, strict=True) if there]

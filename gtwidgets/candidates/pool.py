@@ -1,0 +1,52 @@
+"""Cells from every sample, on which cuts and populations are chosen."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gtwidgets.gates import Dimension
+from gtwidgets.samples.sample import Sample
+from gtwidgets.tasks import run_tasks
+
+POOL_CELLS = 120_000
+_TYPICAL_CELLS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """``parts`` holds a (dimensions, cells) array for each sample: evenly spaced cells with no missing value.
+
+    So it is the same in memory and on disk, and no seed enters it.
+    """
+
+    dimensions: Sequence[Dimension]
+    parts: list[np.ndarray]
+
+    @classmethod
+    def of(cls, tubes: Sequence[Sample], dimensions: Sequence[Dimension]) -> "Pool":
+        share = max(1, POOL_CELLS // len(tubes))
+        return cls(dimensions, run_tasks(lambda tube: _draw(tube, dimensions, share), tubes, "Sampling"))
+
+    def typical(self) -> np.ndarray:
+        """Fewer cells, as (dimensions, cells), in an order that owes nothing to that of the samples."""
+        share = max(1, _TYPICAL_CELLS // len(self.parts))
+        cells = np.concatenate([part[:, _spaced(part.shape[1], share)] for part in self.parts], axis=1)
+        cells = cells[:, np.lexsort(cells)]
+        return np.ascontiguousarray(cells[:, np.random.default_rng(0).permutation(cells.shape[1])])
+
+
+def _draw(tube: Sample, dimensions: Sequence[Dimension], share: int) -> np.ndarray:
+    wanted, start, parts = _spaced(tube.n_cells, share), 0, []
+    for events in tube.blocks(dimensions):
+        first, last = np.searchsorted(wanted, [start, start + len(events)])
+        rows = [events.rows[dimension.channel] for dimension in dimensions]
+        parts.append(events.table[:, wanted[first:last] - start][rows])
+        start += len(events)
+    cells = np.concatenate(parts, axis=1).astype(np.float64)
+    return np.ascontiguousarray(cells[:, ~np.isnan(cells).any(axis=0)])
+
+
+def _spaced(total: int, most: int) -> np.ndarray:
+    taken = min(total, most)
+    return np.arange(taken) * total // max(taken, 1)

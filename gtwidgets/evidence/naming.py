@@ -1,0 +1,74 @@
+"""Of the gates that tell one story, the one that tells it most clearly."""
+
+import numpy as np
+
+from gtwidgets.candidates.shares import gate_codes
+from gtwidgets.evidence.contenders import Contenders, simplicity
+from gtwidgets.evidence.finding import ALPHA
+from gtwidgets.evidence.pooled import PooledCells
+
+DIFFERS = 1.5  # the fold change from which a population counts as differing by itself
+_KEEPS, _SHARPER = 0.8, 1.25  # of a gate's excess cells, and times its log fold change
+_HIDES = 1.1
+_HOLDS, _PLAINER = 1 / 3, 2.5  # of a gate's cells, and times its difference in percentage points
+
+
+def clearest(some: Contenders, best: int, free: np.ndarray, new: np.ndarray, cells: PooledCells) -> int:
+    """Which of the ``free`` contenders names ``best``. ``new`` marks the states that no finding has used."""
+    rivals = (
+        free
+        & (some.sign == some.sign[best])
+        & ((some.p_adjusted < ALPHA) | (some.p_adjusted <= some.p_adjusted[best]))
+    )
+    while (sharper := _sharper(some, best, rivals, new, cells)) != best:
+        best = sharper
+    return _as_whole_population(some, _in_its_population(some, best, rivals, cells))
+
+
+def _as_whole_population(some: Contenders, best: int) -> int:
+    """The same gate as a share of all cells, where its parent rises too and hides part of the change."""
+    codes = gate_codes(some.gates)
+    same = np.flatnonzero((codes == codes[best]) & ~some.of_parent & (some.sign == some.sign[best]))
+    if len(same) and (some.p_adjusted[same[0]] < ALPHA) == (some.p_adjusted[best] < ALPHA):
+        whole, of_parent = (np.log(some.high[at] / max(some.low[at], 1e-9)) for at in (same[0], best))
+        if whole > _HIDES * of_parent:
+            return int(same[0])
+    return best
+
+
+def _sharper(some: Contenders, best: int, rivals: np.ndarray, new: np.ndarray, cells: PooledCells) -> int:
+    """One more positive state, where it keeps the cells that differ and sheds many others."""
+    gate = some.gates[best][some.gates[best] >= 0]
+    kept = np.isin(some.gates, gate)
+    added = (some.gates >= 0) & ~kept
+    longer = (kept.sum(axis=1) == len(gate)) & (added.sum(axis=1) == 1)
+    longer &= (added & new & cells.is_positive(some.gates)).any(axis=1)
+    places, sign = np.array([best, *np.flatnonzero(rivals & longer)]), some.sign[best]
+
+    excess = sign * cells.shares(some.gates[places]) @ [1, -1]
+    log_folds = sign * cells.log_folds(some.gates[places])
+    # Two markers that each differ by themselves are two findings, however sharp they are together.
+    by_itself = sign * cells.log_folds(np.where(added, some.gates, -1)[places])
+    sharper = log_folds > np.maximum(_SHARPER * log_folds[0], log_folds[0] + by_itself)
+    sharper &= (excess >= _KEEPS * excess[0]) & (excess[0] > 0) & (by_itself < np.log(DIFFERS))
+    sharper &= some.high[places] * some.low[best] > some.high[best] * some.low[places]  # as it is shown, too
+    return int(places[sharper.argmax()])
+
+
+def _in_its_population(some: Contenders, best: int, rivals: np.ndarray, cells: PooledCells) -> int:
+    """The same change as a share of a parent, where one holds much of it and shows it far more plainly."""
+    subject, rest = some.gates[best, 0], some.rests[best][some.rests[best] >= 0]
+    same = (cells.markers(some.gates[:, 0]) == cells.markers(subject)) & (some.gates[:, 0] % 2 == subject % 2)
+    narrower = np.isin(some.rests, rest).sum(axis=1) == len(rest)
+    named = (cells.is_positive(some.rests) | np.isin(some.rests, [-1, *rest])).all(axis=1)
+    places = np.flatnonzero(rivals & same & narrower & named & some.of_parent)
+
+    side = 0 if some.sign[best] > 0 else 1  # the group that has more
+    held = cells.shares(some.rests[places], some.gates[best])[:, side]
+    responds = some.sign[best] * cells.log_folds(some.rests[places]) > np.log(DIFFERS)
+    places = places[(held >= _HOLDS * cells.shares(some.gates[[best]])[0, side]) & ~responds]
+
+    plainness = (some.high - some.low) * np.sqrt(simplicity(some.gates, cells))
+    places = places[plainness[places] > _PLAINER * plainness[best]]
+    worth = plainness[places] * simplicity(some.gates[places], cells)
+    return int(places[worth.argmax()]) if len(places) else best

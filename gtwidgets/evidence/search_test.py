@@ -1,0 +1,158 @@
+"""Adjusted p-values that allow for the whole search: gates, cuts and parents."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from gtwidgets.candidates.search import Candidates
+from gtwidgets.candidates.shares import ListedShares
+from gtwidgets.counting.counts import Counts
+from gtwidgets.counting.subsets import gates_up_to, subsets_up_to
+from gtwidgets.errors import GatingError, remedy
+from gtwidgets.evidence.finding import ALPHA
+from gtwidgets.evidence.null import Null, permute
+from gtwidgets.lazy import lazy
+from gtwidgets.outcomes.design import Design
+from gtwidgets.study.study import Study
+from gtwidgets.tasks import memory_available
+
+MAX_FAMILY = 100_000_000
+MAX_PERMUTATIONS = 1_000_000
+_NULLS_KEPT = 3
+_BYTES_A_GATE = 20
+
+
+class Readings(NamedTuple):
+    """The strongest share of each of some gates."""
+
+    p_adjusted: np.ndarray  # NaN for a gate that was not searched
+    own: np.ndarray  # the state that its parent lacks, or -1 for a share of all cells
+
+
+@dataclass(frozen=True, eq=False)
+class SearchTest:
+    """Nothing is counted or permuted until it is needed, and then only once for the same counts."""
+
+    study: Study
+    counted: Counts
+    design: Design
+    depth: int
+    min_cells: int
+    permutations: int
+    seed: int
+
+    @property
+    def candidates(self) -> Candidates:
+        memo, key = self.counted.memo, ("candidates", self.depth)
+        if key not in memo:
+            memo[key] = Candidates.of(self.study, self.counted, self.depth)
+        return memo[key]  # type: ignore[no-any-return]
+
+    @lazy
+    def null(self) -> Null:
+        """Its signs are toward the group of the first sample by name: see `toward`.
+
+        So neither the order of the sheet nor which group is called the case changes anything.
+        """
+        design = self.design.in_order_of(self.counted.names)
+        design = replace(design, in_case=design.in_case == design.in_case[0])
+        settings = (self.min_cells, self.permutations, self.seed)
+        key = (
+            *(own.tobytes() for own in (design.unit_of, design.level_of, design.in_case)),
+            self.depth,
+            settings,
+        )
+        known = self.counted.memo.get("nulls", {})
+        if key not in known:
+            known = dict(list(known.items())[1 - _NULLS_KEPT :]) | {
+                key: permute(self.candidates, design, *settings)
+            }
+            self.counted.memo["nulls"] = known
+        return known[key]  # type: ignore[no-any-return]
+
+    @lazy
+    def toward(self) -> int:
+        """What turns the signs of `null` into signs toward the case group."""
+        return 1 if self.design.in_order_of(self.counted.names).in_case[0] else -1
+
+    def readings(self, gates: np.ndarray, signs: np.ndarray | Sequence[int]) -> Readings:
+        """``gates`` are rows of ascending states. Only shares that are higher toward ``signs`` count.
+
+        A sign is 1 for the case group, -1 for the control group, or 0 for either.
+        """
+        strongest, own = np.full(len(gates), np.nan), np.full(len(gates), -1)
+        beyond_tree = np.flatnonzero(~self.in_tree(gates))
+        for part in self.null.parts:
+            asked = beyond_tree if isinstance(part.shares, ListedShares) else np.arange(len(gates))
+            if not len(asked):
+                continue
+            gate, share, mirrored = part.shares.find(gates[asked])
+            gate = asked[gate]
+            sign = self.toward * part.sign[share] * np.where(mirrored, -1, 1)
+            agrees = (sign != 0) & (sign != -np.asarray(signs)[gate])
+            strength = np.where(agrees, part.strength[share], -np.inf)
+            better = ~(strength <= strongest[gate])
+            order = np.flatnonzero(better)[
+                np.argsort(strength[better], kind="stable")
+            ]  # the best is set last
+            strongest[gate[order]], own[gate[order]] = strength[order], -1
+            if part.shares.of_parent:
+                own[gate[order]] = part.shares.gates(share[order])[:, 0] ^ mirrored[order]
+        return Readings(np.where(np.isnan(strongest), np.nan, self.null.p_values(strongest)), own)
+
+    def in_tree(self, gates: np.ndarray) -> np.ndarray:
+        """Which gates consist of thresholds alone, and are no deeper than the tree."""
+        return np.asarray(
+            (gates < len(self.counted.states)).all(axis=1) & ((gates >= 0).sum(axis=1) <= self.depth)
+        )
+
+    @property
+    def caveats(self) -> list[str]:
+        """What may change the conclusion: confounded columns, and a design that is too small."""
+        caveats, ways = list(self.design.confounders), self.design.relabellings
+        smallest = self.design.smallest_p(self.permutations)
+        if smallest < ALPHA:
+            return caveats
+        if ways == 1:
+            cause: str = "no label can move. " + remedy(
+                "To test the groups as they stand, use {}.", within=None
+            )
+        elif self.design.smallest_p(MAX_PERMUTATIONS) < ALPHA:
+            cause = f"there are only {self.permutations} permutations. Ask for more."
+        else:
+            cause = f"the samples can be relabelled in only {ways} ways. It takes more samples."
+        return [*caveats, f"No gate can reach p < {ALPHA} (at best {smallest:.2g}), because " + cause]
+
+    @property
+    def notes(self) -> list[str]:
+        """What was done, the design that was taken, and the `caveats`."""
+        labellings = len(self.null.maxima)
+        ways = (
+            f"all {labellings:,}"
+            if labellings == self.design.relabellings
+            else f"{self.permutations:,} random"
+        )
+        done = (
+            f"Adjusted p allows for all {self.null.tested:,} gates, cuts and parents tried, "
+            f"by {ways} relabellings."
+        )
+        return [done, *self.design.notes, *self.caveats]
+
+
+def check_family(markers: int, depth: int, samples: int) -> None:
+    """Refuse a search whose gates are too many to test."""
+    memory = memory_available()
+
+    def fits(deepest: int) -> bool:
+        gates, counts = gates_up_to(markers, deepest), samples * subsets_up_to(markers, deepest)
+        return gates <= MAX_FAMILY and _BYTES_A_GATE * gates + 8 * counts < memory
+
+    if not fits(depth):
+        deepest = max(filter(fits, range(1, depth)), default=1)
+        raise GatingError(
+            f"An adjusted p-value must allow for all {gates_up_to(markers, depth):,} gates of {markers} "
+            f"markers to depth {depth}, which is too many: the limit is {MAX_FAMILY:,}, memory permitting. "
+            + remedy("Grow the tree with {}, or with fewer markers.", depth=deepest)
+        )

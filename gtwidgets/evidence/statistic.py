@@ -1,0 +1,156 @@
+"""From counts to vectors whose sum over the case units is a share's statistic. No label enters them.
+
+Arrays are (units, shares). The statistic is a correlation with the label, so it lies between -1 and 1.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+_PRIOR_CELLS = 5  # added to both sides of a share, in a sample of the usual size
+_PRIOR_FREEDOM = 6  # the weight of the usual variance against a share's own
+_LEAST_PARENT, _PARENT_IN = 5, 0.75  # a parent needs so many cells in this share of the units
+_OWN_PART = 0.4  # of each unit's variation that is never put down to the patterns that shares have in common
+_LEAST_PATTERN_SHARES, _LEAST_PATTERN_FREEDOM = 100, 6
+_TINY = np.float32(1e-20)
+
+
+@dataclass(frozen=True, eq=False)
+class Blocks:
+    """The levels of a design, inside which values are centred."""
+
+    level_of: np.ndarray  # (units,)
+    members: np.ndarray  # (levels, units) of 0 and 1
+
+    @classmethod
+    def of(cls, level_of: np.ndarray) -> "Blocks":
+        return cls(level_of, (level_of == np.arange(level_of.max() + 1)[:, None]).astype(np.float32))
+
+    @property
+    def freedom(self) -> int:
+        return max(1, len(self.level_of) - len(self.members))
+
+    def totals(self, values: np.ndarray) -> np.ndarray:
+        """For each unit, the sum over its level."""
+        sums = self.members @ values
+        return np.asarray(sums if len(sums) == 1 else sums[self.level_of])
+
+    def centred(self, values: np.ndarray) -> np.ndarray:
+        return np.asarray(values - self.totals(values) / self.totals(np.ones_like(values[:, :1])))
+
+
+class Residuals(NamedTuple):
+    vectors: np.ndarray  # each of length 1, or 0 for a share that never varies
+    variances: np.ndarray  # (shares,) on the scale of log-odds
+    sizes: np.ndarray  # (shares,) log2 of the cells on the rarer side, in a usual unit
+
+
+def testable(inside: np.ndarray, wholes: np.ndarray, blocks: Blocks, min_cells: int) -> np.ndarray:
+    """Which shares have enough cells. A cut that only parts the levels has none on one side in each."""
+    within = blocks.members @ inside
+    rarer = np.minimum(within, blocks.members @ wholes - within).sum(axis=0)
+    present = (wholes >= min(_LEAST_PARENT, min_cells + 1)).mean(axis=0) >= _PARENT_IN
+    return np.asarray((rarer > min_cells) & present)
+
+
+def residuals(inside: np.ndarray, wholes: np.ndarray, blocks: Blocks) -> Residuals:
+    """Each unit's log-odds, less its level's, over their expected spread.
+
+    A unit with few cells is noisier, and more often has none in a gate. Where cell counts go with the groups,
+    that alone would tell the groups apart. So the log-odds are freed of the bias of small counts, and divided
+    by their own spread: counting noise, plus the variance between units.
+    """
+    pooled = inside.sum(axis=0) / wholes.sum(axis=0)
+    usual = np.square(np.sqrt(wholes).mean(axis=0))
+    offset = _PRIOR_CELLS / usual
+    values = _log_odds(inside, wholes, offset)
+    noise = pooled * (1 - pooled) * np.square(1 / (pooled + offset) + 1 / (1 - pooled + offset))
+
+    between = _variance_between(values, wholes / noise, blocks)
+    weights = wholes / (noise + between * wholes)
+    vectors = blocks.centred(_less_level(values, weights, blocks) * np.sqrt(weights))
+    squares = np.einsum("us,us->s", vectors, vectors)
+    vectors *= np.where(squares > 1e-6, 1 / np.sqrt(squares + _TINY), 0)
+    sizes = np.log2(np.minimum(pooled, 1 - pooled) * usual)
+    return Residuals(vectors, squares / blocks.freedom / weights.mean(axis=0), sizes)
+
+
+@dataclass(frozen=True, eq=False)
+class Scale:
+    """How one family's residuals become statistics.
+
+    Each share's variance is drawn toward the usual one for its size, so that shares which barely vary do not
+    rule the null. With a ``precision`` matrix, the patterns of samples that many shares have in common, such
+    as a bright staining day, count for less, as in generalised least squares.
+    """
+
+    sizes: np.ndarray
+    usual_variances: np.ndarray
+    freedom: int
+    precision: np.ndarray | None  # (units, units)
+
+    @classmethod
+    def all_for(cls, pilot: Residuals, blocks: Blocks) -> list["Scale"]:
+        """The plain scale and, given enough shares and units to see patterns in, the one that damps them."""
+        scales = [cls._fitted(pilot, blocks, None)]
+        if len(pilot.sizes) >= _LEAST_PATTERN_SHARES and blocks.freedom >= _LEAST_PATTERN_FREEDOM:
+            scales.append(cls._fitted(pilot, blocks, _precision(pilot.vectors, blocks)))
+        return scales
+
+    @classmethod
+    def _fitted(cls, pilot: Residuals, blocks: Blocks, precision: np.ndarray | None) -> "Scale":
+        variances = pilot.variances * _through(precision, pilot.vectors)[1]
+        groups = np.array_split(np.argsort(pilot.sizes, kind="stable"), np.clip(len(variances) // 40, 1, 12))
+        sizes, usual = np.transpose(
+            [[np.median(own[at]) for own in (pilot.sizes, variances)] for at in groups]
+        )
+        return cls(sizes, usual, blocks.freedom, precision)
+
+    def vectors(self, found: Residuals) -> np.ndarray:
+        vectors, squares = _through(self.precision, found.vectors)
+        own = self.freedom * found.variances
+        prior = _PRIOR_FREEDOM * np.interp(found.sizes, self.sizes, self.usual_variances)
+        return np.asarray(vectors * np.sqrt(own / (own * squares + prior + _TINY)).astype(np.float32))
+
+    def lengths(self, labels: np.ndarray) -> np.ndarray:
+        """What a sum over the case units is divided by, for (units, labellings) centred labels."""
+        vectors = labels if self.precision is None else self.precision @ labels
+        return np.asarray(np.sqrt(np.einsum("ul,ul->l", vectors, labels)))
+
+
+def _log_odds(inside: np.ndarray, wholes: np.ndarray, offset: np.ndarray) -> np.ndarray:
+    """Of each unit's share, with the second-order term of the logarithm's bias put back."""
+    per_cell = 1 / np.maximum(wholes, 1)
+    share, rest = inside * per_cell, (wholes - inside) * per_cell
+    half_variance = share * rest * (per_cell / 2)
+    share += offset
+    rest += offset
+    return np.asarray(np.log((share + half_variance / share) / (rest + half_variance / rest)))
+
+
+def _less_level(values: np.ndarray, weights: np.ndarray, blocks: Blocks) -> np.ndarray:
+    return np.asarray(values - blocks.totals(weights * values) / (blocks.totals(weights) + _TINY))
+
+
+def _variance_between(values: np.ndarray, weights: np.ndarray, blocks: Blocks) -> np.ndarray:
+    """DerSimonian and Laird's estimate of what counting noise, whose inverse is ``weights``, leaves."""
+    deviations = _less_level(values, weights, blocks)
+    excess = np.einsum("us,us,us->s", weights, deviations, deviations) - blocks.freedom
+    totals = blocks.members @ weights
+    expected = (totals - blocks.members @ np.square(weights) / (totals + _TINY)).sum(axis=0)
+    return np.asarray(np.maximum(excess, 0) / np.maximum(expected, 1e-3))
+
+
+def _precision(vectors: np.ndarray, blocks: Blocks) -> np.ndarray:
+    covariance = vectors.astype(np.float64) @ vectors.T * blocks.freedom / vectors.shape[1]
+    inverse = np.linalg.inv((1 - _OWN_PART) * covariance + _OWN_PART * np.eye(len(covariance)))
+    return blocks.centred(inverse).astype(np.float32)
+
+
+def _through(precision: np.ndarray | None, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray | float]:
+    """Vectors of length 1 times a precision matrix, and their squared lengths under it."""
+    if precision is None:
+        return vectors, 1.0
+    weighted = precision @ vectors
+    return weighted, np.einsum("us,us->s", weighted, vectors)

@@ -1,0 +1,46 @@
+"""Whether a finding already tells what other gates would."""
+
+import numpy as np
+
+from gtwidgets.evidence.contenders import Contenders
+from gtwidgets.evidence.pooled import PooledCells
+
+_MOST = 0.5
+
+
+def covers(lead: Contenders, others: Contenders, cells: PooledCells) -> np.ndarray:
+    """``lead`` holds one finding."""
+    covered = _says_the_same(lead, others, cells)
+    covered[~covered] = _accounts_for(lead.gates[0], others.at(~covered), cells)
+    return covered
+
+
+def _says_the_same(lead: Contenders, others: Contenders, cells: PooledCells) -> np.ndarray:
+    """Whether gates are about a marker that the finding cuts, in mostly the same cells or population."""
+    subjects, markers = cells.markers(others.gates[:, 0]), cells.markers(lead.gates[0])
+    same = np.isin(subjects, markers) & (others.sign == lead.sign)
+    same[same] = _overlap(others.gates[same], lead.gates[0], cells)
+    alike = ~same & (subjects == markers[0]) & (_marker_rises(others) == _marker_rises(lead))
+    same[alike] = _overlap(others.rests[alike], lead.rests[0], cells)
+    return same
+
+
+def _overlap(gates: np.ndarray, other: np.ndarray, cells: PooledCells) -> np.ndarray:
+    """Whether most of the smaller of two gates lies in the larger."""
+    smaller = np.minimum(cells.shares(gates).sum(axis=1), cells.shares(other[None]).sum())
+    return np.asarray(cells.shares(gates, other).sum(axis=1) >= _MOST * smaller)
+
+
+def _marker_rises(some: Contenders) -> np.ndarray:
+    return np.asarray((some.gates[:, 0] % 2 == 1) == (some.sign > 0))
+
+
+def _accounts_for(finding: np.ndarray, others: Contenders, cells: PooledCells) -> np.ndarray:
+    """Whether most of each fold change would be gone, were a finding equally common in both groups."""
+    found = cells.shares(finding[None])
+    whole, held = cells.shares(others.gates), cells.shares(others.gates, finding)
+    inside, outside = (own.mean() / (own + cells.one_cell) for own in (found, 1 - found))
+    levelled = held * inside + (whole - held) * outside
+    before, after = (others.sign * cells.log_folds_of(own) for own in (whole, levelled))
+    shown = cells.log_folds_of(np.column_stack([others.high, others.low]) * others.parent_size[:, None])
+    return np.asarray(before - after > _MOST * shown)
