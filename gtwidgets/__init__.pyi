@@ -34,6 +34,8 @@ from .reading.folder import write_sample_template as write_sample_template
 from .simulate.cohort import simulate_cohort as simulate_cohort
 from .simulate.cytokines import simulate_cytokines as simulate_cytokines
 from .simulate.paper import simulate as simulate
+from .sorting.find import find_gate as find_gate
+from .sorting.found import FoundGate as FoundGate
 from .study.batches import align_thresholds as align_thresholds
 from .study.controls import control_thresholds as control_thresholds
 from .study.review import estimate_thresholds as estimate_thresholds

@@ -118,7 +118,7 @@ def export(
 
     Parameters
     ----------
-    gates : a Gate or its text, several of them, findings, or a table with a "gate" column
+    gates : a Gate or its text, findings, a `FoundGate`, several of these, or a table of gates
     path : .wsp for FlowJo, .xml for Gating-ML 2.0, .html for a sort sheet; see `export_formats`
     into : a FlowJo workspace. ``path`` becomes a copy of it with the gates added.
     overwrite : replace files that are not earlier exports. The study's own files are never replaced.
@@ -132,11 +132,13 @@ def export(
             f"export needs gates, a Study and a path, in that order, not a {type(study).__name__} second."
         )
     target, kind = Path(path).expanduser(), format_for(path)
-    chosen, samples = choose(gates, study)
+    chosen, samples, found = choose(gates, study)
     if not chosen:
         raise GatingError("There are no gates to export. Select at least one.")
     if samples is not None and "samples" in kind.options:
         options.setdefault("samples", samples)
+    if found and "found" in kind.options:
+        options.setdefault("found", found)
     if into is not None:
         options["into"] = Path(into).expanduser()
     try:

@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import astuple, dataclass
 from functools import lru_cache
 from typing import ClassVar
@@ -16,6 +17,9 @@ from gtwidgets.lazy import lazy
 _LN10 = math.log(10)
 _KNOTS = 1 << 13
 _BIEX_STEPS = 4096
+_WIDTHS = (-10.0, -25.118864, -63.095734, -100.0, -251.188643, -630.957344, -1000.0)  # among FlowJo's steps
+_SHORTEST_BIEX = 1e4
+_NEEDS_NO_BIEX = 50
 _LARGEST = 1e50
 
 
@@ -175,6 +179,22 @@ class Biex(_Tabulated):
     width: float = -10.0
     positive: float = 4.418539922
     negative: float = 0.0
+
+    @classmethod
+    def reaching(cls, low: float, high: float, marks: Iterable[float] = ()) -> "Biex | None":
+        """The narrowest that ends at ``high`` or above, with ``low`` and ``marks`` strictly inside it.
+
+        None if there is none, or if the values are too small to need one.
+        """
+        reach, within = max(high, _SHORTEST_BIEX), [low, *marks]
+        decades = round(math.log10(reach) - 1, 9)
+        widths = [width for width in _WIDTHS if math.log10(-width) <= decades - 1]
+        settings = [(w, 0.0) for w in widths] + [(widths[-1], n) for n in (0.5, 1.0, 2.0)]
+        for width, negative in settings if high > _NEEDS_NO_BIEX else ():
+            axis = cls(reach, width, decades, negative)
+            if axis.ends[0] < min(within) and max(within) < axis.ends[1]:
+                return axis
+        return None
 
     def scale(self, values: ArrayLike) -> np.ndarray:
         return np.interp(_floats(values), _biex_values(self), np.arange(_BIEX_STEPS + 1)) / _BIEX_STEPS

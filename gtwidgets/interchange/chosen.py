@@ -11,10 +11,14 @@ from gtwidgets.study.study import Study
 
 
 class Chosen(NamedTuple):
-    """``samples`` are those that the analysis compared, or None if the gates do not say."""
+    """``samples`` are those that the analysis compared, or None if the gates do not say.
+
+    ``found`` are those of the gates that `find_gate` found, which know their targets.
+    """
 
     gates: list[Gate]
     samples: list[str] | None
+    found: list[Any]
 
 
 def choose(given: Any, study: Study) -> Chosen:
@@ -22,6 +26,7 @@ def choose(given: Any, study: Study) -> Chosen:
     if callable(getattr(type(given), "findings", None)):  # a Result, whose module would load numba
         given = given.findings()
     samples = given.attrs.get("samples") if isinstance(given, pd.DataFrame | pd.Series) else None
+    found = []
     if isinstance(given, pd.DataFrame) and "gate" in given:
         parents = given["parent"] if "parent" in given else [None] * len(given)
         gates = [_under(gate, parent) for gate, parent in zip(study.gates(given), parents, strict=True)]
@@ -29,8 +34,9 @@ def choose(given: Any, study: Study) -> Chosen:
         items = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
         gates = [_under(x.gate, x.parent) if isinstance(x, Finding) else study.gate(x) for x in items]
         samples = next((list(x.percent.index) for x in items if isinstance(x, Finding)), samples)
+        found = [x for x in items if hasattr(type(x), "measure")]
     on_this_study = samples is not None and not set(samples).isdisjoint(study.names)
-    return Chosen(gates, samples if on_this_study else None)
+    return Chosen(gates, samples if on_this_study else None, found)
 
 
 def _under(gate: Gate, parent: object) -> Gate:

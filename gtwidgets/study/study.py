@@ -296,6 +296,8 @@ class Study:
         """Turn text such as "CD4+ CD8a-" into a Gate with this study's thresholds."""
         if isinstance(gate, Gate):
             return gate
+        if isinstance(own := getattr(gate, "gate", None), Gate):  # a finding, or what `find_gate` found
+            return own
         if not isinstance(gate, str):
             raise GatingError(f"Expected a gate or text such as 'CD4+ CD8-', not {gate!r}.")
         return parse_gate(gate, self.panel, self.state)

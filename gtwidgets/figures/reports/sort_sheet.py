@@ -13,14 +13,15 @@ from gtwidgets.errors import GatingError, check_whole, listing, remedy, setting_
 from gtwidgets.figures.charts.parts import Picture
 from gtwidgets.figures.reports.page import drawn, page
 from gtwidgets.figures.strategy import stage_plot
-from gtwidgets.gates import Box, Gate, Not
+from gtwidgets.gates import And, Box, Gate, Not
 from gtwidgets.gates.shapes import Polygon, Rectangle
 from gtwidgets.gatingtree.scoring import Contrast, Settings
 from gtwidgets.gatingtree.sensitivity import SHIFTS, cuts_of, variants
 from gtwidgets.interchange.cautions import sorter_cautions
-from gtwidgets.interchange.hierarchy import intervals
+from gtwidgets.interchange.hierarchy import Level, intervals
 from gtwidgets.outcomes.groups import CASE, CONTROL, LEFT_OUT
 from gtwidgets.samples.channel_names import is_mass, without_metal
+from gtwidgets.sorting.found import FoundGate
 from gtwidgets.study.study import Study
 from gtwidgets.views.labels import Labels, number_text
 from gtwidgets.views.strategy import Stage, strategy
@@ -46,12 +47,14 @@ def write_sort_sheet(
     control: str | None = None,
     samples: Collection[str] | None = None,
     min_events: int = 100,
+    found: Sequence[FoundGate] = (),
 ) -> None:
     """Sort sheet
 
     ``cells`` is the number wanted from the sort. With ``case`` and ``control``, other groups are left out.
     So are samples with fewer than ``min_events`` cells inside the pre-gates, as in `grow_tree`.
     ``samples``, those that an analysis compared, take the place of both rules.
+    A gate that `find_gate` ``found`` has its purity at each level.
     """
     check_whole("cells", cells, 1)
     if len(gates) > MAX_SHEET_GATES:
@@ -84,7 +87,7 @@ def write_sort_sheet(
     if small := [f"{name} ({n:,})" for name, n in sizes.items() if n < least]:
         cautions.append(f"Left out, with fewer than {least:,} cells: {listing(small)}.")
         study = study.select(sample=sizes.index[sizes >= least])
-    sheet = _Sheet(list(dict.fromkeys(gates)), study, cells, case).gates()
+    sheet = _Sheet(list(dict.fromkeys(gates)), study, cells, case).gates(found)
     path.write_bytes(
         page(
             "sort_sheet.html",
@@ -109,8 +112,8 @@ class _Sheet:
         self._counts = study.counts(self._moved["moved"]).to_numpy().T
         self._levels = {level: self._level(stage) for level, stage in self._strategy.stages.items()}
 
-    def gates(self) -> list[dict[str, Any]]:
-        found = []
+    def gates(self, searches: Sequence[FoundGate]) -> list[dict[str, Any]]:
+        found, searched = [], {search.gate: search for search in searches}
         for gate, end in zip(self._strategy.hierarchy.gates, self._strategy.hierarchy.ends, strict=True):
             route = self._strategy.route(end)
             found.append(
@@ -119,6 +122,8 @@ class _Sheet:
                     "depth": end.depth,
                     "pre_gates": sum(level.pre_gate for level in end.path),
                     "levels": [self._levels[stage.level] for stage in route],
+                    "found": searched.get(gate),
+                    "purities": _purities(searched[gate], route) if gate in searched else {},
                     "yields": [self._yield(name, route[-1], own) for name, own in self._groups.items()],
                     "sensitivity": self._sensitivity(gate, route[-1]),
                     "cautions": self._cautions(gate, route),
@@ -205,6 +210,13 @@ class _Sheet:
                 f"Usually stained inside fixed cells, so unfit for a live sort: {listing(fixed)}."
             )
         return [*cautions, *sorter_cautions([stage.level for stage in route], study.names)]
+
+
+def _purities(found: FoundGate, route: list[Stage]) -> dict[Level, dict[Any, Any]]:
+    """The purity and recovery after each level below the pre-gates."""
+    levels = [stage.level for stage in route if not stage.level.pre_gate]
+    table = found.measure([And(tuple(level.gate for level in levels[: n + 1])) for n in range(len(levels))])
+    return dict(zip(levels, table.to_dict("records"), strict=True))
 
 
 def _time_steps(study: Study) -> int:

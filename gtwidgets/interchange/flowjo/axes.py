@@ -20,9 +20,6 @@ from gtwidgets.study.display_axes import LINEAR_KINDS
 from gtwidgets.study.study import Study
 
 _SETTINGS = {axis: (kind, names) for kind, (axis, names) in AXES.items()}
-_WIDTHS = (-10.0, -25.118864, -63.095734, -100.0, -251.188643, -630.957344, -1000.0)  # among FlowJo's steps
-_SHORTEST_BIEX = 1e4
-_NEEDS_NO_BIEX = 50
 _USUAL_TOP = 262144.0
 
 
@@ -103,13 +100,8 @@ def _fit(extent: Extent, marks: set[float], top: float, linear: bool) -> Axis:
     low = min([0.0, extent.low if linear else extent.usual_low, *marks])
     high = max([extent.high, -low, *marks]) or 1.0
     high = top if 1.05 * high < top < 1000 * high else _round_up(1.05 * high)
-    if not linear and high > _NEEDS_NO_BIEX:
-        reach = max(high, _SHORTEST_BIEX)
-        decades = round(math.log10(reach) - 1, 9)
-        widths = [width for width in _WIDTHS if math.log10(-width) <= decades - 1]
-        for width, negative in [(w, 0.0) for w in widths] + [(widths[-1], n) for n in (0.5, 1.0, 2.0)]:
-            if inside(axis := Biex(reach, width, decades, negative), [1.05 * low, *marks]):
-                return axis
+    if not linear and (axis := Biex.reaching(1.05 * low, high, marks)):
+        return axis
     return Linear(-_round_up(max(-low, high / 100) * 1.02) if low < 0 or 0 in marks else 0.0, high)
 
 

@@ -1,0 +1,1 @@
+"""The shortest gate that sorts a population."""
