@@ -19,6 +19,7 @@ from gtwidgets.figures.heatmap import heatmap_picture
 from gtwidgets.figures.histograms import channels_of, histograms_picture
 from gtwidgets.figures.performance import importance_picture, precision_recall_picture, roc_picture
 from gtwidgets.figures.sensitivity import sensitivity_picture
+from gtwidgets.figures.sorting import sort_gate_picture
 from gtwidgets.figures.strategy import strategy_picture
 from gtwidgets.figures.trees import delta_picture, tree_picture
 from gtwidgets.figures.violins import Share, violins_picture
@@ -29,6 +30,7 @@ from gtwidgets.gatingtree.tree import Gates, GatingTree
 from gtwidgets.outcomes.design import Within
 from gtwidgets.prediction.model import GateModel
 from gtwidgets.prediction.performance import Performance
+from gtwidgets.sorting.found import FoundGate
 from gtwidgets.study.study import GateLike, Study
 from gtwidgets.views.bins import Bins
 from gtwidgets.views.decision_cells import binned, split_of
@@ -54,6 +56,7 @@ __all__ = [
     "replicates",
     "roc",
     "sensitivity",
+    "sort_gate",
     "tree",
     "violins",
 ]
@@ -166,6 +169,13 @@ def sensitivity(tree: Compared, gate: GateLike | Finding | pd.Series) -> Figure:
     (chosen, _), label = _one_with_parent(side.study, gate), Labels(side.study)
     title = f"{label(chosen)}: {side.case} against {side.control}"
     return figure(sensitivity_picture(side.sensitivity(chosen), title, label))
+
+
+def sort_gate(found: FoundGate) -> Figure:
+    """The plots of a gate from `find_gate` with its targets in colour, and what other options would give."""
+    if not isinstance(found, FoundGate):
+        raise GatingError(f"Expected what gt.find_gate gives, not a {type(found).__name__}.")
+    return figure(sort_gate_picture(found))
 
 
 def roc(results: Performance | Mapping[str, Performance]) -> Figure:

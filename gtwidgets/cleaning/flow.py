@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from gtwidgets.cleaning.probe import RUNS
-from gtwidgets.gates import And, Box, BySample, Condition, Dimension, Gate, Named, Not, PerSample
+from gtwidgets.gates import And, Box, BySample, Condition, Dimension, Gate, Not, PerSample
 from gtwidgets.gates.shapes import Rectangle
 
 Stretch = tuple[float, float]  # start and end; infinite at the ends of the run
@@ -41,7 +41,7 @@ def unsteady_stretches(time: np.ndarray, signals: Sequence[np.ndarray]) -> list[
     return _fewer([(_before(time, edges[a]), _after(time, edges[b] - 1)) for a, b in _runs(odd)])
 
 
-def steady_gate(name: str, time: Dimension, stretches: Mapping[str, list[Stretch]]) -> Gate | None:
+def steady_gate(time: Dimension, stretches: Mapping[str, list[Stretch]]) -> Gate | None:
     """A range that trims the ends of each run, and then a gate around each gap. None needs a union."""
     ends = {sample: _trimmed(time, own) for sample, own in stretches.items()}
     gaps = {sample: [s for s in own if np.isfinite(s).all()] for sample, own in stretches.items()}
@@ -52,10 +52,8 @@ def steady_gate(name: str, time: Dimension, stretches: Mapping[str, list[Stretch
         )
     if not levels:
         return None
-    *first, last = (PerSample(BySample.of(level)) for level in levels)
-    return (
-        And((*(Named(f"{name}, part {n}", gate) for n, gate in enumerate(first, 1)), last)) if first else last
-    )
+    gates = tuple(PerSample(BySample.of(level)) for level in levels)
+    return And(gates) if len(gates) > 1 else gates[0]
 
 
 def _trimmed(time: Dimension, stretches: list[Stretch]) -> Gate:

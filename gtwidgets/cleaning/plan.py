@@ -17,7 +17,7 @@ from gtwidgets.cleaning.mass import suggest_no_beads, suggest_nucleated, suggest
 from gtwidgets.cleaning.probe import Probe, read_spread
 from gtwidgets.cleaning.steps import Step, channel_set
 from gtwidgets.errors import listing, remedy
-from gtwidgets.gates import Dimension, Gate, Named
+from gtwidgets.gates import And, Dimension, Gate, Named
 from gtwidgets.gates.axes import Axis, Linear
 from gtwidgets.samples.notes import Notes
 from gtwidgets.samples.panel import Panel
@@ -27,7 +27,6 @@ from gtwidgets.tasks import run_tasks
 _PROBED_IN_ALL, _PROBED_LEAST, _PROBED_MOST = 200_000, 2_000, 20_000
 # A step that takes less than both of these is not worth a level on a sorter.
 _LEAST_ON_AVERAGE, _LEAST_FROM_ONE = 0.005, 0.03
-_STEADY = "Steady flow"
 
 
 def plan_cleaning(tubes: Sequence[Sample], panel: Panel, transformed: bool, notes: Notes) -> tuple[Step, ...]:
@@ -123,7 +122,7 @@ class _Planner:
         taken = {sample: share * self._left[sample] for sample, share in shares.items()}
         self._left = {sample: left - taken[sample] for sample, left in self._left.items()}
         self.probes = [probe.within(gate) for probe in self.probes]
-        self.steps.append(Step(removes, Named(name, gate), channel_set(on), channel_set(unless), taken))
+        self.steps.append(Step(removes, _named(name, gate), channel_set(on), channel_set(unless), taken))
 
     def _add_time_step(self, time: Dimension, stretches: dict[str, list[Stretch]]) -> None:
         unsettled = [p.sample for p in self.probes if _share_in(p[time], stretches[p.sample]) > MOST_REMOVED]
@@ -132,7 +131,7 @@ class _Planner:
                 f"The signals change through most of the run in {listing(unsettled)}, so no part can be "
                 f"called steady, and all is kept. Look at the markers against {time}."
             )
-        self.add("time", _STEADY, steady_gate(_STEADY, time, stretches | {s: [] for s in unsettled}), [time])
+        self.add("time", "Steady flow", steady_gate(time, stretches | {s: [] for s in unsettled}), [time])
 
     def _axis(self, dimension: Dimension, panel: Panel) -> Axis:
         """The cytometer's own range, as in FlowJo, unless that crowds the cells into a few bins."""
@@ -147,6 +146,14 @@ class _Planner:
             return Linear(0, top)
         end = 1.02 * values.max() if cut else 1.5 * high
         return Linear(0, rounded(max(end, 1e-6)))
+
+
+def _named(name: str, gate: Gate) -> Named:
+    """A step that takes several levels of a hierarchy names each."""
+    if isinstance(gate, And):
+        *first, last = gate.gates
+        gate = And((*(Named(f"{name}, part {n}", part) for n, part in enumerate(first, 1)), last))
+    return Named(name, gate)
 
 
 def _look(tube: Sample, channels: Channels, most: int) -> tuple[Probe, list[Stretch]]:

@@ -10,6 +10,7 @@ import typer
 
 from gtwidgets.cli.console import in_options
 from gtwidgets.cli.demo import demo
+from gtwidgets.cli.find_gate import find_gate
 from gtwidgets.cli.predict import predict
 from gtwidgets.cli.run import run
 from gtwidgets.cli.template import template
@@ -23,7 +24,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (run, predict, template, demo):
+for command in (run, predict, find_gate, template, demo):
     app.command()(command)
 
 

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from gtwidgets.errors import GatingError
+
 if TYPE_CHECKING:
     from gtwidgets.study.study import Study
 
@@ -35,6 +37,9 @@ Files = Annotated[
 ]
 PreGates = Annotated[
     list[str] | None, Option("--pre-gate", metavar="GATE", help='Keep these cells, as in "Viability- CD3+".')
+]
+Select = Annotated[
+    list[str] | None, Option(metavar="COLUMN=A,B", help="Pool only these samples, as in group=SEB.")
 ]
 Clean = Annotated[
     bool, Option(help="Gate out unsteady flow, margin events, debris, doublets and dead cells first.")
@@ -96,6 +101,16 @@ def open_study(
     for gate in pre_gates or ():
         study = study.within(_aligned(study, names(anchor)).gate(gate) if aligning else gate)
     return _aligned(study, names(anchor)) if aligning else study
+
+
+def selected(study: "Study", choices: list[str] | None) -> "Study":
+    """The samples that every --select names."""
+    for choice in choices or ():
+        column, _, values = choice.partition("=")
+        if not values.strip():
+            raise GatingError(f"Cannot read --select {choice!r}. Give a column and a value: group=SEB.")
+        study = study.select(**{column.strip(): names([values])})
+    return study
 
 
 def _aligned(study: "Study", anchor: list[str]) -> "Study":

@@ -14,7 +14,6 @@ from gtwidgets.errors import GatingError, GatingWarning, listing, suggestion
 from gtwidgets.exporting import export, formats
 from gtwidgets.files import receipts
 from gtwidgets.files.replacing import Delivery, checksums_in
-from gtwidgets.gates import Gate
 from gtwidgets.interchange.copies import opened_by_others
 from gtwidgets.study.study import Study
 
@@ -71,7 +70,7 @@ class Output:
         if left := [path.name for path in self._earlier_exports() if path not in delivery.written]:
             _note(f"{listing(left)} in {self.folder} is not from this run, and is left as it was.")
 
-    def export(self, gates: Sequence[Gate], study: Study, scratch: Path, **options: Any) -> None:
+    def export(self, gates: Sequence[Any], study: Study, scratch: Path, **options: Any) -> None:
         """Write gates in each format, with those of the options that it takes."""
         for kind in self._formats if gates else ():
             taken = {name: value for name, value in options.items() if name in kind.options}

@@ -8,7 +8,6 @@ from typer import Option
 from gtwidgets.cli import options
 from gtwidgets.cli.console import steps
 from gtwidgets.cli.options import names
-from gtwidgets.errors import GatingError
 
 if TYPE_CHECKING:
     from gtwidgets.decision.search import DecisionSearch
@@ -24,9 +23,7 @@ def predict(
     ] = None,
     out: options.Out = Path("results"),
     overwrite: options.Overwrite = False,
-    select: Annotated[
-        list[str] | None, Option(metavar="COLUMN=A,B", help="Pool only these samples, as in group=SEB.")
-    ] = None,
+    select: options.Select = None,
     by: Annotated[
         str | None, Option(metavar="COLUMN", help="Also draw a tree for each condition in this column.")
     ] = None,
@@ -75,11 +72,7 @@ def predict(
             transformed=transformed,
             roles=options.roles(batch=batch),
         )
-        for choice in select or ():
-            column, _, values = choice.partition("=")
-            if not values.strip():
-                raise GatingError(f"Cannot read --select {choice!r}. Give a column and a value: group=SEB.")
-            study = study.select(**{column.strip(): names([values])})
+        study = options.selected(study, select)
         if by:
             study.column(by)  # a misspelt one fails before the search
 

@@ -64,13 +64,15 @@ class Subsample:
         self.columns(gate.dimensions())
         first = self.tubes[0].name
         if gate.for_sample(first) == gate:
-            return gate.contains(_Part(first, self._columns, 0, len(self)))
+            return gate.contains(Part(first, self._columns, 0, len(self)))
         parts = zip(self.tubes, self.starts, self.starts[1:], strict=False)
-        return np.concatenate([gate.contains(_Part(m.name, self._columns, *ends)) for m, *ends in parts])
+        return np.concatenate([gate.contains(Part(m.name, self._columns, *ends)) for m, *ends in parts])
 
 
 @dataclass(frozen=True, slots=True)
-class _Part:
+class Part:
+    """One sample's cells among those of several that lie end to end."""
+
     sample: str
     columns: dict[Dimension, np.ndarray]
     start: int

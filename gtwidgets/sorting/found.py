@@ -109,7 +109,7 @@ class FoundGate:
         )
         targets = pd.Series({name: np.count_nonzero(mask) for name, mask in self.target.masks.items()})
         shares = {"purity": hits / taken, "recovery": hits / wanted, "f_score": 2 * hits / (taken + wanted)}
-        return pd.DataFrame({"targets": targets, **shares}).loc[self.study.names]
+        return pd.DataFrame({"targets": targets, **shares}).loc[self.study.names].rename_axis("sample")
 
     @property
     def worst_sample(self) -> pd.Series:
@@ -182,6 +182,11 @@ class FoundGate:
         return "No marker that was searched plainly tells the other cells in the gate from the targets."
 
     def __repr__(self) -> str:
+        return "\n".join([self.summary, *self.notes])
+
+    @property
+    def summary(self) -> str:
+        """The plots, the purity and recovery, and the worst sample."""
         lines = [
             f"Gate for {self.target.name} ({self.target.cells:,} cells): purity {_percent(self.purity)}, "
             f"recovery {_percent(self.recovery)}, in held-out {self.held_out}",
@@ -193,7 +198,7 @@ class FoundGate:
                 f"Worst sample: {worst.name}, with purity {_percent(worst['purity'])} and recovery "
                 f"{_percent(worst['recovery'])}."
             )
-        return "\n".join([*lines, *self.notes])
+        return "\n".join(lines)
 
 
 def _percent(share: float) -> str:

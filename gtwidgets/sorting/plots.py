@@ -23,8 +23,10 @@ def levels_of(sketch: Sketch, pool: Pool, origin: Origin | None) -> list[Gate]:
     inside = sketch.inside_each(pool.places, pool.binned)
     plots, strays, levels = _plots(sketch), np.where(pool.wanted, 0, pool.weights), []
     while plots:
-        # A lone marker waits, or an export would pair it with a marker of the next rectangle.
-        on = min(plots, key=lambda on: (len(on) == 1, strays @ inside[plots[on]].all(axis=0)))
+        # A lone marker waits for the other rectangles, or an export would pair it with one of theirs.
+        rectangles = sum(not sketch.slanted[sides].any() for sides in plots.values())
+        ready = [on for on in plots if len(on) == 2 or rectangles == 1]
+        on = min(ready, key=lambda on: strays @ inside[plots[on]].all(axis=0))
         sides = plots.pop(on)
         strays = strays * inside[sides].all(axis=0)
         if sketch.slanted[sides].any():

@@ -7,12 +7,13 @@ from functools import cache
 import numpy as np
 
 from gtwidgets.cleaning.steps import grid_axes
-from gtwidgets.gates import And, BySample
+from gtwidgets.gates import And, BySample, Dimension, Gate
 from gtwidgets.gates.axes import Arcsinh, Axis, Biex, Linear
 from gtwidgets.gates.lookup import rounding
 from gtwidgets.lazy import lazy
 from gtwidgets.samples.panel import Marker
 from gtwidgets.samples.sample import Sample
+from gtwidgets.samples.subsample import Part
 from gtwidgets.sorting.nearness import Nearness
 from gtwidgets.sorting.sides import GRID
 from gtwidgets.sorting.target import Target
@@ -38,7 +39,8 @@ class Pool:
 
     markers: Sequence[Marker]
     axes: Sequence[Axis]
-    places: np.ndarray  # (markers, cells), from 0 to under GRID
+    values: np.ndarray  # (markers, cells)
+    places: np.ndarray  # the same, from 0 to under GRID on the axes
     wanted: np.ndarray
     weights: np.ndarray
     nearer: np.ndarray
@@ -53,6 +55,23 @@ class Pool:
         """`places`, each moved to the middle of its bin on FlowJo's grid."""
         shifts = np.array([[rounding(axis)] for axis in self.axes], dtype=np.float32)
         return np.minimum(np.floor(self.places + shifts), GRID - 1) + (0.5 - shifts)
+
+    def number_of(self, dimension: Dimension) -> int:
+        """A marker's row."""
+        return [marker.channel for marker in self.markers].index(dimension.channel)
+
+    def mask(self, gate: Gate) -> np.ndarray:
+        """Which cells are in a gate on the pool's markers."""
+        columns = {dimension: self.values[self.number_of(dimension)] for dimension in gate.dimensions()}
+        ends = np.searchsorted(self.samples, np.arange(len(self.names) + 1)).tolist()
+        parts = (Part(name, columns, *ends[n : n + 2]) for n, name in enumerate(self.names))
+        return np.concatenate([gate.contains(part) for part in parts])
+
+    def shares(self, gated: np.ndarray) -> tuple[float, float]:
+        """The purity and the recovery of some cells."""
+        weights = self.weights[gated]
+        hits = float(weights @ self.wanted[gated])
+        return hits / float(weights.sum()) if hits else 0.0, hits / float(self.weights @ self.wanted)
 
     def thinned(self, targets: int, nearest: int) -> np.ndarray:
         """Weights that stand for the same cells with fewer of them, and are 0 for the rest."""
@@ -93,7 +112,9 @@ def gather(study: Study, target: Target, markers: Sequence[Marker]) -> tuple[Poo
     places = np.fmin(np.fmax(places * GRID, 0), np.float32(GRID - 0.01))
     names = [tube.name for tube in tubes]
     chosen = [markers[m] for m in kept]
-    pool = Pool(chosen, axes, places, wanted, weights, nearer, names, samples, rows, targets, others)
+    pool = Pool(
+        chosen, axes, values[kept], places, wanted, weights, nearer, names, samples, rows, targets, others
+    )
     return pool, [marker.name for marker in markers if marker not in chosen]
 
 

@@ -183,18 +183,18 @@ def _refit(cells: Training, total: float, sides: np.ndarray, inside: np.ndarray,
                 if score > best:
                     best = score
                     _copy(trial, sides[n])
-        if count > 1 and best - _score(cells, kept, total) < price / 2:
+        repeated = _repeats(sides[:n], sides[n]) or _repeats(sides[n + 1 : count], sides[n])
+        if repeated or (count > 1 and best - _score(cells, kept, total) < price / 2):
             count -= 1
             _copy(sides[count], sides[n])
+            _soften(cells, sides[n], inside[n])
         else:
+            _soften(cells, sides[n], inside[n])
             n += 1
-            _soften(cells, sides[n - 1], inside[n - 1])
-            continue
-        _soften(cells, sides[n], inside[n])
     return count
 
 
-@kernel(inline="always")
+@kernel
 def _repeats(sides: np.ndarray, side: np.ndarray) -> bool:
     """Whether there is a side like this one, which it would only sharpen."""
     for other in sides:

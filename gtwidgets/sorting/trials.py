@@ -60,8 +60,4 @@ class Trials:
         return sketches(cells, *self._limits, self._polygons)
 
     def _trial(self, sketch: Sketch, gated: np.ndarray) -> Trial:
-        pool = self._pool
-        weights, wanted = pool.weights[gated], pool.wanted[gated]
-        hits = float(weights @ wanted)
-        purity = hits / weights.sum() if hits else 0.0
-        return Trial(sketch, gated, float(purity), float(hits / pool.weights[pool.wanted].sum()))
+        return Trial(sketch, gated, *self._pool.shares(gated))

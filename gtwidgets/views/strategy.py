@@ -113,7 +113,7 @@ def strategy(gates: Sequence[Gate], study: Study, dot_plots: bool = False, skip:
 
 
 def box_outlines(
-    box: Box, dimensions: tuple[Dimension, ...], axes: tuple[Axis, ...], samples: Sequence[str]
+    box: Gate, dimensions: tuple[Dimension, ...], axes: tuple[Axis, ...], samples: Sequence[str]
 ) -> list[np.ndarray]:
     """A box's distinct forms among some samples, as closed (points, 2) paths from 0 to 1."""
     return [_placed(path, axes) for path in _outlines(box, dimensions, samples)]

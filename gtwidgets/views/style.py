@@ -22,6 +22,7 @@ DENSITY_COLOURS = (
     "#c62828",
 )
 SIGN_COLOURS = ("#5ab4ac", "#e3e6ea")  # positive states, negative states
+GREYS = ("#c5cbd3", "#5a6570")  # for cells that are not the ones of interest
 OVERLAP_COLOURS = ("#f7fbff", "#9ecae1", "#3182bd", "#08306b")
 INK, MUTED, FAINT, PAPER = "#1f2933", "#66727f", "#d5dae0", "#ffffff"
 GRID = "#eef0f3"

@@ -6,8 +6,10 @@ import pytest
 from flowkit_oracle import assert_same_cells, gatingml_masks
 
 import gtwidgets as gt
+from gtwidgets.cli import main
 from gtwidgets.gates import Box
 from gtwidgets.sorting import pool
+from gtwidgets.views.sorting import sort_plots
 
 
 def noise(cells=6000, markers=6, samples=3, seed=0, **columns):
@@ -266,3 +268,35 @@ def test_a_gate_goes_back_into_the_users_workspace(shared, tmp_path):
     (copy,) = gt.export(found, study, tmp_path / "copy.wsp", into=source)
     again = gt.read_study(copy, population=str(found.gate), files=source.parent)
     assert again.n_cells.tolist() == study.count(found.gate).tolist()
+
+
+def test_no_side_is_given_twice(marrow):
+    for gate in gt.find_gate(marrow, "PDC", polygons=False).options["gate"]:
+        sides = [(cut.dimension, cut.positive) for cut in gate.conditions]
+        assert len(set(sides)) == len(sides)
+
+
+@pytest.mark.parametrize("markers", [None, ["CD1"]])
+def test_the_figure_shows_each_level_with_its_exact_figures(markers, tmp_path):
+    cells = noise()
+    wanted = (cells["CD1"] - cells["CD4"] > 1) & (cells["CD2"] > 0)
+    found = gt.find_gate(gt.Study.from_frame(cells), wanted, markers=markers)
+    plots = sort_plots(found.pool, found.plots)
+    assert [plot.purity for plot in plots] == pytest.approx(found.levels["purity"].tolist())
+    assert plots[0].targets.sum() == wanted.sum() and plots[0].others.sum() == (~wanted).sum()
+    gt.plot.sort_gate(found).save(tmp_path / "gate.svg")
+    assert (tmp_path / "gate.svg").read_text().count(">Level ") == len(plots)
+
+
+def test_the_command_line_gives_the_same_gate(cohort, tmp_path, capsys):
+    folder = gt.write_study(cohort, tmp_path / "cohort")
+    found = gt.find_gate(gt.read_study(folder).select(group="case"), "CD19+", exclude="CD19", max_markers=3)
+    options = ["--exclude=CD19", "--max-markers=3", "--select=group=case", f"--out={tmp_path / 'sort'}"]
+    with pytest.raises(SystemExit) as ended:
+        main(["find-gate", str(folder), "--target=CD19+", *options])
+    assert not ended.value.code and found.summary in capsys.readouterr().out
+    assert pd.read_csv(tmp_path / "sort/options.csv")["purity"].tolist() == pytest.approx(
+        found.options["purity"]
+    )
+    assert "Purity" in (tmp_path / "sort/gates.html").read_text()
+    assert "<svg" in (tmp_path / "sort/report.html").read_text()
