@@ -37,10 +37,8 @@ def sort_plots(pool: Pool, gates: Sequence[Gate]) -> list[SortPlot]:
     used = [pool.number_of(dimension) for gate in gates for dimension in gate.dimensions()]
     for gate in gates:
         # A gate on one marker is shown against another of the hierarchy's, or else against any.
-        x, y, *_ = [
-            *dict.fromkeys([*map(pool.number_of, gate.dimensions()), *used, *range(len(pool.axes))]),
-            0,
-        ]
+        preferred = [*map(pool.number_of, gate.dimensions()), *used, *range(len(pool.axes))]
+        x, y, *_ = *dict.fromkeys(preferred), preferred[0]
         markers, axes = (pool.markers[x], pool.markers[y]), (pool.axes[x], pool.axes[y])
         across, up = ((pool.places[n] * (BINS / GRID)).astype(np.intp) for n in (x, y))
         targets, others = (
