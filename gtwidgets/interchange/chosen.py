@@ -32,7 +32,7 @@ def choose(given: Any, study: Study) -> Chosen:
         gates = [_under(gate, parent) for gate, parent in zip(study.gates(given), parents, strict=True)]
     else:
         items = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-        gates = [_under(x.gate, x.parent) if isinstance(x, Finding) else study.gate(x) for x in items]
+        gates = [x.gate if isinstance(x, Finding) else study.gate(x) for x in items]
         samples = next((list(x.percent.index) for x in items if isinstance(x, Finding)), samples)
         found = [x for x in items if hasattr(type(x), "measure")]
     on_this_study = samples is not None and not set(samples).isdisjoint(study.names)

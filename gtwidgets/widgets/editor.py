@@ -11,6 +11,7 @@ import traitlets
 from gtwidgets import exporting
 from gtwidgets.errors import GatingError
 from gtwidgets.files import PathLike, file_stems, staged
+from gtwidgets.files.receipts import checksum
 from gtwidgets.gates import Gate
 from gtwidgets.samples.source import reading
 from gtwidgets.study.study import Study
@@ -37,6 +38,8 @@ class Editor(LiveWidget):
     density_panel = panel()
     review_panel = panel()
     overlay_panel = panel()
+
+    _loaded: tuple[Path, str] | None = None  # the file that `load` took, and its checksum
 
     def __init__(self, app: str, products: Products, tab: str) -> None:
         super().__init__(app)
@@ -76,17 +79,14 @@ class Editor(LiveWidget):
     def to_code(self) -> str:
         raise NotImplementedError
 
-    def save(self, path: PathLike) -> Path:
-        """Write the analysis, without any events, as JSON. Only an earlier analysis is replaced."""
+    def save(self, path: PathLike, *, overwrite: bool = False) -> Path:
+        """Write the analysis, without any events, as JSON.
+
+        It replaces the file that was loaded or an earlier save, and any other only with ``overwrite``.
+        """
         target = Path(path).expanduser()
-        if target.is_file() and target.stat().st_size:
-            try:
-                Saved.from_json(_read(target), target.name)
-            except GatingError as error:
-                raise GatingError(
-                    f"{target} exists and is not a saved analysis. Choose another name."
-                ) from error
-        with self._lock, staged(target, inputs=self.study.inputs, overwrite=True) as scratch:
+        overwrite = overwrite or (target.is_file() and self._loaded == (target.resolve(), checksum(target)))
+        with self._lock, staged(target, inputs=self.study.inputs, overwrite=overwrite) as scratch:
             scratch.write_bytes(self._do_save().content)
         return target
 
@@ -95,6 +95,7 @@ class Editor(LiveWidget):
         source = Path(path).expanduser()
         with self._lock:
             self._do_open(source.name, _read(source))
+            self._loaded = source.resolve(), checksum(source)
             self._redraw()
 
     def _perform(self, action: str, arguments: dict[str, Any]) -> Any:

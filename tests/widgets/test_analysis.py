@@ -167,9 +167,17 @@ def test_a_saved_analysis_opens_as_it_was(worked, cohort, ask, tmp_path):
         assert explorer.selected == worked.selected
     worked.save(path)
     path.write_text("my notes")
-    with pytest.raises(gt.GatingError, match="not a saved analysis"):
+    with pytest.raises(gt.GatingError, match="may hold your own work"):
         worked.save(path)
     assert path.read_text() == "my notes"
+
+    theirs = worked.save(path, overwrite=True).rename(path.with_name("theirs.json"))
+    fresh = gt.explore(cohort)
+    with pytest.raises(gt.GatingError, match="may hold your own work"):
+        fresh.save(theirs)
+    fresh.load(theirs)
+    fresh.set_thresholds({"CD4": 1234.25})
+    assert "1234.25" in fresh.save(theirs).read_text("utf-8")
 
 
 def test_a_version_1_file_opens():

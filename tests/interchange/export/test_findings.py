@@ -39,6 +39,15 @@ def test_the_hierarchy_passes_through_the_parent(study, with_parent):
     assert gt.membership(with_parent, study).equals(gt.membership(list(with_parent["gate"]), study))
 
 
+def test_flowjos_frequency_of_parent_is_the_findings_own(shared, tmp_path):
+    study = gt.read_study(shared / "data/bcr_xl")
+    tree = gt.grow_tree(study, *study.sheet["group"].unique(), depth=2)
+    finding = next(found for found in tree.result(permutations=99).found() if found.parent.conditions)
+    path = gt.export(finding.gate, study, tmp_path / "a.wsp")[0]
+    counts = gt.read_workspace(path).counts().groupby("file", sort=False)["count"]
+    np.testing.assert_allclose(100 * counts.last() / counts.nth(-2).to_numpy(), finding.percent)
+
+
 def test_the_table_gives_the_share_of_the_parent_and_medians(study, with_parent, tmp_path):
     cells = study.to_frame().astype({"sample": str}).set_index("sample")
     parent = cells[cells["Y"] > 1]
