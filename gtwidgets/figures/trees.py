@@ -39,38 +39,19 @@ def tree_picture(
     title = f"Gates higher in {tree.case} than in {tree.control}"
     if not len(tree) and not rows:
         return nothing(title, "No gate is left at these limits.")
-    layout, label = tree_layout(tree, rows), Labels(tree.study)
-    nodes = tree.describe(layout.rows)[["gate", *_SCORES]].assign(x=layout.depths, y=layout.lanes)
-    nodes["gate"], nodes["percent"] = nodes["gate"].map(label), case_percents(tree, tree.paths(layout.rows))
-    numbered, hollow = np.isin(layout.rows, list(numbers)), layout.connectors
+    layout = tree_layout(tree, rows)
+    percents = case_percents(tree, tree.paths(layout.rows))
     depth, root_room = max(1, int(layout.depths.max())), text_width("All cells") + 14
     widest = min((room - root_room) / depth - _ELBOW - _GAP, _WIDEST_LABEL)
-    above, below = _node_labels(tree, layout, nodes["percent"].tolist(), numbers, widest)
+    above, below = _node_labels(tree, layout, percents.tolist(), numbers, widest)
     step = max(text_width(line, bold=True) for line in (*above, *below)) + _ELBOW + _GAP
-
-    top = max(float(nodes["enrichment"][~hollow].max()), 0.01) if (~hollow).any() else 1
-    areas = Areas("enrichment", top, _SMALLEST, _LARGEST, ["Enrichment", "(log2 ratio)"])
-    entropy = Ramp(
-        "entropy", round(tree.root_entropy, 3), ENTROPY_COLOURS, ["Entropy (bits)", "0: groups separate"]
-    )
-    results = nodes[~hollow].to_dict("list")
+    numbered = np.isin(layout.rows, list(numbers))
     marks = [
         _edges(layout, _ELBOW / step),
-        Mark("dot", nodes.loc[hollow, ["x", "y"]].to_dict("list"), PAPER, MUTED, width=0.8, area=26),
-        Mark("dot", results, entropy, INK, width=0.8, area=areas, tips=["gate", *_SCORES, "percent"]),
+        *_dots(tree, layout, percents),
+        *_label_marks(layout, numbered, above, down=-7),
+        *_label_marks(layout, numbered, below, down=7),
     ]
-    for own, colour, bold in (
-        (numbered, INK, True),
-        (~numbered & ~hollow, INK, False),
-        (~numbered & hollow, MUTED, False),
-    ):
-        for lines, down in ((above, -7), (below, 7)):
-            if (shown := own & (lines != "")).any():
-                place = layout.depths[shown], layout.lanes[shown]
-                marks.append(
-                    texts(*place, lines[shown], colour, bold=bold, align="right", offset=(-13, down))
-                )
-
     lanes = layout.lanes.max()
     x, y = Scale("depth", -root_room / step, depth + 12 / step), Scale("lane", lanes + 0.5, -0.7)
     plot = Plot(x, y, round(step * (x.end - x.start)), round(_LANE * (lanes + 1.2)), marks)
@@ -80,6 +61,43 @@ def tree_picture(
             f"{len(tree) - layout.hidden:,} of {len(tree):,} nodes are drawn; {layout.hidden:,} are hidden."
         )
     return Picture([plot], title, notes)
+
+
+def _dots(tree: GatingTree, layout: TreeLayout, percents: np.ndarray) -> list[Mark]:
+    nodes = tree.describe(layout.rows)[["gate", *_SCORES]].assign(x=layout.depths, y=layout.lanes)
+    nodes["gate"], nodes["percent"] = nodes["gate"].map(Labels(tree.study)), percents
+    connectors, results = nodes.loc[layout.connectors, ["x", "y"]], nodes[~layout.connectors]
+    top = float(results["enrichment"].to_numpy().max(initial=0.01))
+    areas = Areas("enrichment", top, _SMALLEST, _LARGEST, ["Enrichment", "(log2 ratio)"])
+    shades = Ramp(
+        "entropy", round(tree.root_entropy, 3), ENTROPY_COLOURS, ["Entropy (bits)", "0: groups separate"]
+    )
+    return [
+        Mark("dot", connectors.to_dict("list"), PAPER, MUTED, width=0.8, area=26),
+        Mark(
+            "dot",
+            results.to_dict("list"),
+            shades,
+            INK,
+            width=0.8,
+            area=areas,
+            tips=["gate", *_SCORES, "percent"],
+        ),
+    ]
+
+
+def _label_marks(layout: TreeLayout, numbered: np.ndarray, lines: np.ndarray, down: float) -> list[Mark]:
+    """Findings are in bold, and connectors in grey."""
+    hollow, marks = layout.connectors, []
+    for own, colour, bold in (
+        (numbered, INK, True),
+        (~numbered & ~hollow, INK, False),
+        (~numbered & hollow, MUTED, False),
+    ):
+        if (shown := own & (lines != "")).any():
+            x, y = layout.depths[shown], layout.lanes[shown]
+            marks.append(texts(x, y, lines[shown], colour, bold=bold, align="right", offset=(-13, down)))
+    return marks
 
 
 def _node_labels(
