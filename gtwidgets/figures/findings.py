@@ -92,11 +92,16 @@ def _steps(cuts: Sequence[Condition]) -> list[list[Condition]]:
 
 
 def _markers(bins: Bins, step: list[Condition], parent: Box) -> tuple[str, str]:
-    """A step's two markers. A lone one is shown against the parent's last, or else against scatter."""
-    cuts = [*step, *[cut for cut in parent.conditions[::-1] if cut.positive], *parent.conditions]
-    named = [bins.study.panel.on_channel(cut.dimension.channel).name for cut in cuts]
-    x, y, *_ = [*dict.fromkeys([*named, *reversed(bins.markers)]), named[0]]
-    return x, y
+    """A step's two markers. A lone one is shown against that which best tells its cells from the others."""
+    x, *others = dict.fromkeys(bins.study.panel.on_channel(cut.dimension.channel).name for cut in step)
+    if others:
+        return x, others[0]
+    inside, whole = (
+        bins.histograms(gate).sum(axis=0).cumsum(axis=1) for gate in (parent & Box(tuple(step)), parent)
+    )
+    gaps = np.abs(inside * whole[:, -1:] - whole * inside[:, -1:]).max(axis=1)  # as Kolmogorov and Smirnov's
+    gaps[bins.markers.index(x)] = -1
+    return x, bins.markers[int(gaps.argmax())]
 
 
 def _cut_plot(

@@ -29,17 +29,21 @@ class Share:
     parent: Gate
     percents: np.ndarray
     p_adjusted: float
+    tested_in: Gate  # the parent in which the search saw it best, and of which the p-value speaks
 
     @classmethod
     def of(cls, finding: Finding) -> "Share":
-        return cls(finding.name, finding.parent, finding.percent.to_numpy(), finding.p_adjusted)
+        return cls(
+            finding.name, finding.parent, finding.percent.to_numpy(), finding.p_adjusted, finding.parent
+        )
 
     @classmethod
     def of_gates(cls, result: Result[GatingTree], gates: list[Gate], parents: list[Gate]) -> list["Share"]:
         inside, whole = np.split(result.tree.counted.count([*gates, *parents]), 2)
         percents = 100 * inside / np.where(whole > 0, whole, np.nan)
         names = map(_name, gates, parents)
-        return list(map(cls, names, parents, percents, result.p_adjusted(gates)))
+        readings = result.readings(gates)
+        return list(map(cls, names, parents, percents, readings["p_adjusted"], readings["parent"]))
 
 
 def violins_picture(result: Result[GatingTree], shares: Sequence[Share], columns: int) -> Picture:
@@ -48,6 +52,8 @@ def violins_picture(result: Result[GatingTree], shares: Sequence[Share], columns
     for share in shares:
         p = share.p_adjusted
         notes = [] if np.isnan(p) else [f"adjusted p = {p_text(p)} {stars(p)}".strip()]
+        if notes and share.tested_in != share.parent:
+            notes += wrapped(f"as a share of {label(share.tested_in)}", _WIDTH + 10)
         plots.append(
             violin_plot(result, share, wrapped(label(share.name), _WIDTH + 10, 11, bold=True), notes)
         )

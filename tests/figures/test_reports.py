@@ -63,7 +63,7 @@ def test_the_report_opens_with_the_results_findings(tree):
         means = 100 * shares.groupby(tree.samples["group"]).mean()
         way = "higher" if means["case"] > means["control"] else "lower"
         case, control = percent_text(means["case"]), percent_text(means["control"])
-        assert [row[1], row[2][2:], *row[3:6]] == [
+        assert [row[1].split(" mostly ")[0], row[2][2:], *row[3:6]] == [
             finding.name,
             way,
             case,
