@@ -29,7 +29,7 @@ class Share:
     parent: Gate
     percents: np.ndarray
     p_adjusted: float
-    tested_in: Gate  # the parent in which the search saw it best, and of which the p-value speaks
+    strongest_among: Gate  # the parent in which the search saw it best, and of which the p-value speaks
 
     @classmethod
     def of(cls, finding: Finding) -> "Share":
@@ -43,7 +43,7 @@ class Share:
         percents = 100 * inside / np.where(whole > 0, whole, np.nan)
         names = map(_name, gates, parents)
         readings = result.readings(gates)
-        return list(map(cls, names, parents, percents, readings["p_adjusted"], readings["parent"]))
+        return list(map(cls, names, parents, percents, readings["p_adjusted"], readings["strongest_among"]))
 
 
 def violins_picture(result: Result[GatingTree], shares: Sequence[Share], columns: int) -> Picture:
@@ -52,8 +52,8 @@ def violins_picture(result: Result[GatingTree], shares: Sequence[Share], columns
     for share in shares:
         p = share.p_adjusted
         notes = [] if np.isnan(p) else [f"adjusted p = {p_text(p)} {stars(p)}".strip()]
-        if notes and share.tested_in != share.parent:
-            notes += wrapped(f"as a share of {label(share.tested_in)}", _WIDTH + 10)
+        if notes and share.strongest_among != share.parent:
+            notes += wrapped(f"as a share of {label(share.strongest_among)}", _WIDTH + 10)
         plots.append(
             violin_plot(result, share, wrapped(label(share.name), _WIDTH + 10, 11, bold=True), notes)
         )

@@ -190,12 +190,12 @@ def test_a_design_that_allows_no_test_is_still_drawn(paired):
 
 
 def test_a_finding_with_a_parent_and_a_cut_of_its_own_is_drawn_as_it_is_tabled():
-    """B rises in the A+ cells, on the far side of its threshold, and the share of A+ cells varies at will."""
+    """B rises in the A+ cells, on the far side of its threshold, and the share of A+ cells varies widely."""
     rng, sheet = (
         np.random.default_rng(0),
         pd.DataFrame({"sample": list("abcdefghijklmnop"), "group": ["up", "flat"] * 8}),
     )
-    positive = rng.random(16 * 1500) < np.repeat(rng.uniform(0.03, 0.4, 16), 1500)
+    positive = rng.random(16 * 1500) < np.repeat(np.geomspace(0.03, 0.6, 8), 2 * 1500)
     cells = pd.DataFrame(rng.normal(size=(len(positive), 2)), columns=["A", "B"])
     cells["A"] += 10 * positive
     cells["B"] += 1.0 * positive * np.repeat(sheet["group"] == "up", 1500).to_numpy()
@@ -204,7 +204,7 @@ def test_a_finding_with_a_parent_and_a_cut_of_its_own_is_drawn_as_it_is_tabled()
     )
     tree = gt.grow_tree(study, "up", "flat")
     row = tree.findings().iloc[0]
-    assert str(row["parent"]) == "A+" and "B>" in str(row["gate"]).replace("<=", ">")
+    assert str(row["parent"]) == "A+" and "B>" in str(row["gate"])
     mean, p = percent_text(row["mean_up"]), f"adjusted p = {p_text(row['p_adjusted'])}"
     for figure in (gt.plot.violins(tree, row), gt.plot.findings(tree, 1)):
         assert f"up mean {mean}" in words(figure) and p in words(figure) and "% of A+" in texts(figure)
