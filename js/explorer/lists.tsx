@@ -11,7 +11,7 @@ import type { StatusPanel } from "./status";
 import type { GateRow } from "./types";
 
 /** `side` is the group that has more. A finding has its `gate` and `variants`; a forest's gate its `importance`. */
-type Row = GateRow & { side?: number; gate?: string; variants?: string; importance?: string; share?: number };
+type Row = GateRow & { side?: number; gate?: string; mostly?: string; variants?: string; importance?: string; share?: number };
 interface ListPanel extends StatusPanel, OverlapList {
   kind: string;
   rows: Row[];
@@ -147,9 +147,10 @@ function Rows({ kind, rows, stale }: ListPanel) {
           tabindex={index ? -1 : 0}
           aria-selected={selected.includes(row.key)}
         >
-          <td title={row.gate ?? row.label}>
+          <td title={[row.gate ?? row.label, row.mostly].join("\n").trim()}>
             {findings ? <Rank number={index + 1} side={row.side!} /> : row.importance && <Importance {...row} />}
             {row.label}
+            {row.mostly && <small>{row.mostly}</small>}
             {row.variants && <small data-tip={HELP.variants}>+{row.variants}</small>}
           </td>
           {row.percent.map((text, side) => (
@@ -157,7 +158,10 @@ function Rows({ kind, rows, stale }: ListPanel) {
           ))}
           {!findings && <td>{row.enrichment}</td>}
           {!findings && <td>{row.entropy}</td>}
-          <td class={row.significant ? "gt-significant" : "gt-chance"}>{row.p}</td>
+          <td class={row.significant ? "gt-significant" : "gt-chance"} data-tip={row.p_tip}>
+            {row.p}
+            {row.p_tip && "†"}
+          </td>
         </tr>
       ))}
     </tbody>

@@ -41,7 +41,8 @@ export function Selection() {
           <Term tip={HELP.entropy}>H</Term> {panel.entropy}
         </span>
         <span class={panel.significant ? "gt-significant" : ""}>
-          <Term tip={HELP.p}>adj. p</Term> {panel.p}
+          <Term tip={panel.p_tip || HELP.p}>adj. p</Term> {panel.p}
+          {panel.p_tip && "†"}
         </span>
       </footer>
     </Pane>

@@ -10,6 +10,8 @@ export interface GateRow {
   entropy: string;
   p: string;
   significant: boolean;
+  /** Set where the p is for a share of another parent than the percentages are. */
+  p_tip?: string;
 }
 
 /** `places` and `texts` have one for each sample where the samples' thresholds differ. */

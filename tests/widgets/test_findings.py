@@ -8,7 +8,7 @@ import pytest
 import gtwidgets as gt
 from gtwidgets.tasks import Background, run_tasks
 from gtwidgets.views.evidence import Evidence
-from gtwidgets.views.labels import p_text, percent_text, signed
+from gtwidgets.views.labels import fixed_text, p_text, percent_text, signed
 
 OWN_CUT = {"steps": ["CD8+", {"marker": "CD38", "threshold": 4321.0, "positive": True}], "parent_steps": 1}
 
@@ -19,7 +19,8 @@ def explorer(cleaned):
 
 
 def test_each_finding_is_listed_and_shown_as_the_result_has_it(explorer, ask):
-    found, rows = explorer.result.found(), explorer.list_panel["rows"]
+    further = [finding for finding in explorer.result.further() if finding.significant]
+    found, rows = [*explorer.result.found(), *further], explorer.list_panel["rows"]
     assert {finding.higher_in for finding in found} == {"case", "control"}
     assert [row["label"] for row in rows] == [signed(finding.name) for finding in found]
     for number, (finding, row) in enumerate(zip(found, rows, strict=True), 1):
@@ -29,6 +30,10 @@ def test_each_finding_is_listed_and_shown_as_the_result_has_it(explorer, ask):
         assert [dot["value"] for dot in shown["dots"]] == pytest.approx(finding.percent.tolist())
         assert shown["percent"] == row["percent"] == list(map(percent_text, finding.means.values()))
         assert shown["p"] == row["p"] == p_text(finding.p_adjusted)
+        assert (shown["enrichment"], shown["entropy"]) == (
+            fixed_text(finding.enrichment),
+            fixed_text(finding.entropy),
+        )
         assert explorer.setup_panel["sides"][tree["side"]] == finding.higher_in
         for node in (node for node in tree["nodes"] if node["key"] == row["key"]):
             assert node["number"] == number and "does not pass" not in node["tip"]

@@ -1,5 +1,6 @@
 """The slow part of an analysis, its `Result`, worked out beside the views so that it holds up no drag."""
 
+from gtwidgets.evidence.finding import Finding
 from gtwidgets.gatingtree.tree import GatingTree
 from gtwidgets.tasks import Background
 from gtwidgets.views.evidence import Evidence
@@ -61,3 +62,8 @@ class Finder:
 
     def _is_for(self, products: Products) -> bool:
         return self._pruned is products.pruned
+
+
+def listed_findings(evidence: Evidence) -> list[Finding]:
+    """Those of `GatingTree.findings`, and then any further ones that are significant."""
+    return [*evidence.findings, *(finding for finding in evidence.result.further() if finding.significant)]

@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gtwidgets.counting.counts import Counts
+from gtwidgets.evidence.finding import Finding
 from gtwidgets.gates import Box
 from gtwidgets.gatingtree.scoring import Contrast
 from gtwidgets.gatingtree.tree import GatingTree
 from gtwidgets.outcomes.groups import CASE
 from gtwidgets.views.evidence import Evidence
+from gtwidgets.widgets.state.evidence import listed_findings
 from gtwidgets.widgets.state.gated_cells import group_means, percent_of
 from gtwidgets.widgets.state.products import Products
 from gtwidgets.widgets.state.selection import Pick, condition_of
@@ -18,7 +20,10 @@ from gtwidgets.widgets.state.selection import Pick, condition_of
 
 @dataclass(frozen=True, eq=False)
 class GateNumbers:
-    """Percentages are of the gate's parent. ``p`` is NaN until the tree has been tested."""
+    """Percentages are of the gate's parent. ``p`` is NaN until the tree has been tested.
+
+    A gate has one p, which it may owe to its share of another parent: the one it is ``strongest_among``.
+    """
 
     pick: Pick
     gate: Box
@@ -28,6 +33,7 @@ class GateNumbers:
     enrichment: float
     entropy: float
     p: float
+    strongest_among: Box
 
 
 def gate_numbers(
@@ -42,9 +48,29 @@ def gate_numbers(
     means = group_means(percents, compared_groups(tree)).tolist()
     scores = Contrast.of(products.side(side).labels, counted.lattice.cells, tree.settings).scores(counts)
     enrichments, entropies = scores["enrichment"].tolist(), scores["entropy"].tolist()
-    p_values = evidence.result.p_adjusted(gates) if evidence else np.full(len(gates), np.nan)
-    columns = (picks, gates, counts, percents, means, enrichments, entropies, p_values.tolist())
-    return [GateNumbers(*row) for row in zip(*columns, strict=True)]
+    columns = (picks, gates, counts, percents, means, enrichments, entropies, *_readings(gates, evidence))
+    found = (
+        {(finding.gate, finding.parent): finding for finding in listed_findings(evidence)} if evidence else {}
+    )
+    numbers = (GateNumbers(*row) for row in zip(*columns, strict=True))
+    return [_as_found(own, found.get((own.gate, own.gate.parent))) for own in numbers]
+
+
+def _as_found(numbers: GateNumbers, finding: Finding | None) -> GateNumbers:
+    """The tree scores shares of all cells. A share of a parent has scores only if it is a finding."""
+    if finding:
+        numbers = replace(numbers, strongest_among=finding.parent)
+    if not numbers.pick.parent_steps:
+        return numbers
+    enrichment, entropy = (finding.enrichment, finding.entropy) if finding else (np.nan, np.nan)
+    return replace(numbers, enrichment=enrichment, entropy=entropy)
+
+
+def _readings(gates: list[Box], evidence: Evidence | None) -> tuple[list[float], list[Box]]:
+    if evidence is None:
+        return [np.nan] * len(gates), [Box()] * len(gates)
+    readings = evidence.result.readings(gates)
+    return readings["p_adjusted"].tolist(), readings["strongest_among"].tolist()
 
 
 def compared_groups(tree: GatingTree) -> list[np.ndarray]:

@@ -30,6 +30,7 @@ def finding_row(products: Products, finding: Finding, pick: Pick) -> Panel:
         "pick": pick.to_json(),
         "label": products.label(finding.name),
         "gate": products.label(finding.gate),
+        "mostly": f"mostly {products.label(finding.mostly)}" if finding.mostly.conditions else "",
         "side": groups.index(str(finding.higher_in)),
         "percent": [percent_text(mean) for mean in finding.means.values()],
         "p": p_text(finding.p_adjusted),

@@ -27,6 +27,7 @@ def row_of(products: Products, numbers: GateNumbers) -> Panel:
         "entropy": fixed_text(numbers.entropy),
         "p": p_text(numbers.p),
         "significant": numbers.p < ALPHA,
+        "p_tip": _other_parent(products, numbers),
     }
 
 
@@ -45,7 +46,15 @@ def tip_of(products: Products, numbers: GateNumbers, side: int) -> str:
         lines.append(f"Adjusted p {p_text(numbers.p)}: could be chance")
     elif numbers.p < ALPHA:
         lines.append(f"Adjusted p {p_text(numbers.p)}{', exploratory' if products.tuned else ''}")
-    return "\n".join(lines)
+    return "\n".join([*lines, _other_parent(products, numbers)]).strip()
+
+
+def _other_parent(products: Products, numbers: GateNumbers) -> str:
+    """Or a significant p could stand beside percentages that do not differ."""
+    if not numbers.p < ALPHA or numbers.strongest_among == numbers.gate.parent:
+        return ""
+    parent = products.label(numbers.strongest_among) if numbers.strongest_among.conditions else "all"
+    return f"It differs most clearly as a share of {parent} cells, and the p is for that."
 
 
 def _fold(enrichment: float) -> str:

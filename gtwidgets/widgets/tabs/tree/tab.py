@@ -8,11 +8,13 @@ import numpy as np
 from gtwidgets.errors import GatingError
 from gtwidgets.figures.charts.parts import Picture
 from gtwidgets.figures.trees import tree_picture
+from gtwidgets.gates import Box
 from gtwidgets.gatingtree.limits import Limits
 from gtwidgets.views.evidence import Evidence
 from gtwidgets.views.labels import count_text, fixed_text, number_text
 from gtwidgets.views.tree_layout import finding_numbers, first_rows
 from gtwidgets.widgets.base import Panel
+from gtwidgets.widgets.state.evidence import listed_findings
 from gtwidgets.widgets.state.gate_numbers import gate_numbers
 from gtwidgets.widgets.state.products import Products
 from gtwidgets.widgets.state.routes import routes_at, sought_states
@@ -29,7 +31,7 @@ from gtwidgets.widgets.wording import explained, in_controls
 _TABLE_ROWS = 40
 _HITS_DRAWN = 8
 # How long to wait for the findings before showing the tree without them: on opening, and after a change.
-_FIRST_WAIT_SECONDS, _WAIT_SECONDS = 10.0, 0.3
+_FIRST_WAIT_SECONDS, _WAIT_SECONDS = 5.0, 0.3
 
 
 class TreeTab(Tab):
@@ -67,7 +69,7 @@ class TreeTab(Tab):
     def picture(self) -> Picture:
         """The tree's first nodes, as `plot.tree` draws them."""
         pruned = self.session.settled.side(self.side)
-        numbers = finding_numbers(pruned, [self.session.settled.gate(pick) for pick in self._findings])
+        numbers = finding_numbers(pruned, self._numbered())
         return tree_picture(pruned, first_rows(pruned, numbers), numbers)
 
     def select(self, picks: list[Pick]) -> None:
@@ -149,13 +151,17 @@ class TreeTab(Tab):
             self._lay_out(settled, refit=False)
 
     def _take_findings(self, settled: Products, evidence: Evidence) -> None:
-        picks = [settled.pick(finding.gate.under(finding.parent)) for finding in evidence.findings]
-        found = zip(picks, evidence.findings, strict=True)
+        found = {settled.pick(finding.gate): finding for finding in listed_findings(evidence)}
         self._evidence = evidence
-        self._findings = {pick: lists.finding_row(settled, finding, pick) for pick, finding in found}
+        self._findings = {pick: lists.finding_row(settled, finding, pick) for pick, finding in found.items()}
+
+    def _numbered(self) -> list[Box]:
+        """The findings that carry their numbers in the tree, as in `plot.tree`."""
+        picks = list(self._findings)[: len(self._evidence.findings)] if self._evidence else []
+        return list(map(self.session.settled.gate, picks))
 
     def _lay_out(self, settled: Products, refit: bool = True) -> None:
-        self._drawing.lay_out(settled.side(self.side), [settled.gate(pick) for pick in self._findings])
+        self._drawing.lay_out(settled.side(self.side), self._numbered())
         if refit:
             self._layouts += 1
 
