@@ -7,8 +7,8 @@ import argparse
 import warnings
 
 import numpy as np
-import pandas as pd
 from harness import SHARED
+from planting import KINDS, planted
 from sklearn.cluster import MiniBatchKMeans
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
@@ -26,9 +26,12 @@ COHORTS = {
     "wnv_brain": ("WNV", "Mock", 5, 500, 2),
     "ot_activation": ("peptide", "none", 4, 500, 2),
     "ics_spectral": ("SEB", "Ctrl", 3, 3000, 2),
+    "bcr_xl": ("BCRXL", "Reference", 5, 5, 2),
+    "itn_groups": ("Group 1", "Group 5", 5, 5, 5),
     "simulate_cohort": ("case", "control", 5, 500, 3),
     "simulate": ("case", "control", 5, 500, 3),
 }
+PLANTED = range(500, 508)  # seeds of each kind of effect, which had no part in choosing the model
 
 
 def cohort(name: str) -> gt.Study:
@@ -57,7 +60,7 @@ def aucs(study: gt.Study, case: str, control: str, folds: int, cofactor: float, 
     is_case, fold_of = ours.predictions["is_case"].to_numpy(), ours.predictions["fold"].to_numpy()
     frames = (study.select(sample=name).to_frame(study.searched_markers()) for name in ours.predictions.index)
     cells = [np.arcsinh(frame.drop(columns="sample").to_numpy(float) / cofactor) for frame in frames]
-    found = [ours.auc]
+    found = [ours.auc, gt.cross_validate(study, case, control, folds=folds, seed=seed, model="forest").auc]
     for baseline in (marker_means, cluster_shares):
         predicted = np.empty(len(cells))
         for fold in set(fold_of):
@@ -66,15 +69,28 @@ def aucs(study: gt.Study, case: str, control: str, folds: int, cofactor: float, 
     return found
 
 
+def cohort_row(name: str) -> tuple[np.ndarray, str]:
+    """The mean AUC of each model, and ours on shuffled labels."""
+    study, (case, control, folds, cofactor, seeds) = cohort(name), COHORTS[name]
+    means = np.mean([aucs(study, case, control, folds, cofactor, seed) for seed in range(seeds)], axis=0)
+    null = gt.cross_validate(study, case, control, folds=folds, permutations=199)
+    return means, f"{null.null_aucs.mean():.2f}; p = {null.p_value:.2g}"
+
+
+def planted_row() -> tuple[np.ndarray, str]:
+    studies = (planted(seed, *kind, paired=False) for kind in KINDS for seed in PLANTED)
+    return np.mean([aucs(p.study(), "case", "control", 5, p.cofactor, 0) for p in studies], axis=0), ""
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cohorts", nargs="*", default=list(COHORTS), help=", ".join(COHORTS))
+    parser.add_argument("cohorts", nargs="*", default=[*COHORTS, "planted"], help=", ".join(COHORTS))
     warnings.simplefilter("ignore", gt.GatingWarning)
-    print("| Cohort | GatingForest | Logistic regression on means | Forest on k-means | Shuffled labels |")
-    print("|---|---|---|---|---|")
+    print("| Cohort | Default | The paper's forest | Marker means | Clusters | Default, labels shuffled |")
+    print("|---|---|---|---|---|---|")
+    rows = []
     for name in parser.parse_args().cohorts:
-        study, (case, control, folds, cofactor, seeds) = cohort(name), COHORTS[name]
-        table = pd.DataFrame([aucs(study, case, control, folds, cofactor, seed) for seed in range(seeds)])
-        cells = " | ".join(f"{c.mean():.2f} ({c.min():.2f} to {c.max():.2f})" for _, c in table.items())
-        null = gt.cross_validate(study, case, control, folds=folds, permutations=199)
-        print(f"| {name} | {cells} | {null.null_aucs.mean():.2f}; p = {null.p_value:.2g} |", flush=True)
+        means, shuffled = planted_row() if name == "planted" else cohort_row(name)
+        print(f"| {name} | {' | '.join(f'{auc:.2f}' for auc in means)} | {shuffled} |", flush=True)
+        rows.append(means)
+    print(f"| Mean | {' | '.join(f'{auc:.2f}' for auc in np.mean(rows, axis=0))} | |")

@@ -26,7 +26,9 @@ from .interchange.fcs_writer import write_study as write_study
 from .interchange.flowjo.workspace import read_workspace as read_workspace
 from .interchange.gatingml.reader import read_gatingml as read_gatingml
 from .interchange.tables import membership as membership
+from .prediction.classifier import GatingClassifier as GatingClassifier
 from .prediction.forest import GatingForest as GatingForest
+from .prediction.gate_features import GateFeatures as GateFeatures
 from .prediction.node_features import NodeFeatures as NodeFeatures
 from .prediction.performance import Performance as Performance
 from .prediction.validation import cross_validate as cross_validate

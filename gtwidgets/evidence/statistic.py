@@ -62,9 +62,9 @@ def residuals(inside: np.ndarray, wholes: np.ndarray, blocks: Blocks) -> Residua
     by their own spread: counting noise, plus the variance between units.
     """
     pooled = inside.sum(axis=0) / wholes.sum(axis=0)
-    usual = np.square(np.sqrt(wholes).mean(axis=0))
-    offset = _PRIOR_CELLS / usual
-    values = _log_odds(inside, wholes, offset)
+    offset = offset_for(wholes)
+    usual = _PRIOR_CELLS / offset
+    values = log_odds(inside, wholes, offset)
     noise = pooled * (1 - pooled) * np.square(1 / (pooled + offset) + 1 / (1 - pooled + offset))
 
     between = _variance_between(values, wholes / noise, blocks)
@@ -119,7 +119,12 @@ class Scale:
         return np.asarray(np.sqrt(np.einsum("ul,ul->l", vectors, labels)))
 
 
-def _log_odds(inside: np.ndarray, wholes: np.ndarray, offset: np.ndarray) -> np.ndarray:
+def offset_for(wholes: np.ndarray) -> np.ndarray:
+    """What `log_odds` adds to both sides of each share."""
+    return np.asarray(_PRIOR_CELLS / np.square(np.sqrt(wholes).mean(axis=0)))
+
+
+def log_odds(inside: np.ndarray, wholes: np.ndarray, offset: np.ndarray) -> np.ndarray:
     """Of each unit's share, with the second-order term of the logarithm's bias put back."""
     per_cell = 1 / np.maximum(wholes, 1)
     share, rest = inside * per_cell, (wholes - inside) * per_cell

@@ -1,6 +1,6 @@
 """The gates that some training samples choose, from counts that know no labels."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -17,11 +17,21 @@ _CAPS_PER_DOUBLING = 2  # few enough that folds share their counts
 
 
 @dataclass(frozen=True, eq=False)
+class FeatureCounts:
+    """(samples, features) cells in the gates and in their parents, and each sample's cells before any cap."""
+
+    gates: np.ndarray
+    parents: np.ndarray
+    cells: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
 class Choice:
     """Each feature is a gate's share of its parent, in at most ``cell_cap`` cells of a sample."""
 
     gates: Sequence[Box]
     parents: Sequence[Box]
+    measure: Callable[[FeatureCounts], np.ndarray]  # what turns counts into features
     values: np.ndarray  # (samples, features) for every sample of the pool, held out or not
     cell_cap: int | None
 

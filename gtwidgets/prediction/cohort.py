@@ -1,11 +1,13 @@
 """Gate another cohort as the training cohort was gated."""
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from gtwidgets.errors import GatingError, GatingWarning, listing
-from gtwidgets.gates import And, Box, BySample, Condition, Gate, Named, Not, Or
+from gtwidgets.gates import And, Box, BySample, Condition, Gate, Named, Not, Or, Threshold, value_for
 from gtwidgets.prediction.fingerprint import MOST_MARKERS, Fingerprint, cell_hashes
 from gtwidgets.samples.channel_names import without_metal
 from gtwidgets.samples.panel import Marker, Panel
@@ -21,6 +23,7 @@ class TrainingCohort:
     steps_undone: tuple[str, ...] | None
     pre_gates: tuple[Gate, ...]
     transformed: bool
+    given: Mapping[str, Threshold]
     telltales: tuple[str, ...]  # the markers of the fingerprints
     fingerprints: tuple[Fingerprint, ...]
 
@@ -32,7 +35,13 @@ class TrainingCohort:
         dimensions = [study.panel.find(name).dimension for name in telltales]
         fingerprints = tuple(run_tasks(lambda tube: Fingerprint.of(tube, dimensions), study.tubes))
         return cls(
-            study.panel, study.steps_undone, study.own_pre_gates, study.transformed, telltales, fingerprints
+            study.panel,
+            study.steps_undone,
+            study.own_pre_gates,
+            study.transformed,
+            study.given,
+            telltales,
+            fingerprints,
         )
 
     def seen_in(self, study: Study) -> list[str]:
@@ -69,10 +78,17 @@ class TrainingCohort:
         return study
 
     def carried(self, cut: Condition, study: Study) -> Condition:
-        """A cut in another study. A marker's threshold is the one given there, or else the training one."""
-        marker = _find(cut.marker or self.panel.on_channel(cut.dimension.channel).name, study)
+        """A cut in another study. A marker's threshold is the one given there, or else the training one.
+
+        Any other cut moves with its marker's threshold, if both studies were given one.
+        """
+        name = cut.marker or self.panel.on_channel(cut.dimension.channel).name
+        marker = _find(name, study)
         if cut.marker and marker.name in study.given:
             return study.state(marker.name, cut.positive)
+        if name in self.given and marker.name in study.given and study.transformed == self.transformed:
+            moved = _moved(cut.threshold, self.given[name], study.given[marker.name], study)
+            return Condition(marker.dimension, moved, cut.positive)
         if cause := self._why_not(cut, marker, study):
             remedy = (
                 "Give this study its own, with study.with_thresholds" if cut.marker else "Read both alike"
@@ -117,6 +133,20 @@ def _find(name: str, study: Study) -> Marker:
         return study.panel.find(name if name in study.panel.markers else without_metal(name))
     except GatingError as error:
         raise GatingError(f"The model needs {name}, which this study lacks. {error}") from None
+
+
+def _moved(cut: Threshold, before: Threshold, after: Threshold, study: Study) -> Threshold:
+    """A change of gain multiplies raw values, and shifts transformed ones."""
+    if before == after:
+        return cut
+    usual = float(np.median(list(before.values.values()))) if isinstance(before, BySample) else before
+    moved = {}
+    for sample in study.names:
+        old, new = value_for(cut, sample), value_for(after, sample)
+        moved[sample] = (
+            old * new / usual if min(new, usual) > 0 and not study.transformed else old + new - usual
+        )
+    return BySample.of(moved)
 
 
 def _measured(gates: Sequence[Gate]) -> set[str]:

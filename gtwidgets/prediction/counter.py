@@ -10,20 +10,11 @@ from gtwidgets.counting.bits import pack
 from gtwidgets.counting.lattice import Lattice
 from gtwidgets.errors import GatingWarning, listing
 from gtwidgets.gates import Box, Condition
-from gtwidgets.prediction.choice import Choice, Pool, capped
+from gtwidgets.prediction.choice import Choice, FeatureCounts, Pool, capped
 from gtwidgets.prediction.cohort import TrainingCohort
 from gtwidgets.study.study import Study
 
 _SHIFT_POINTS = 25  # a cut's median percentage this far outside the training samples' range is suspect
-
-
-@dataclass(frozen=True, eq=False)
-class FeatureCounts:
-    """(samples, features) cells in the gates and in their parents, and each sample's cells before any cap."""
-
-    gates: np.ndarray
-    parents: np.ndarray
-    cells: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)

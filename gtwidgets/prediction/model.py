@@ -27,7 +27,6 @@ class GateModel(ABC):
 
     case: str
     control: str
-    seed: int
 
     @abstractmethod
     def transformer(self) -> Any:
@@ -58,7 +57,7 @@ class GateModel(ABC):
         self._fit(pool)
         caveats = list(design_of(study, list(pool.cells.index), self.is_case(pool), None).confounders)
         if self._importances.empty:
-            caveats.append("No node is left after pruning, so every sample is given the probability 0.5.")
+            caveats.append("No gate is left to predict from, so every sample is given the probability 0.5.")
         for caveat in caveats:
             warnings.warn(caveat, GatingWarning, stacklevel=2)
         return self
@@ -90,7 +89,7 @@ class GateModel(ABC):
         check_study(study)
         counts = self.features_.counter_.count(study)
         large = _large_enough(counts.cells, study.names, self._least_cells)
-        probability = _probability(self.classifier_, self.features_.values(counts)[large], self._odds)
+        probability = _probability(self.classifier_, self.features_.measure_(counts)[large], self._odds)
         return pd.Series(probability, pd.Index(study.names)[large], name="probability")
 
     def predict(self, study: Study) -> pd.Series:

@@ -18,8 +18,7 @@ from gtwidgets.gatingtree.scoring import TOLERANCE, Settings
 from gtwidgets.gatingtree.search import Search
 from gtwidgets.gatingtree.tree import GatingTree
 from gtwidgets.outcomes.groups import CASE, CONTROL, LEFT_OUT
-from gtwidgets.prediction.choice import Choice, capped, cell_cap
-from gtwidgets.prediction.counter import FeatureCounts
+from gtwidgets.prediction.choice import Choice, FeatureCounts, capped, cell_cap
 from gtwidgets.prediction.transformer import GateTransformer
 from gtwidgets.study.study import Study
 
@@ -65,10 +64,6 @@ class NodeFeatures(GateTransformer):
     def pool_of(self, search: Search, counted: Counts) -> "NodePool":
         limits = Limits(self.max_entropy, self.min_enrichment, self.min_percent)
         return NodePool(search, counted, limits, self.quantile, self.both_directions, self.seed)
-
-    @staticmethod
-    def values(counts: FeatureCounts) -> np.ndarray:
-        return np.asarray(100 * counts.gates / np.maximum(counts.parents, 1))
 
     def _counted(self, study: Study, outcome: np.ndarray) -> tuple["NodePool", np.ndarray]:
         groups, codes = np.unique(outcome, return_inverse=True)
@@ -130,7 +125,7 @@ class NodePool:
         rows = [_best_rows(side, self.quantile) for side in sides]
         gates = [gate for side, own in zip(sides, rows, strict=True) for gate in side.gates(own)]
         percent = 100 * np.concatenate(list(map(over_counts, sides, rows))) / counted.lattice.cells
-        return NodeChoice(gates, [Box()] * len(gates), percent.T, cap, sides, rows)
+        return NodeChoice(gates, [Box()] * len(gates), _percentages, percent.T, cap, sides, rows)
 
     def _capped(self, cap: int | None) -> Counts:
         counted = self._by_cap.get(cap)
@@ -140,6 +135,10 @@ class NodePool:
             counted = replace(self.counted, lattice=capped(self.counted.lattice, cap, self.seed))
             self._by_cap[cap] = counted
         return counted
+
+
+def _percentages(counts: FeatureCounts) -> np.ndarray:
+    return np.asarray(100 * counts.gates / np.maximum(counts.parents, 1))
 
 
 def check_quantile(quantile: object) -> None:

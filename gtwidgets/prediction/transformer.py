@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from gtwidgets.errors import GatingError, listing
 from gtwidgets.gates import Box
 from gtwidgets.prediction.choice import Choice, Pool
-from gtwidgets.prediction.counter import FeatureCounts, GateCounter
+from gtwidgets.prediction.counter import GateCounter
 from gtwidgets.study.study import Study, StudySample
 
 Samples = Study | Iterable[StudySample]
@@ -33,14 +33,14 @@ class GateTransformer(TransformerMixin, BaseEstimator, ABC):  # type: ignore[mis
 
     def keep(self, pool: Pool, choice: Choice) -> Self:
         """Be fitted to gates that were chosen from counts at hand."""
-        self.counter_ = GateCounter.of(pool, choice, self.seed)
+        self.counter_, self.measure_ = GateCounter.of(pool, choice, self.seed), choice.measure
         return self
 
     def transform(self, X: Samples) -> np.ndarray:
         """(samples, gates) features. A sample's own do not depend on the samples beside it."""
         check_is_fitted(self)
         study, names = _gathered(X)
-        return self.values(self.counter_.count(study))[pd.Index(study.names).get_indexer(names)]
+        return self.measure_(self.counter_.count(study))[pd.Index(study.names).get_indexer(names)]
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Each gate's text, and that of its parent if it has one."""
@@ -56,11 +56,6 @@ class GateTransformer(TransformerMixin, BaseEstimator, ABC):  # type: ignore[mis
     def parents_(self) -> list[Box]:
         """The population of which each gate's share is taken."""
         return list(self.counter_.parents)
-
-    @staticmethod
-    @abstractmethod
-    def values(counts: FeatureCounts) -> np.ndarray:
-        """The features that some counts make."""
 
     @abstractmethod
     def _counted(self, study: Study, outcome: np.ndarray) -> tuple[Pool, np.ndarray]:

@@ -13,13 +13,16 @@ from gtwidgets.evidence.search_test import MAX_PERMUTATIONS
 from gtwidgets.outcomes.design import Design, Within, design_of
 from gtwidgets.outcomes.factors import kinds
 from gtwidgets.prediction.choice import Pool
+from gtwidgets.prediction.classifier import GatingClassifier
 from gtwidgets.prediction.folds import check_folds, deal
 from gtwidgets.prediction.forest import GatingForest
 from gtwidgets.prediction.model import GateModel
-from gtwidgets.prediction.node_features import check_quantile
+from gtwidgets.prediction.node_features import NodePool, check_quantile
 from gtwidgets.prediction.performance import Performance, roc_area
 from gtwidgets.study.study import Study
 from gtwidgets.tasks import progress
+
+_MODELS: dict[str, Any] = {"gates": GatingClassifier, "forest": GatingForest}
 
 
 def cross_validate(
@@ -30,24 +33,28 @@ def cross_validate(
     folds: int = 5,
     seed: int = 0,
     *,
+    model: str | None = None,
     permutations: int = 0,
     within: Within = "auto",
     executor: Any = None,
     **options: Any,
 ) -> "CrossValidation":
-    """Predict each sample with a `GatingForest` that has seen neither it nor its donor.
+    """Predict each sample with a model that has seen neither it nor its donor.
 
-    The tree is grown, pruned and ranked anew in each training fold, from counts that are made once.
+    The gates are chosen anew in each training fold, from counts that are made once.
 
     Parameters
     ----------
     folds, seed
         Donors are dealt at random into folds, each with its share of both groups and of the batches.
+    model
+        "gates" for `GatingClassifier`, or "forest" for the paper's `GatingForest`. By default the first,
+        unless an option is given that only the forest has.
     permutations, within
         To get `CrossValidation.p_value`, repeat everything on this many relabellings, which move as in
         `GatingTree.test`.
     options
-        Other settings of `GatingForest`.
+        Other settings of the model.
 
     Examples
     --------
@@ -55,18 +62,29 @@ def cross_validate(
     >>> gt.cross_validate(gt.simulate(), case="case", control="control").auc > 0.9
     True
     """
-    known = [field.name for field in fields(GatingForest)]
-    if unknown := [name for name in options if name not in known]:
-        raise GatingError(f"A forest has no setting {unknown[0]!r}. {suggestion(unknown[0], known)}")
     check_whole("folds", folds, 2)
+    check_whole("seed", seed, 0)
     check_whole("permutations", permutations, 0, MAX_PERMUTATIONS)
-    model = GatingForest(case, control, depth=depth, seed=seed, **options)
-    pool = model.pool(study, executor)
-    design = design_of(study, list(pool.cells.index), model.is_case(pool), within)
+    chosen = _model(model, {"case": case, "control": control, "depth": depth, **options}, seed)
+    pool = chosen.pool(study, executor)
+    design = design_of(study, list(pool.cells.index), chosen.is_case(pool), within)
     check_folds(design, study.column("group")[pool.cells.index].to_numpy(), folds)
     for caveat in design.confounders:
         warnings.warn(caveat, GatingWarning, stacklevel=2)
-    return CrossValidation(_Trial(model, pool, design, folds), permutations)
+    return CrossValidation(_Trial(chosen, pool, design, folds, seed), permutations)
+
+
+def _model(name: str | None, settings: dict[str, Any], seed: int) -> GateModel:
+    takes = {kind: {field.name for field in fields(model)} for kind, model in _MODELS.items()}
+    if name is None:
+        name = "gates" if takes["gates"].issuperset(settings) or "gates" in settings else "forest"
+    if name not in _MODELS:
+        raise GatingError(f"There is no model {name!r}. {suggestion(str(name), _MODELS)}")
+    for unknown in settings.keys() - takes[name]:
+        raise GatingError(
+            f"This model has no setting {unknown!r}. {suggestion(unknown, sorted(takes[name]))}"
+        )
+    return GatingForest(**settings, seed=seed) if name == "forest" else GatingClassifier(**settings)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,10 +93,11 @@ class _Trial:
     pool: Pool
     design: Design
     folds: int
+    seed: int
 
     def predict(self, is_case: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[int]]:
         """Each sample's fold and its probability from the other folds, and any caps on cells."""
-        fold_of = deal(self.design, is_case, self.folds, self.model.seed)
+        fold_of = deal(self.design, is_case, self.folds, self.seed)
         probability, caps = np.empty(len(is_case)), []
         for fold in np.unique(fold_of):
             training = fold_of != fold
@@ -87,8 +106,16 @@ class _Trial:
             caps += [choice.cell_cap] if choice.cell_cap else []
         return fold_of, probability, caps
 
+    def forest(self) -> tuple[GatingForest, NodePool]:
+        """The forest with the model's settings, and its counts."""
+        if isinstance(self.model, GatingForest) and isinstance(self.pool, NodePool):
+            return self.model, self.pool
+        settings = {name: value for name, value in vars(self.model).items() if name != "gates"}
+        forest = GatingForest(**settings, seed=self.seed)
+        return forest, forest.transformer().pool(self.pool.study, forest.case, forest.control)
+
     def null_aucs(self, permutations: int) -> np.ndarray:
-        rng = np.random.default_rng(self.model.seed)
+        rng = np.random.default_rng(self.seed)
         labellings = self.design.labellings(permutations, rng)[:, self.design.unit_of]
         aucs = (roc_area(is_case, self.predict(is_case)[1]) for is_case in labellings)
         return np.array(list(progress(aucs, "Permuting", len(labellings))))
@@ -126,8 +153,9 @@ class CrossValidation(Performance):
             check_quantile(quantile)
         if self._trial is None:
             raise GatingError("A saved result holds no cells to sweep over. Run cross_validate again.")
+        forest, pool = self._trial.forest()
         for quantile in chosen:
-            trial = replace(self._trial, pool=replace(self._trial.pool, quantile=quantile))  # type: ignore[type-var]
+            trial = replace(self._trial, model=forest, pool=replace(pool, quantile=quantile))
             probability = trial.predict(self.predictions["is_case"].to_numpy())[1]
             result = Performance(self.predictions.assign(probability=probability))
             rows.append((quantile, result.auc, result.average_precision))

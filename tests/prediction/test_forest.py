@@ -182,7 +182,7 @@ def test_no_nodes_means_chance():
     study = gt.simulate(cells=300)
     result = gt.cross_validate(study, "case", "control", min_enrichment=99)
     assert result.auc == 0.5 and "In 5 of the folds" in repr(result)
-    with pytest.warns(gt.GatingWarning, match="No node"):
+    with pytest.warns(gt.GatingWarning, match="No gate"):
         forest = gt.GatingForest("case", "control", min_enrichment=99).fit(study)
     assert (forest.predict_proba(study) == 0.5).all() and forest.importances.empty and not forest.top_tree()
 
@@ -200,6 +200,9 @@ def test_a_confounded_batch_is_warned_of():
         (2, {"folds": 2}, "at least three"),
         (5, {"folds": 1}, "folds"),
         (5, {"quantile": 75}, "quantile"),
+        (5, {"model": "forst"}, "Did you mean 'forest'"),
+        (5, {"model": "gates", "trees": 5}, "no setting 'trees'"),
+        (5, {"gates": 0}, "gates"),
         (5, {"quantil": 0.5}, "Did you mean 'quantile'"),
     ],
 )

@@ -1,4 +1,5 @@
 import pickle
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -15,9 +16,9 @@ def study():
     return gt.simulate(ratio=1, cells=5000, samples_per_group=5).within("m1-")
 
 
-@pytest.fixture(scope="module", params=[lambda: gt.GatingForest("case", "control", trees=10)])
+@pytest.fixture(scope="module", params=[partial(gt.GatingForest, trees=10), gt.GatingClassifier])
 def model(request, study):
-    return request.param().fit(study)
+    return request.param("case", "control").fit(study)
 
 
 def test_a_saved_model_predicts_alike_and_holds_no_cells(model, study):
@@ -54,7 +55,7 @@ def test_other_real_samples_are_not_taken_for_them(shared, cohort, markers):
 
 
 def test_a_cross_validation_can_be_saved(study):
-    result = gt.cross_validate(study, "case", "control", permutations=2, trees=5)
+    result = gt.cross_validate(study, "case", "control", permutations=2)
     saved = pickle.dumps(result)
     loaded = pickle.loads(saved)
     assert len(saved) < 20_000 and repr(loaded) == repr(result)
