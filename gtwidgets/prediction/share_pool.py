@@ -13,7 +13,7 @@ from gtwidgets.candidates.shares import Shares
 from gtwidgets.counting.counts import Counts
 from gtwidgets.evidence.statistic import Blocks, Residuals, Scale, log_odds, offset_for, residuals, testable
 from gtwidgets.gates import Box
-from gtwidgets.prediction.choice import Choice, FeatureCounts
+from gtwidgets.prediction.choice import Choice, FeatureCounts, cell_cap
 from gtwidgets.prediction.targets import targets_of
 from gtwidgets.study.study import Study
 from gtwidgets.tasks import run_tasks, spans
@@ -22,6 +22,7 @@ _TASK_COUNTS = 200_000
 _PILOT_SHARES = 2000
 _SHORTLIST = 300  # of each list
 _MOST_EXPLAINED = 0.998
+_CELLS_IF_UNEVEN = 10  # that a gate must be expected to hold in the smaller samples
 _HALF_TRUSTED = 5  # cells in a parent, at which a share counts half
 _LEAST_SPREAD = 1e-3
 
@@ -53,28 +54,30 @@ class _Part:
     shares: Shares
     numbers: np.ndarray
     vectors: np.ndarray  # (samples, shares), shorter than 1 where a share barely varies
+    rarer_cells: np.ndarray  # (shares,) in the gate or in the rest of its parent, over all samples
 
     @classmethod
     def of(cls, shares: Shares, samples: int, min_cells: int) -> "_Part":
         everyone = Blocks.of(np.zeros(samples, dtype=np.int64))
 
-        def of_span(span: tuple[int, int]) -> tuple[np.ndarray, Residuals]:
+        def of_span(span: tuple[int, int]) -> tuple[np.ndarray, Residuals, np.ndarray]:
             numbers = np.arange(*span)
             inside, wholes = (own.astype(np.float32, order="C") for own in shares.counts(numbers))
             kept = testable(inside, wholes, everyone, min_cells)
+            rarer = np.minimum(inside.sum(axis=0), (wholes - inside).sum(axis=0))
             wholes = wholes.compress(kept, axis=1) if shares.of_parent else wholes
-            return numbers[kept], residuals(inside.compress(kept, axis=1), wholes, everyone)
+            return numbers[kept], residuals(inside.compress(kept, axis=1), wholes, everyone), rarer[kept]
 
         blocks = run_tasks(of_span, spans(len(shares), max(128, _TASK_COUNTS // samples)))
-        numbers, parts = zip(*blocks, strict=True)
+        numbers, parts, rarer = zip(*blocks, strict=True)
         found = Residuals(*(np.concatenate(own, axis=-1) for own in zip(*parts, strict=True)))
         if not len(found.sizes):
-            return cls(shares, np.concatenate(numbers), found.vectors)
+            return cls(shares, np.concatenate(numbers), found.vectors, np.concatenate(rarer))
         stride = -(-len(found.sizes) // _PILOT_SHARES)
         scale = Scale.all_for(Residuals(*(own[..., ::stride] for own in found)), everyone)[0]
-        return cls(shares, np.concatenate(numbers), scale.vectors(found))
+        return cls(shares, np.concatenate(numbers), scale.vectors(found), np.concatenate(rarer))
 
-    def best(self, target: np.ndarray, training: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def best(self, target: np.ndarray, training: np.ndarray, least: float) -> tuple[np.ndarray, np.ndarray]:
         """The shares that go best with a target in the training samples, and how much of it each explains."""
         held = self.vectors[~training]
         # A vector and its prior have the length 1 together. The held-out samples' part of that is taken off.
@@ -82,7 +85,9 @@ class _Part:
         weights = np.zeros(len(training), dtype=np.float32)
         weights[training] = target
         explained = np.square(weights @ self.vectors) / np.maximum(squares, _LEAST_SPREAD)
+        explained[self.rarer_cells < least] = -1
         best = np.sort(np.argpartition(-explained, min(_SHORTLIST, len(explained) - 1))[:_SHORTLIST])
+        best = best[explained[best] >= 0]
         return self.numbers[best], np.minimum(explained[best], _MOST_EXPLAINED)
 
 
@@ -137,7 +142,8 @@ class SharePool:
         So every family is as probable beforehand, and a deep gate, which is one of very many, must fit much
         better than a simple one.
         """
-        shortlists = [part.best(target, training) for part in self._parts]
+        least = self._least_cells(target, training)
+        shortlists = [part.best(target, training, least) for part in self._parts]
         part_of = np.repeat(np.arange(len(shortlists)), [len(numbers) for numbers, _ in shortlists])
         numbers, explained = map(np.concatenate, zip(*shortlists, strict=True))
         merits = -len(target) / 2 * np.log1p(-explained) - np.log(self._family_sizes)[part_of]
@@ -146,6 +152,15 @@ class SharePool:
             states = shares.gates(numbers[[place]])[0]
             markers = self._candidates.cuts.dimension_of[states[states >= 0] >> 1]
             yield _Entry(shares, numbers[place], frozenset(markers.tolist()))
+
+    def _least_cells(self, target: np.ndarray, training: np.ndarray) -> float:
+        """How large a gate must be, over all samples, if cell counts go with the target.
+
+        A rare gate is mostly empty in small samples, and a model would learn the counts from that.
+        """
+        cells = self.cells.to_numpy()
+        fewer = cell_cap(cells[training], target > 0)
+        return _CELLS_IF_UNEVEN * float(cells.sum()) / fewer if fewer else 0
 
 
 def _trust(parents: np.ndarray) -> np.ndarray:

@@ -76,6 +76,9 @@ def test_cell_counts_that_differ_by_group_are_not_learnt():
         return gt.Study(small[:10] + large[10:], sheet, thresholds=cuts)
 
     assert 0.38 < np.mean([gt.cross_validate(uneven(seed), "x", "y").auc for seed in range(10)]) < 0.62
+    for study in map(uneven, range(3)):
+        gates = gt.GatingClassifier("x", "y").fit(study).importances["gate"]
+        assert (200 * study.counts(gates).sum() / study.n_cells.sum()).min() >= 10
 
 
 def test_unequal_groups_count_as_equally_common():
