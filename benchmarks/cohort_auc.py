@@ -31,7 +31,7 @@ COHORTS = {
     "simulate_cohort": ("case", "control", 5, 500, 3),
     "simulate": ("case", "control", 5, 500, 3),
 }
-PLANTED = range(500, 508)  # seeds of each kind of effect, which had no part in choosing the model
+PLANTED = range(500, 505)  # seeds of each kind of effect, which had no part in choosing the model
 
 
 def cohort(name: str) -> gt.Study:

@@ -122,8 +122,8 @@ class SharePool:
         for column, (shares, number, _) in enumerate(chosen):
             inside[:, [column]], wholes[:, [column]] = shares.counts(np.array([number]))
             own, *others = shares.gates(np.array([number]))[0].tolist()
-            gates.append(self._candidates.box([*others, own] if shares.of_parent else [own, *others]))
             parents.append(self._candidates.box(others) if shares.of_parent else Box())
+            gates.append(self._candidates.box([*others, own]).under(parents[-1]))
         measure = StandardLogOdds.of(inside[training], wholes[training])
         return Choice(gates, parents, measure, measure(FeatureCounts(inside, wholes, wholes)), None)
 
