@@ -84,8 +84,9 @@ def _strong_shares(test: SearchTest) -> Contenders:
 
 def _measured(test: SearchTest, number: int, shares: np.ndarray) -> Contenders:
     part, strengths, signs = test.null.parts[number]
-    inside, wholes = part.counts(shares)
+    inside, wholes = test.shown(*part.counts(shares))
     in_case, everything = test.design.in_case[test.design.unit_of], test.counted.lattice.cells[:, None]
+    everything = everything * test.samples[:, None]
     means = _means(inside, wholes, in_case)
     mirrored = np.zeros(len(shares), dtype=bool)
     if part.of_parent:
@@ -102,7 +103,9 @@ def _measured(test: SearchTest, number: int, shares: np.ndarray) -> Contenders:
         p_adjusted=test.null.p_values(strengths[shares]),
         high=np.where(sign > 0, case, control),
         low=np.where(sign > 0, control, case),
-        parent_size=np.broadcast_to((wholes / everything).mean(axis=0), len(shares)),
+        parent_size=np.broadcast_to(
+            (wholes[test.samples] / everything[test.samples]).mean(axis=0), len(shares)
+        ),
         part=np.full(len(shares), number),
         share=shares,
         mirrored=mirrored,

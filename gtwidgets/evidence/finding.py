@@ -28,6 +28,7 @@ class Finding:
     means: dict[str, float]  # of ``percent``, by group, the case first
     mostly: Box = Box()  # what else most of its cells are positive for, which says what cells they are
     variants: tuple[Box, ...] = ()  # other gates that show the same difference, strongest first
+    at: str = ""  # with repeated samples, the time point or tissue. ``percent`` is NaN in the others
 
     @property
     def significant(self) -> bool:
@@ -36,7 +37,7 @@ class Finding:
     @property
     def name(self) -> str:
         """As it would be said: "pS6 high among CD3- CD20+ cells"."""
-        return share_name(self.gate, self.parent)
+        return ", ".join(filter(None, [share_name(self.gate, self.parent), self.at]))
 
     def __repr__(self) -> str:
         means = " v ".join(f"{mean:.2g} % in {group}" for group, mean in self.means.items())

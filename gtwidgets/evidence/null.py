@@ -8,10 +8,19 @@ import numpy as np
 
 from gtwidgets.candidates.search import Candidates, Family
 from gtwidgets.candidates.shares import Shares
-from gtwidgets.evidence.statistic import Blocks, Residuals, Scale, residuals, testable
+from gtwidgets.evidence.statistic import (
+    Blocks,
+    Counted,
+    Residuals,
+    Scale,
+    change_residuals,
+    residuals,
+    testable,
+)
 from gtwidgets.evidence.sums import Sums
 from gtwidgets.outcomes.design import Design
-from gtwidgets.outcomes.factors import is_mixed
+from gtwidgets.outcomes.factors import crossed, is_mixed
+from gtwidgets.outcomes.strata import StratumContrast
 from gtwidgets.tasks import run_tasks, spans, stream_tasks
 
 _PILOT_SHARES = 2000
@@ -58,34 +67,45 @@ class Null:
         return float(self.maxima[-1 - stronger] + _TIE) if stronger < len(self.maxima) else -np.inf
 
 
-def permute(candidates: Candidates, design: Design, min_cells: int, permutations: int, seed: int) -> Null:
-    """Correlate every share with the observed and the permuted labels.
+def permute(
+    candidates: Candidates, design: Design, min_cells: int, permutations: int, seed: int
+) -> list[Null]:
+    """Correlate every share with the observed and the permuted labels, for each of the design's contrasts.
 
     Each family's maxima are standardised by their own mean and spread, and then one maximum is taken over all
-    families. So a few simple gates are not drowned by very many deep ones.
+    families and contrasts. So a few simple gates are not drowned by very many deep ones.
     """
-    test = _Test(design, min_cells, permutations, seed)
-    parts, maxima = [], np.full(len(test.labellings), -np.inf)
-    for family, scales in zip(candidates.families, run_tasks(test.scales, candidates.families), strict=True):
-        own_parts, own_maxima = test.run(family, scales)
-        parts += own_parts
-        maxima = np.maximum(maxima, own_maxima)
-    return Null(parts, np.sort(maxima[test.drawn]))
+    parts: list[list[Strengths]] = []
+    maxima = []
+    for contrast in design.contrasts:
+        test = _Test(design, contrast, min_cells, permutations, seed)  # one seed, so the same labellings
+        parts.append([])
+        for family, scales in zip(
+            candidates.families, run_tasks(test.scales, candidates.families), strict=True
+        ):
+            own_parts, own_maxima = test.run(family, scales)
+            parts[-1] += own_parts
+            maxima.append(own_maxima[test.drawn])
+    strongest = np.sort(np.max(maxima, axis=0))
+    return [Null(own, strongest) for own in parts]
 
 
 class _Test:
     """The labellings of one design, and the sums that test a family of shares against them."""
 
-    def __init__(self, design: Design, min_cells: int, permutations: int, seed: int) -> None:
-        self.design, self.min_cells = design, min_cells
-        self.blocks = Blocks.of(self.design.level_of)
+    def __init__(
+        self, design: Design, contrast: StratumContrast, min_cells: int, permutations: int, seed: int
+    ) -> None:
+        self.design, self.contrast, self.min_cells = design, contrast, min_cells
+        self.units = np.flatnonzero(design.units_in(contrast))
+        self.blocks = Blocks.of(crossed(design.level_of[self.units]))
         labellings = self.design.labellings(permutations, np.random.default_rng(seed))
         labellings = np.vstack([self.design.in_case, labellings])
         if self.design.is_even:  # a labelling and its mirror image are then one
             movable = is_mixed(self.design.level_of, self.design.in_case)
             mirror = labellings[:, movable.argmax()] != labellings[0, movable.argmax()]
             labellings ^= mirror[:, None] & movable
-        self.labellings, drawn = _distinct_rows(labellings)
+        self.labellings, drawn = _distinct_rows(labellings.take(self.units, axis=1))
         self.drawn = drawn[1:]
         self.labels = self.blocks.centred(self.labellings.T.astype(np.float32))
         self.length = float(np.linalg.norm(self.labels[:, 0]))
@@ -148,12 +168,23 @@ class _Test:
         return stream_tasks(run_block, spans(len(part), block), "Permuting")
 
     def _residuals(self, part: Shares, shares: np.ndarray) -> tuple[np.ndarray, Residuals]:
-        inside, wholes = (
-            self.design.pooled(own.T).T.astype(np.float32, order="C") for own in part.counts(shares)
+        counts = part.counts(shares)
+        strata = [own for own in (self.contrast.stratum, self.contrast.baseline) if own is not None]
+        counted = [self._by_unit(counts, stratum) for stratum in strata]
+        kept = np.all([testable(*own, self.blocks, self.min_cells) for own in counted], axis=0)
+        later, *earlier = (
+            (inside.compress(kept, axis=1), wholes.compress(kept, axis=1) if part.of_parent else wholes)
+            for inside, wholes in counted
         )
-        kept = testable(inside, wholes, self.blocks, self.min_cells)
-        wholes = wholes.compress(kept, axis=1) if part.of_parent else wholes
-        return shares[kept], residuals(inside.compress(kept, axis=1), wholes, self.blocks)
+        found = (
+            change_residuals(later, earlier[0], self.blocks) if earlier else residuals(*later, self.blocks)
+        )
+        return shares[kept], found
+
+    def _by_unit(self, counts: Counted, stratum: int) -> Counted:
+        units = self.units if len(self.units) < len(self.design.in_case) else slice(None)
+        inside, wholes = (self.design.pooled_at(own.T, stratum).T[units] for own in counts)
+        return inside.astype(np.float32, order="C"), wholes.astype(np.float32, order="C")
 
 
 def _distinct_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

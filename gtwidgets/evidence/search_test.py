@@ -11,10 +11,13 @@ from gtwidgets.candidates.shares import ListedShares
 from gtwidgets.counting.counts import Counts
 from gtwidgets.counting.subsets import gates_up_to, subsets_up_to
 from gtwidgets.errors import GatingError, remedy
+from gtwidgets.evidence.baseline import from_one_baseline
 from gtwidgets.evidence.finding import ALPHA
 from gtwidgets.evidence.null import Null, permute
+from gtwidgets.evidence.statistic import Counted
 from gtwidgets.lazy import lazy
 from gtwidgets.outcomes.design import Design
+from gtwidgets.outcomes.strata import StratumContrast
 from gtwidgets.study.study import Study
 from gtwidgets.tasks import memory_available
 
@@ -42,6 +45,30 @@ class SearchTest:
     min_cells: int
     permutations: int
     seed: int
+    place: int = 0  # among the design's contrasts. Each has a test of its own, and they share one maximum
+
+    @property
+    def contrast(self) -> StratumContrast:
+        return self.design.contrasts[self.place]
+
+    @property
+    def by_contrast(self) -> list["SearchTest"]:
+        return [self, *(replace(self, place=place) for place in range(1, len(self.design.contrasts)))]
+
+    @lazy
+    def samples(self) -> np.ndarray:
+        """Which samples show this contrast: those of its stratum, from donors that have all it needs."""
+        design = self.design
+        has_all = design.units_in(self.contrast)[design.unit_of]
+        return np.asarray(has_all & (design.strata.stratum_of == self.contrast.stratum))
+
+    def shown(self, inside: np.ndarray, wholes: np.ndarray) -> Counted:
+        """(samples, shares) counts as this contrast has them. Other samples' parents are empty."""
+        if not self.design.strata.columns:
+            return inside, wholes
+        if self.contrast.baseline is not None:
+            inside, wholes = from_one_baseline(inside, wholes, self.design, self.contrast)
+        return inside * self.samples[:, None], wholes * self.samples[:, None]
 
     @property
     def candidates(self) -> Candidates:
@@ -60,7 +87,10 @@ class SearchTest:
         design = replace(design, in_case=design.in_case == design.in_case[0])
         settings = (self.min_cells, self.permutations, self.seed)
         key = (
-            *(own.tobytes() for own in (design.unit_of, design.level_of, design.in_case)),
+            *(
+                own.tobytes()
+                for own in (design.unit_of, design.level_of, design.in_case, design.strata.stratum_of)
+            ),
             self.depth,
             settings,
         )
@@ -70,7 +100,7 @@ class SearchTest:
                 key: permute(self.candidates, design, *settings)
             }
             self.counted.memo["nulls"] = known
-        return known[key]  # type: ignore[no-any-return]
+        return known[key][self.place]  # type: ignore[no-any-return]
 
     @lazy
     def toward(self) -> int:
@@ -134,10 +164,8 @@ class SearchTest:
             if labellings == self.design.relabellings
             else f"{self.permutations:,} random"
         )
-        done = (
-            f"Adjusted p allows for all {self.null.tested:,} gates, cuts and parents tried, "
-            f"by {ways} relabellings."
-        )
+        tested = sum(test.null.tested for test in self.by_contrast)
+        done = f"Adjusted p allows for all {tested:,} gates, cuts and parents tried, by {ways} relabellings."
         return [done, *self.design.notes, *self.caveats]
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+Counted = tuple[np.ndarray, np.ndarray]  # the cells in some gates, and in their parents
 _PRIOR_CELLS = 5  # added to both sides of a share, in a sample of the usual size
 _PRIOR_FREEDOM = 6  # the weight of the usual variance against a share's own
 _LEAST_PARENT, _PARENT_IN = 5, 0.75  # a parent needs so many cells in this share of the units
@@ -61,10 +62,24 @@ def residuals(inside: np.ndarray, wholes: np.ndarray, blocks: Blocks) -> Residua
     that alone would tell the groups apart. So the log-odds are freed of the bias of small counts, and divided
     by their own spread: counting noise, plus the variance between units.
     """
-    pooled = inside.sum(axis=0) / wholes.sum(axis=0)
-    offset = offset_for(wholes)
+    pooled, offset = inside.sum(axis=0) / wholes.sum(axis=0), offset_for(wholes)
+    return _weighted(log_odds(inside, wholes, offset), wholes, pooled, offset, blocks)
+
+
+def change_residuals(later: Counted, earlier: Counted, blocks: Blocks) -> Residuals:
+    """`residuals` of each unit's change in log-odds, whose counting noise is that of both its samples."""
+    inside, wholes = (np.concatenate(own) for own in zip(later, earlier, strict=True))
+    pooled, offset = inside.sum(axis=0) / wholes.sum(axis=0), offset_for(wholes)
+    change = log_odds(*later, offset) - log_odds(*earlier, offset)
+    return _weighted(
+        change, later[1] * earlier[1] / np.maximum(later[1] + earlier[1], 1), pooled, offset, blocks
+    )
+
+
+def _weighted(
+    values: np.ndarray, wholes: np.ndarray, pooled: np.ndarray, offset: np.ndarray, blocks: Blocks
+) -> Residuals:
     usual = _PRIOR_CELLS / offset
-    values = log_odds(inside, wholes, offset)
     noise = pooled * (1 - pooled) * np.square(1 / (pooled + offset) + 1 / (1 - pooled + offset))
 
     between = _variance_between(values, wholes / noise, blocks)

@@ -24,9 +24,9 @@ _VIOLINS = 136
 _SIDES = {3: 150, 4: 112}  # of a plot, for so many in a row across a page
 
 
-def compared_bins(tree: GatingTree) -> Bins:
-    """The display cells of the samples that a tree compared, on its markers and on side scatter."""
-    study = tree.study.select(sample=tree.counted.names)
+def compared_bins(tree: GatingTree, samples: Sequence[str] = ()) -> Bins:
+    """The display cells of the samples that a tree compared, or some, on its markers and on side scatter."""
+    study = tree.study.select(sample=samples or tree.counted.names)
     markers = [study.panel.find(name) for name in tree.markers]
     scatter = [marker.name for marker in scatter_channels(study)[:1]]
     return Bins(study, dict.fromkeys([*(marker.base or marker.name for marker in markers), *scatter]))
@@ -53,6 +53,12 @@ def finding_picture(result: Result[GatingTree], finding: Finding, bins: Bins) ->
     gates = [Box(tuple(cut for step in steps[:end] for cut in step)) for end in range(len(steps) + 1)]
     counts = tree.counted.count(gates)
     percents = 100 * counts[1:] / np.where(counts[:-1] > 0, counts[:-1], np.nan)
+    if finding.at:  # the plots show that time point or tissue alone
+        shown = finding.percent.notna().to_numpy()
+        bins, percents = (
+            compared_bins(tree, list(finding.percent.index[shown])),
+            np.where(shown, percents, np.nan),
+        )
 
     columns = 4 if len(steps) == 2 else 3
     side, groups = _SIDES[columns], {str(tree.control): CONTROL_COLOUR, str(tree.case): CASE_COLOUR}

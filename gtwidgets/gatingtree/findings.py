@@ -17,7 +17,7 @@ from gtwidgets.gates import Box
 from gtwidgets.gatingtree.limits import Limits
 from gtwidgets.gatingtree.nodes import Nodes
 from gtwidgets.gatingtree.scoring import Contrast, least_mean
-from gtwidgets.outcomes.groups import CASE, CONTROL
+from gtwidgets.outcomes.groups import CASE, CONTROL, LEFT_OUT
 
 MOST_VARIANTS = 20
 _MOSTLY, _MARKS_OUT = 0.6, 0.15  # of a finding's cells have a state, which is so much more than of all cells
@@ -27,6 +27,19 @@ _COMMON_WHOLE = 2**30  # shares of parents of any size are scored as counts out 
 
 def findings_of(tree: Nodes, test: SearchTest, limits: Limits, most: int, tested: bool) -> list[Finding]:
     """Only those of the ``limits`` that are stricter than their defaults hold for findings."""
+    lists = [_findings_at(tree, own, limits, most, tested) for own in test.by_contrast]
+    return _merged(lists) if len(lists) > 1 else lists[0]
+
+
+def _merged(lists: list[list[Finding]]) -> list[Finding]:
+    """Every contrast's first finding, then every one's second, and so on. Leads give way to significance."""
+    ranked = [(rank, finding) for own in lists for rank, finding in enumerate(own)]
+    ranked.sort(key=lambda pair: (not pair[1].significant, pair[0], pair[1].p_adjusted))
+    settled = {finding.higher_in for _, finding in ranked if finding.significant}
+    return [finding for _, finding in ranked if finding.significant or finding.higher_in not in settled]
+
+
+def _findings_at(tree: Nodes, test: SearchTest, limits: Limits, most: int, tested: bool) -> list[Finding]:
     describer, asked = _Describer(tree, test), limits.beyond_defaults(tree.root_entropy)
     strong = contenders(test, describer.cells)
     choices = distinct(strong, describer.cells, most, lambda some: describer.meet(some, asked))
@@ -62,6 +75,7 @@ class _Describer:
             means={group: float(percent[self._tree.labels == label].mean()) for group, label in sides},
             mostly=self._mostly(one.gates[0]),
             variants=self._variants(strong, choice),
+            at=self._test.contrast.name,
             **self._alone(inside, wholes, sign),
         )
 
@@ -73,12 +87,13 @@ class _Describer:
             inside[own], wholes[own] = (
                 cells.T for cells in self._test.null.parts[part].shares.counts(some.share[own])
             )
+        inside, wholes = (own.T for own in self._test.shown(inside.T, wholes.T))
         return np.where(some.mirrored[:, None], wholes - inside, inside), wholes
 
     def _scores(self, some: Contenders) -> np.ndarray:
         """The tree's scores of shares of any parents, toward the group that has more."""
         inside, wholes = self._counts(some)
-        known, labels = wholes > 0, self._tree.labels
+        known, labels = wholes > 0, np.where(self._test.samples, self._tree.labels, LEFT_OUT)
         shares = inside / np.maximum(wholes, 1)
         shares = np.where(known, shares, (shares.sum(axis=1) / known.sum(axis=1))[:, None])
         contrast = Contrast.of(labels, np.full(len(labels), _COMMON_WHOLE), self._tree.search.settings)

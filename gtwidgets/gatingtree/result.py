@@ -41,7 +41,7 @@ class Result(Generic[Tree]):
         self.study, self.outcome = tree.search.study, tree.search.outcome
         self.limits = tree.limits or Limits()
         self.design = self.outcome.design(self.study, tree.counted.names)
-        self.design.strata.check_single()
+        self.design.check_strata()
         search = tree.search
         if permutations is None:
             depth, relabellings = min(search.depth, PARENT_DEPTH), _FOR_RANKING
@@ -146,6 +146,8 @@ class Result(Generic[Tree]):
                 "higher_in": [finding.higher_in for finding in found],
             }
         )
+        if self.design.strata.columns:
+            table["at"] = [finding.at for finding in found]
         for group in self.outcome.groups:
             table[f"mean_{group}"] = np.array([finding.means[group] for finding in found])
         numbers = ["p_value", "effect", "effect_low", "effect_high", "enrichment", "entropy", "cells"]
@@ -182,23 +184,40 @@ class Result(Generic[Tree]):
     def _test_columns(self, side: Tree, rows: np.ndarray) -> pd.DataFrame:
         toward = 1 if side.search.outcome.case == self.outcome.case else -1
         signs = toward * _directions(side.table["enrichment"][rows])
-        columns = self._alone(side, rows, self.design.level_of)
         readings = self._readings(ascending(side.paths(rows)), signs)
+        columns = self._alone(side, rows, self.design.level_of, readings.get("at"))
         return pd.concat([columns.pop("p_value"), readings, columns], axis=1)
 
     def _readings(self, states: np.ndarray, signs: np.ndarray) -> pd.DataFrame:
-        p_adjusted, own = self._test.readings(states, signs)
+        """With repeated samples, each gate is read ``at`` the contrast where it is strongest."""
+        found = np.array([test.readings(states, signs) for test in self._test.by_contrast])
+        best = np.nan_to_num(found[:, 0], nan=np.inf).argmin(axis=0)
+        p_adjusted, own = found[best, :, np.arange(len(states))].T
         parents = np.where((own[:, None] >= 0) & (states != own[:, None]), states, -1)
         _, firsts, places = np.unique(gate_codes(parents), return_index=True, return_inverse=True)
         boxes = objects([self._test.candidates.box(parent) for parent in parents[firsts].tolist()])
-        return pd.DataFrame({"p_adjusted": p_adjusted, "strongest_among": boxes[places]})
+        table = pd.DataFrame({"p_adjusted": p_adjusted, "strongest_among": boxes[places]})
+        if self.design.strata.columns:
+            table["at"] = objects([contrast.name for contrast in self.design.contrasts])[best]
+        return table
 
-    def _alone(self, side: Tree, rows: np.ndarray, level_of: np.ndarray) -> pd.DataFrame:
-        """The rank test and the effect of some nodes, as shares of all cells."""
-        design = self.design
+    def _alone(
+        self, side: Tree, rows: np.ndarray, level_of: np.ndarray, at: pd.Series | None = None
+    ) -> pd.DataFrame:
+        """The rank test and the effect of some nodes, as shares of all cells ``at`` each one's contrast."""
+        design, cells = self.design, side.counted.lattice.cells
         in_case = design.in_case == (side.search.outcome.case == self.outcome.case)
-        effects, cells = Effects(in_case, level_of), design.pooled(side.counted.lattice.cells)
-        table = over_counts(side, rows, lambda counts: effects(100 * (design.pooled(counts) / cells)))
+        if at is None:
+            effects, cells = Effects(in_case, level_of), design.pooled(cells)
+            table = over_counts(side, rows, lambda counts: effects(100 * (design.pooled(counts) / cells)))
+            return pd.DataFrame(table, columns=COLUMNS)
+        table = np.empty((len(rows), len(COLUMNS)))
+        for test in self._test.by_contrast:
+            if (own := (at == test.contrast.name).to_numpy()).any():
+                shown = test.shown(over_counts(side, rows[own]).T, cells[:, None])
+                units = design.units_in(test.contrast)
+                inside, wholes = (design.pooled(counts.T)[:, units] for counts in shown)
+                table[own] = Effects(in_case[units], level_of[units])(100 * inside / wholes)
         return pd.DataFrame(table, columns=COLUMNS)
 
 

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
-from gtwidgets.errors import GatingError
+from gtwidgets.errors import GatingError, listing
 from gtwidgets.lazy import lazy
 from gtwidgets.outcomes.batches import possible_batches, relabellings
 from gtwidgets.outcomes.compared import Compared
@@ -17,6 +17,7 @@ from gtwidgets.outcomes.factors import Factor, crossed, firsts, is_mixed, linked
 from gtwidgets.outcomes.levels import Levels, joined, named_levels, usual_levels
 from gtwidgets.outcomes.strata import Strata, StratumContrast, strata_of
 from gtwidgets.outcomes.units import Units, pooling_note, units_of
+from gtwidgets.samples.roles import role_remedy
 from gtwidgets.study.sheet import Sheet
 from gtwidgets.study.study import Study
 
@@ -98,6 +99,17 @@ class Design:
             np.where(self.strata.stratum_of == stratum, counts, 0) if self.strata.columns else counts
         )
 
+    def check_strata(self) -> None:
+        """Refuse groups that were sampled at different times, or from different tissues."""
+        strata = self.strata
+        if strata.columns and not is_mixed(spreads(strata.stratum_of, self.unit_of), self.in_case).any():
+            column = strata.columns[0]
+            raise GatingError(
+                f"A donor's samples differ in {' and '.join(strata.columns)} ({listing(strata.names)}), and "
+                "no donor has the same ones as a donor of the other group. Keep one for each group in the "
+                "sample sheet, or with study.select. To pool them, " + role_remedy(ignore=column)
+            )
+
     def in_order_of(self, names: Sequence[str]) -> "Design":
         """The same design, with its units and levels numbered as the samples' names are sorted."""
         samples = np.argsort(names, kind="stable")
@@ -163,6 +175,12 @@ def _kin(compared: Compared, units: Units) -> np.ndarray:
 def _notes(compared: Compared, levels: Levels, strata: Strata, idle: np.ndarray) -> list[str]:
     taken = f"within each {joined(levels.within)}" if levels.within else "among all samples"
     notes = [f"Group labels are permuted {taken}."]
+    if strata.columns:
+        notes.append(
+            f"The groups are compared at each {' and '.join(strata.columns)} ({listing(strata.names)}), and "
+            "on the change from the first. A donor's samples are relabelled together, and adjusted p allows "
+            "for all these comparisons. The tree's enrichment is over all samples."
+        )
     notes += pooling_note(compared, crossed(compared.labels, strata.stratum_of))
     if idle.all():
         return notes  # a caveat says why no label can move

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gtwidgets.errors import GatingError, listing, remedy
 from gtwidgets.outcomes.compared import Compared
 from gtwidgets.outcomes.factors import Factor, crossed, firsts, is_mixed, kinds
 from gtwidgets.outcomes.units import Units
-from gtwidgets.samples.roles import header_words, role_remedy
+from gtwidgets.samples.roles import header_words
 
 _ABOUT_REPLICATES = {"replicate", "replicates", "rep", "repeat", "technical", "duplicate", "triplicate"}
 _ABOUT_REPLICATES |= {"tube", "well", "aliquot", "vial", "row", "column", "position"}
@@ -18,7 +17,7 @@ _EARLIEST = ("baseline", "pre", "before")
 
 @dataclass(frozen=True)
 class StratumContrast:
-    """What the groups are compared on: a donor's value in one stratum, less that in ``baseline`` if any."""
+    """What the groups are compared on: a donor's value in one stratum, or its change from ``baseline``."""
 
     name: str
     stratum: int
@@ -37,21 +36,8 @@ class Strata:
     def contrasts(self) -> list[StratumContrast]:
         """Each stratum, and then each later one's change from the first."""
         each = [StratumContrast(name, stratum) for stratum, name in enumerate(self.names)]
-        return each + [StratumContrast(f"{c.name} less {self.names[0]}", c.stratum, 0) for c in each[1:]]
-
-    def check_single(self) -> None:
-        """Refuse to pool strata, in which opposite changes would cancel."""
-        if self.columns:
-            column = self.columns[0]
-            raise GatingError(
-                f"A donor's samples differ in {' and '.join(self.columns)} ({listing(self.names)}), and "
-                "pooling them could hide a change. Compare one at a time, "
-                + remedy(
-                    f"with study.select({column}=...).", explorer="by unticking the others under Samples."
-                )
-                + " If they are mere replicates, "
-                + role_remedy(ignore=column)
-            )
+        changes = [StratumContrast(f"{c.name} adjusted for {self.names[0]}", c.stratum, 0) for c in each[1:]]
+        return each + changes
 
 
 def strata_of(compared: Compared, units: Units, named: list[Factor]) -> Strata:

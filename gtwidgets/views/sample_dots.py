@@ -10,7 +10,8 @@ def paired_samples(design: Design) -> np.ndarray:
     levels = design.level_of[design.unit_of]
     in_case = design.in_case[design.unit_of]
     of_two = np.bincount(design.level_of)[levels] == 2
-    together = (levels[:, None] == levels) & of_two
+    strata = design.strata.stratum_of
+    together = (levels[:, None] == levels) & (strata[:, None] == strata) & of_two
     return np.argwhere(together & ~in_case[:, None] & in_case)
 
 

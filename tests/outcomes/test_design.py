@@ -206,10 +206,12 @@ def test_replicates_are_no_strata(columns):
     assert design("x" * 8 + "y" * 8, donor="aabbccddeeffgghh", **columns).strata.columns == ()
 
 
-def test_time_points_are_never_pooled_in_a_test():
-    tree = gt.grow_tree(study_of("x" * 8 + "y" * 8, donor="aabbccddeeffgghh", day=[7, 28] * 8), "x", "y")
+@pytest.mark.filterwarnings("ignore::gtwidgets.GatingWarning")
+def test_groups_that_share_no_schedule_are_not_compared():
+    study = study_of("x" * 8 + "y" * 4, donor="aabbccddabcd", day=[7, 28] * 4 + [0] * 4)
     with pytest.raises(gt.GatingError, match="differ in day"):
-        tree.test()
+        gt.grow_tree(study, "x", "y").test()
+    assert len(gt.grow_tree(study.select(day=[0, 7]), "x", "y").test())
 
 
 @pytest.mark.parametrize(
@@ -231,7 +233,7 @@ def test_real_cohorts_need_no_roles(shared, cohort, case, control, within, ways)
 
 def test_contrasts_are_each_stratum_and_its_change_among_the_donors_that_have_them():
     found = design("x" * 5 + "y" * 5, donor="aabbcddeef", day=[0, 7, 0, 7, 0] * 2)
-    assert [contrast.name for contrast in found.contrasts] == ["day 0", "day 7", "day 7 less day 0"]
+    assert [contrast.name for contrast in found.contrasts] == ["day 0", "day 7", "day 7 adjusted for day 0"]
     assert [found.units_in(contrast).sum() for contrast in found.contrasts] == [6, 4, 4]
     assert found.pooled_at(np.arange(10), 1).tolist() == [1, 3, 0, 6, 8, 0] and found.relabellings == 6 * 2
     assert [contrast.name for contrast in design("xxyy").contrasts] == [""]
