@@ -37,7 +37,7 @@ def _plot(plot: SortPlot, number: int, label: Labels) -> Plot:
     )
     smooth = smoothing(2.0).T @ plot.others @ smoothing(2.0)
     held = plot.others > 0
-    steps = np.quantile(smooth[held], [0.4, 0.7, 0.9]) if held.any() else []
+    steps = np.quantile(smooth[held], [0.4, 0.7, 0.9]) if held.any() else np.empty(0)
     others = Mark("rect", _bins(np.where(held, np.searchsorted(steps, smooth), -1)), _OTHERS, bleed=0.2)
     targets = Mark("rect", _bins(np.where(plot.targets > 0, 0, -1)), CASE_COLOUR, opacity=0.8, bleed=0.2)
     shares = f"Purity {percent_text(100 * plot.purity)}, recovery {percent_text(100 * plot.recovery)}"
