@@ -4,13 +4,16 @@ import { DecisionExplorer } from "./decision/app";
 import { Explorer, DeltaPart, HistogramsPart, TreePart } from "./explorer/app";
 import { Link, LinkContext, type Model } from "./link";
 import { Shell } from "./shell";
+import { SortExplorer } from "./sorting/app";
 import "./style.css";
 import "./explorer/style.css";
 import "./decision/style.css";
+import "./sorting/style.css";
 
 const APPS: Record<string, ComponentType> = {
   explorer: Explorer,
   decision: DecisionExplorer,
+  sort: SortExplorer,
   tree: TreePart,
   histograms: HistogramsPart,
   delta: DeltaPart,

@@ -22,7 +22,7 @@ def sort_gate_picture(found: FoundGate) -> Picture:
     label = Labels(found.study)
     plots = [_plot(plot, n, label) for n, plot in enumerate(sort_plots(found.pool, found.plots), 1)]
     note = (
-        f"Targets are orange. In held-out {found.held_out}, purity is {percent_text(100 * found.purity)} "
+        f"Targets are orange. In {found.basis}, purity is {percent_text(100 * found.purity)} "
         f"and recovery {percent_text(100 * found.recovery)}."
     )
     parts = [*plots, _trade_off(found)] if len(found.trials) > 1 else plots

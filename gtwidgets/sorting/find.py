@@ -59,7 +59,7 @@ def find_gate(
     check_study(study)
     aim, most = Aim(purity, recovery), check_whole("max_markers", max_markers, 1, MAX_MARKERS)
     levels = (most + 1) // 2 + 1 if max_levels is None else check_whole("max_levels", max_levels, 1)
-    candidates = _candidates(study, markers, exclude, scatter)
+    candidates = candidate_markers(study, markers, exclude, scatter)
     wanted = find_target(study, target)
     pool, unusable = gather(study, wanted, candidates)
     if not pool.markers:
@@ -68,7 +68,11 @@ def find_gate(
     trials = Trials(pool, min(most, 2 * levels, len(pool.markers)), levels, polygons)
     options = trade_off(trials, aim)
     held_out = "samples" if trials.by_sample else "cells"
-    found = FoundGate(study, wanted, aim, held_out, pool, options, aim.simplest(options), tuple(remarks))
+    settings = {"max_markers": most, "max_levels": max_levels, "polygons": polygons, **vars(aim)}
+    settings["markers"] = [marker.name for marker in candidates]
+    found = FoundGate(
+        study, wanted, aim, held_out, pool, options, aim.simplest(options), settings, tuple(remarks)
+    )
     if found.verdict:
         notes = Notes()
         notes.warn(found.verdict)
@@ -76,9 +80,10 @@ def find_gate(
     return found
 
 
-def _candidates(
-    study: Study, markers: Iterable[str] | None, exclude: Iterable[str], scatter: bool
+def candidate_markers(
+    study: Study, markers: Iterable[str] | None = None, exclude: Iterable[str] = (), scatter: bool = True
 ) -> list[Marker]:
+    """The markers that a gate may use, as `find_gate` describes."""
     channels = [study.panel.find(name).channel for name in study.searched_markers(markers)]
     if scatter and markers is None:
         roles = Channels.of(study.panel)

@@ -1,7 +1,8 @@
 """A gate for a population, with how well it did on cells that it was not fitted to."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -38,12 +39,14 @@ class FoundGate:
     pool: Pool
     trials: Sequence[Trial]
     trial: Trial
+    settings: Mapping[str, Any]  # `find_gate`'s
     remarks: tuple[str, ...] = ()
+    redrawn: tuple[Gate, ...] = ()
 
     @lazy
     def plots(self) -> list[Gate]:
         """The gate on each plot, from the first to be drawn to the last."""
-        return levels_of(self.trial.sketch, self.pool, self.study.origin)
+        return list(self.redrawn) or levels_of(self.trial.sketch, self.pool, self.study.origin)
 
     @lazy
     def gate(self) -> Gate:
@@ -86,9 +89,9 @@ class FoundGate:
                 "recovery": other.recovery,
                 "f_score": other.f_score,
                 "gate": other.gate,
-                "chosen": other.trial is self.trial,
+                "chosen": other.trial.sketch is self.trial.sketch,
             }
-            for other in (replace(self, trial=trial) for trial in self.trials)
+            for other in (replace(self, trial=trial, redrawn=()) for trial in self.trials)
         ]
         return pd.DataFrame(rows)
 
@@ -97,7 +100,18 @@ class FoundGate:
         sizes = {len(trial.sketch.used): trial for trial in self.trials}
         if markers not in sizes:
             raise GatingError(f"No option has {markers!r} markers. Choose from: {listing(sizes)}.")
-        return replace(self, trial=sizes[markers])
+        return replace(self, trial=sizes[markers], redrawn=())
+
+    def with_plots(self, plots: Sequence[Gate]) -> "FoundGate":
+        """The gate as you redrew it, on markers that were searched. Its figures are then not held out."""
+        gated = self.pool.mask(And(tuple(plots)))
+        trial = Trial(self.trial.sketch, gated, *self.pool.shares(gated))
+        return replace(self, trial=trial, redrawn=tuple(plots))
+
+    @property
+    def basis(self) -> str:
+        """The cells that `purity` and `recovery` are of."""
+        return "the cells that it was redrawn on" if self.redrawn else f"held-out {self.held_out}"
 
     @lazy
     def by_sample(self) -> pd.DataFrame:
@@ -157,7 +171,9 @@ class FoundGate:
             f"No good gate was found for {self.target.name}{f' with {aim}' if aim else ''}: this one has a "
             f"purity of {_percent(self.purity)} and a recovery of {_percent(self.recovery)}. "
             + remedy(
-                "Allow more markers with {}, or choose a target that they can tell apart.", max_markers=...
+                "Allow more markers with {}, or choose a target that they can tell apart.",
+                max_markers=...,
+                explorer="Allow more markers, or ask for less.",
             )
         )
 
@@ -189,7 +205,7 @@ class FoundGate:
         """The plots, the purity and recovery, and the worst sample."""
         lines = [
             f"Gate for {self.target.name} ({self.target.cells:,} cells): purity {_percent(self.purity)}, "
-            f"recovery {_percent(self.recovery)}, in held-out {self.held_out}",
+            f"recovery {_percent(self.recovery)}, in {self.basis}",
             *(f"  {number}. {plot}" for number, plot in enumerate(self.plots, 1)),
         ]
         if self.held_out == "samples":

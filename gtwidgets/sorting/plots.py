@@ -32,7 +32,7 @@ def levels_of(sketch: Sketch, pool: Pool, origin: Origin | None) -> list[Gate]:
         if sketch.slanted[sides].any():
             counted, own = map(np.logical_and.reduce, (np.delete(inside, sides, axis=0), inside[sides]))
             corners = _on_grid(_corners(sketch, sides, on), on, pool, counted, own)
-            levels.append(_polygon(corners, on, pool, origin))
+            levels.append(polygon_at(corners, on, pool, origin))
         else:
             levels.append(_rectangle(sketch, sides, pool))
     return levels
@@ -62,7 +62,7 @@ def _rectangle(sketch: Sketch, sides: list[int], pool: Pool) -> Box:
         marker, factor = sketch.markers[side, 0], sketch.factors[side, 0]
         place = float(np.clip(sketch.limits[side] / factor, _LEEWAY + 0.1, GRID - _LEEWAY - 0.1))
         leeway = min(_LEEWAY, np.abs(pool.places[marker] - place).min()) if sketch.sharp[side] else _LEEWAY
-        cut = _round_value(pool.axes[marker], place, leeway)
+        cut = round_value(pool.axes[marker], place, leeway)
         cuts.append(Condition(pool.markers[marker].dimension, cut, bool(factor < 0)))
     return Box(tuple(cuts))
 
@@ -105,7 +105,10 @@ def _on_grid(
     return np.where(free, vertices + 0.5 - shifts, corners)
 
 
-def _polygon(corners: np.ndarray, on: tuple[int, ...], pool: Pool, origin: Origin | None) -> Gate:
+def polygon_at(corners: np.ndarray, on: tuple[int, ...], pool: Pool, origin: Origin | None) -> Gate:
+    """The polygon through some places, each of which moves to the middle of its bin or stays on an edge."""
+    shifts = np.array([rounding(pool.axes[marker]) for marker in on])
+    corners = np.where((corners > 0) & (corners < GRID), np.floor(corners + shifts) + 0.5 - shifts, corners)
     x, y = (pool.markers[marker] for marker in on)
     across, up = (
         _coordinates(pool.markers[marker].channel, pool.axes[marker], places, origin)
@@ -123,7 +126,7 @@ def _coordinates(
     channel: str, axis: Axis, places: list[float], origin: Origin | None
 ) -> dict[str, tuple[Axis, list[float]]]:
     """Each sample's axis and the vertices on it. A workspace may give each a slightly different one."""
-    values = np.array([_round_value(axis, place, _LEEWAY) for place in places])
+    values = np.array([round_value(axis, place, _LEEWAY) for place in places])
     if origin is None:
         return {"": (axis, (axis.gain * values).tolist())}
     found = {}
@@ -146,7 +149,7 @@ def _clipped(corners: np.ndarray, normal: np.ndarray, limit: float) -> np.ndarra
     return np.array(kept)
 
 
-def _round_value(axis: Axis, place: float, leeway: float) -> float:
+def round_value(axis: Axis, place: float, leeway: float) -> float:
     """The shortest number that lies within some bins of a place."""
     low, value, high = axis.value(np.array([place - leeway, place, place + leeway]) / GRID).tolist()
     rounded = (0.0, *(float(f"{value:.{digits}g}") for digits in range(1, 9)))

@@ -49,6 +49,8 @@ def find_target(study: Study, given: Any) -> Target:
 
 
 def _resolved(study: Study, given: Any) -> Target:
+    if isinstance(given, Target):
+        return given
     if isinstance(given, pd.Series) and given.dtype == object and "gate" in given.index:  # a finding's row
         given = given["gate"]
     if isinstance(gate := getattr(given, "gate", given), Gate):

@@ -1,6 +1,7 @@
 """What both explorers do with their analysis: tabs, thresholds, undo, code, files and export."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,7 +13,6 @@ from gtwidgets import exporting
 from gtwidgets.errors import GatingError
 from gtwidgets.files import PathLike, file_stems, staged
 from gtwidgets.files.receipts import checksum
-from gtwidgets.gates import Gate
 from gtwidgets.samples.source import reading
 from gtwidgets.study.study import Study
 from gtwidgets.widgets.base import Download, LiveWidget, Panel, panel
@@ -43,7 +43,7 @@ class Editor(LiveWidget):
 
     def __init__(self, app: str, products: Products, tab: str) -> None:
         super().__init__(app)
-        self.formats = _formats(products.original)
+        self.formats = export_menu(products.original)
         self._session, self._tab = Session(products), tab
         self._tabs: dict[str, Tab] = {
             "samples": SamplesTab(self._session),
@@ -129,14 +129,9 @@ class Editor(LiveWidget):
 
     def _do_export(self, name: str, suffix: str, into: bool = False) -> Download:
         """With ``into``, a copy of the workspace that the study came from, with the gates added."""
-        stem = file_stems([name.strip().removesuffix(f".{suffix}") or "gates"])[0]
-        file, study = f"{stem}.{suffix}", self.study
-        workspace = study.origin.workspace if into and study.origin else None
-        taken = exporting.format_for(file).options
-        options = {option: value for option, value in self._export_options().items() if option in taken}
-        return Download(*exporting.download(self._exported(), study, file, workspace, **options))
+        return exported(self._exported(), self.study, name, suffix, into, self._export_options())
 
-    def _exported(self) -> list[Gate]:
+    def _exported(self) -> Sequence[Any]:
         """What the export button writes."""
         raise NotImplementedError
 
@@ -159,7 +154,18 @@ class Editor(LiveWidget):
         return {"name": self._backup_name, "text": text}
 
 
-def _formats(study: Study) -> list[Panel]:
+def exported(
+    gates: Sequence[Any], study: Study, name: str, suffix: str, into: bool, options: dict[str, Any]
+) -> Download:
+    """What the export menu asked for. The format gets those of ``options`` that it takes."""
+    stem = file_stems([name.strip().removesuffix(f".{suffix}") or "gates"])[0]
+    file = f"{stem}.{suffix}"
+    workspace = study.origin.workspace if into and study.origin else None
+    taken = {key: value for key, value in options.items() if key in exporting.format_for(file).options}
+    return Download(*exporting.download(gates, study, file, workspace, **taken))
+
+
+def export_menu(study: Study) -> list[Panel]:
     """The export menu."""
     formats: list[Panel] = [
         {"name": name, "title": kind.title}

@@ -6,11 +6,13 @@ from typing import Any
 from gtwidgets.decision.search import DecisionSearch
 from gtwidgets.errors import GatingError
 from gtwidgets.gatingtree.tree import GatingTree
+from gtwidgets.sorting.found import FoundGate
 from gtwidgets.study.study import Study
 from gtwidgets.views.style import CONTROL_NAME
 from gtwidgets.widgets.base import LiveWidget
 from gtwidgets.widgets.decision.explorer import DecisionExplorer
 from gtwidgets.widgets.explorer import Explorer
+from gtwidgets.widgets.sorting.explorer import SortExplorer
 from gtwidgets.widgets.state.analysis import Analysis
 from gtwidgets.widgets.state.products import Products
 from gtwidgets.widgets.tabs.bar import group_names
@@ -19,7 +21,7 @@ _TUBE = re.compile(r"(?i)fmo|unstained|isotype|beads")
 
 
 def explore(subject: Any) -> LiveWidget:
-    """Show a `GatingTree`, a `DecisionSearch` or a `Study` in a live explorer. A study needs no more code.
+    """Show a `GatingTree`, a `DecisionSearch`, a `FoundGate` or a `Study` in a live explorer.
 
     Examples
     --------
@@ -31,6 +33,8 @@ def explore(subject: Any) -> LiveWidget:
     """
     if isinstance(subject, DecisionSearch):
         return DecisionExplorer(subject, _opening(subject.study))
+    if isinstance(subject, FoundGate):
+        return SortExplorer(subject)
     if isinstance(subject, GatingTree):
         return Explorer(Products.of_tree(subject), "tree")
     if isinstance(subject, Study):
@@ -39,7 +43,7 @@ def explore(subject: Any) -> LiveWidget:
         products = _opening(subject)
         return Explorer(products, "gates" if ungated or products.analysis.case is None else "tree")
     raise GatingError(
-        f"explore takes a Study, a GatingTree or a search for decision trees, not a "
+        f"explore takes a Study, a GatingTree, a found gate or a search for decision trees, not a "
         f"{type(subject).__name__}. Make a Study with gt.read_study."
     )
 

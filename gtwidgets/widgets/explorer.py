@@ -1,5 +1,6 @@
 """The GatingTree explorer."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,8 +13,10 @@ from gtwidgets.figures.reports.comparison import comparison_report
 from gtwidgets.gates import Gate
 from gtwidgets.gatingtree.result import Result
 from gtwidgets.gatingtree.tree import Gates, GatingTree
+from gtwidgets.sorting.found import FoundGate
 from gtwidgets.widgets.base import Download, LiveWidget, panel
 from gtwidgets.widgets.editor import Editor
+from gtwidgets.widgets.sorting.tab import SortTab
 from gtwidgets.widgets.state.code import to_code
 from gtwidgets.widgets.state.products import Products, changed_markers
 from gtwidgets.widgets.tabs.bar import ROLES, setup_panel
@@ -40,11 +43,13 @@ class Explorer(Editor, _TreePanels):
     """A study's pre-gates, thresholds and GatingTree, live. Make one with `explore`."""
 
     strategy_panel = panel()
+    sort_panel = panel()
 
     def __init__(self, products: Products, tab: str) -> None:
         super().__init__("explorer", products, tab)
         self._tree_tab = TreeTab(self._session)
         self._tabs |= {"tree": self._tree_tab, "strategy": StrategyTab(self._session)}
+        self._tabs["sort"] = self._sort_tab = SortTab(self._session)
         self._announced: list[Gate] = []
         self._parts: dict[str, Part] = {}
         self._redraw()
@@ -83,6 +88,12 @@ class Explorer(Editor, _TreePanels):
             products = self._session.settled
             self._tree_tab.select([products.pick(gate) for gate in products.study.gates(gates)])
             self._redraw()
+
+    @property
+    def found(self) -> FoundGate:
+        """The Sort tab's gate for the cells of the selected one."""
+        with self._lock:
+            return self._sort_tab.bench().found
 
     @property
     def tree_view(self) -> "Part":
@@ -145,7 +156,8 @@ class Explorer(Editor, _TreePanels):
         return Download("report.html", comparison_report(self.result, notes, in_controls))
 
     def _panels(self) -> Panels:
-        yield "setup_panel", setup_panel(self._session, self._tab)
+        sorted_by = {"gates": self._sort_tab.texts()} if self._tab == "sort" else {}
+        yield "setup_panel", setup_panel(self._session, self._tab) | sorted_by
         yield "backup_panel", self._backup()
         yield from self._tabs[self._tab].panels()
         if self._parts and self._tab != "tree":
@@ -159,8 +171,8 @@ class Explorer(Editor, _TreePanels):
             before, self._announced = self._announced, selected
             self.notify_change(Bunch(name="selected", old=before, new=selected, owner=self, type="change"))
 
-    def _exported(self) -> list[Gate]:
-        return self.selected
+    def _exported(self) -> Sequence[Any]:
+        return [self.found] if self._tab == "sort" else self.selected
 
     def _export_options(self) -> dict[str, Any]:
         """Sort sheets and tables are of the samples that are compared."""

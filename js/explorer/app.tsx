@@ -2,6 +2,7 @@
 import type { ComponentType } from "preact";
 import { Editor, type TabList } from "../editor";
 import { usePanel } from "../link";
+import { SortTab } from "../sorting/app";
 import { Comparison } from "./bar";
 import { Delta } from "./delta";
 import { GatesTab } from "./gates";
@@ -20,6 +21,7 @@ const TABS: TabList = {
   thresholds: ["Thresholds", ThresholdsTab],
   tree: ["Tree", TreeTab],
   strategy: ["Strategy", StrategyTab],
+  sort: ["Sort", SortTab],
 };
 
 export function Explorer() {

@@ -1,0 +1,1 @@
+"""Seeing and adjusting a gate for a population."""

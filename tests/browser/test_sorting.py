@@ -1,0 +1,41 @@
+"""A found gate in JupyterLab."""
+
+from playwright.sync_api import expect
+
+CELL = """
+import gtwidgets as gt
+study = gt.simulate_cohort(samples_per_group=2).cleaned()
+cells = study.to_frame()
+wanted = (cells["CD38"] > 2 * cells["HLA-DR"].clip(lower=500)) & (cells["CD3"] > 1000)
+found = gt.find_gate(study, wanted)
+explorer = gt.explore(found)
+explorer
+"""
+
+
+def test_a_side_is_dragged_and_the_figures_follow(screen):
+    widget = screen.run_notebook(CELL)
+    shares = widget.locator(".gt-shares")
+    expect(widget.locator(".gt-level")).to_have_count(2)
+    before = shares.inner_text()
+
+    rectangle = widget.locator(".gt-level").filter(has_not=screen.page.locator(".gt-vertex"))
+    box, mouse = rectangle.get_by_label("side 4").bounding_box(), screen.page.mouse
+    mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    mouse.down()
+    mouse.move(box["x"] + 120, box["y"] + box["height"] / 2, steps=6)
+    expect(shares).not_to_have_text(before, use_inner_text=True)  # while the button is still down
+    mouse.up()
+    screen.settle()
+    assert screen.evaluate("explorer.found.recovery < found.recovery - 0.05")
+    expect(widget.locator(".gt-verdict")).to_contain_text("redrawn on")
+    assert "Purity" in screen.export(widget, "Sort sheet").read_text()
+
+    screen.press(widget.get_by_role("button", name="Undo the dragging"))
+    expect(shares).to_have_text(before, use_inner_text=True)
+    screen.press(widget.get_by_label("Options").locator("tbody tr").first)
+    expect(widget.locator(".gt-level")).to_have_count(1)
+
+    widget.get_by_role("button", name="allowed markers").click()
+    screen.press(widget.get_by_label("CD3", exact=True))
+    assert screen.evaluate("'CD3' not in explorer.found.markers")
