@@ -41,7 +41,7 @@ class Results:
         tree, study, gates = self._tree, self._tree.study, self._nodes["gate"]
         for note in (*self._nodes.attrs["caveats"], *tree.notes, *study.notes):
             progress.note(note)
-        if gates.empty:
+        if gates.empty and self._found.empty:
             progress.note("No gate is left after pruning, so none is exported.")
         if len(gates) > MAX_COLUMNS:
             progress.note(f"{PERCENTAGES} holds only the findings and the best {MAX_COLUMNS:,} nodes.")

@@ -28,6 +28,11 @@ _COMMON_WHOLE = 2**30  # shares of parents of any size are scored as counts out 
 def findings_of(tree: Nodes, test: SearchTest, limits: Limits, most: int, tested: bool) -> list[Finding]:
     """Only those of the ``limits`` that are stricter than their defaults hold for findings."""
     lists = [_findings_at(tree, own, limits, most, tested) for own in test.by_contrast]
+    for contrast, own in zip(test.design.contrasts, lists, strict=True):
+        if contrast.baseline is not None:  # a change is no news where the later samples differ by themselves
+            later = test.design.strata.names[contrast.stratum]
+            told = [(f.gate, f.higher_in) for at in lists for f in at if f.at == later and f.significant]
+            own[:] = [finding for finding in own if (finding.gate, finding.higher_in) not in told]
     return _merged(lists) if len(lists) > 1 else lists[0]
 
 

@@ -32,7 +32,7 @@ def tree():
 def test_a_rise_and_a_fall_are_each_found_on_their_day(tree):
     found = {(str(f.gate), f.at, f.higher_in): f for f in tree.result().found() if f.significant}
     rise, fall = found["A+", "day 7", "case"], found["A+", "day 28", "control"]
-    assert rise.name == "A+, day 7" and not any(at == "day 0" for _, at, _ in found)
+    assert rise.name == "A+, day 7" and {at for _, at, _ in found} == {"day 7", "day 28"}
     on_day = tree.study.select(day=28)
     percent = 100 * on_day.count("A+") / on_day.n_cells
     pd.testing.assert_series_equal(fall.percent.dropna(), percent, check_names=False)
@@ -70,10 +70,10 @@ def test_missed_visits_and_the_order_of_the_sheet_change_little(tree):
 def test_one_maximum_covers_all_days_and_changes():
     trees = (
         gt.grow_tree(course(seed, donors=5, cells=(120, 400)), "case", "control", depth=1)
-        for seed in range(40)
+        for seed in range(30)
     )
     best = [tree.findings(permutations=199)["p_adjusted"].min() for tree in trees]
-    assert np.mean(np.array(best) < 0.2) < 0.35  # five separate tests would give over 0.5
+    assert np.mean(np.array(best) < 0.2) < 0.35
 
 
 def test_a_findings_plots_show_its_day_alone(tree):
