@@ -16,7 +16,9 @@ _SMALLEST_BLOCK = 50
 _FEWEST_BLOCKS = 12
 _FEWEST_TICKS = 20
 _PLAIN_SHIFT = 0.22  # in arcsin(sqrt(share)): 50 % becoming 71 %, or 10 % becoming 27 % or 1 %
-_ODD_RATE = 2.5  # times the usual event rate, or that much less, at which half that shift is enough
+_BROAD_SHIFT = 0.06  # is enough if half of the signals move so far
+_SHARP, _EDGE = 0.7, 4  # so much of such a shift must come within so many blocks
+_ODD_RATE = 2.5  # times the usual event rate, or that much less, at which half a plain shift is enough
 _SURE = 6.0  # standard errors
 _BESIDE = 16  # blocks
 _FRINGE = 0.25  # of a fault's size
@@ -36,7 +38,8 @@ def unsteady_stretches(time: np.ndarray, signals: Sequence[np.ndarray]) -> list[
     edges = np.linspace(0, len(time), blocks + 1).astype(np.intp)
     profile = _profile(signals, edges)
     durations = time[edges[1:] - 1].astype(np.float64) - time[edges[:-1]]
-    odd = _odd_blocks(profile, durations, error=0.5 / math.sqrt(len(time) / blocks))
+    error = 0.5 / math.sqrt(len(time) / blocks)
+    odd = _odd_blocks(profile, durations, error) | _stepped_blocks(profile, error)
     odd = _with_fringes(odd, profile)
     return _fewer([(_before(time, edges[a]), _after(time, edges[b] - 1)) for a, b in _runs(odd)])
 
@@ -73,9 +76,9 @@ def _profile(signals: Sequence[np.ndarray], edges: np.ndarray) -> np.ndarray:
     return np.arcsin(np.sqrt((np.array(columns) + 0.375) / (np.diff(edges) + 0.75))).T
 
 
-def _pieces(profile: np.ndarray) -> list[tuple[int, int]]:
+def _pieces(profile: np.ndarray, dearness: float) -> list[tuple[int, int]]:
     """The cuts that best explain the profile as a series of levels, at a price for each cut."""
-    price = np.median((np.diff(profile, axis=0) ** 2).sum(axis=1))  # twice the noise in one block
+    price = dearness * np.median((np.diff(profile, axis=0) ** 2).sum(axis=1))
     sums = np.vstack([np.zeros(profile.shape[1]), np.cumsum(profile - profile.mean(axis=0), axis=0)])
     products, places = sums @ sums.T, np.arange(len(sums))
     squares = products.diagonal()
@@ -92,11 +95,34 @@ def _pieces(profile: np.ndarray) -> list[tuple[int, int]]:
     return pieces[::-1]
 
 
-def _odd_blocks(profile: np.ndarray, durations: np.ndarray, error: float) -> np.ndarray:
-    pieces = _pieces(profile)
+def _levels(profile: np.ndarray, pieces: list[tuple[int, int]]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each piece's blocks and mean profile, and the usual profile."""
     sizes = np.array([stop - start for start, stop in pieces])
     levels = np.array([profile[start:stop].mean(axis=0) for start, stop in pieces])
-    usual = np.median(np.repeat(levels, sizes, axis=0), axis=0)
+    return sizes, levels, np.median(np.repeat(levels, sizes, axis=0), axis=0)
+
+
+def _stepped_blocks(profile: np.ndarray, error: float) -> np.ndarray:
+    """The blocks in which most signals are off by less, but step away and back all at once."""
+    pieces = _pieces(profile, dearness=5)
+    sizes, levels, usual = _levels(profile, pieces)
+    shifts = np.abs(levels - usual).reshape(len(pieces), -1, len(_LEVELS)).max(axis=2)  # by signal
+    broad = np.median(shifts, axis=1) > np.maximum(_BROAD_SHIFT, 3 * error / np.sqrt(sizes))
+    stepped = np.repeat(broad, sizes)
+    for start, stop in _runs(stepped):
+        fault = profile[start:stop].mean(axis=0) - usual
+        along = (profile - usual) @ fault / (fault @ fault)
+        inside = along[start:stop]
+        edges = [(inside[:_EDGE], along[:start][-_EDGE:]), (inside[-_EDGE:], along[stop:][:_EDGE])]
+        steps = [own.mean() - beside.mean() for own, beside in edges if len(beside)]
+        stepped[start:stop] = min(steps, default=0) > _SHARP
+    return stepped
+
+
+def _odd_blocks(profile: np.ndarray, durations: np.ndarray, error: float) -> np.ndarray:
+    """The blocks in which some signal is far from its usual level."""
+    pieces = _pieces(profile, dearness=1)
+    sizes, levels, usual = _levels(profile, pieces)
     pace = np.median(durations)
     paces = np.array([durations[start:stop].mean() for start, stop in pieces])
     odd_rate = (pace > 0) & ((paces > _ODD_RATE * pace) | (paces < pace / _ODD_RATE))

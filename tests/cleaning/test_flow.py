@@ -77,6 +77,15 @@ def test_the_public_files_lose_their_collapses(shared):
     assert (study.cleaning["time"] < 0.15 * study.n_events).all()
 
 
+@pytest.mark.parametrize("factor", [0.5, 1.5])
+def test_a_mild_fault_in_every_stain_of_a_real_file(shared, factor):
+    study = gt.read_study(shared / "data/ot_activation", clean=False).select(sample="none_A")
+    cells = study.to_frame().drop(columns="sample")
+    cells.loc[15_000:30_000, study.markers] *= factor
+    gone = removed(cells)
+    assert gone[15_000:30_000].all() and gone.mean() < 0.33
+
+
 def test_a_clog_in_the_cases_gives_no_finding():
     tables = [flow_events(BLOOD, seed, 3000) for seed in range(12)]
     tables[:6] = [clogged(t, "two at once", (n / 10, n / 10 + 0.2))[0] for n, t in enumerate(tables[:6])]
