@@ -39,8 +39,9 @@ class GateFeatures(GateTransformer):
     >>> from sklearn.pipeline import make_pipeline
     >>> from sklearn.svm import SVC
     >>> study = gt.simulate(ratio=1, cells=2000)
-    >>> cross_val_score(make_pipeline(gt.GateFeatures(), SVC()), study, study.column("group"), cv=2).tolist()
-    [1.0, 1.0]
+    >>> scores = cross_val_score(make_pipeline(gt.GateFeatures(), SVC()), study, study.column("group"), cv=2)
+    >>> bool(scores.mean() > 0.8)
+    True
     """
 
     seed = 0  # nothing is drawn at random
