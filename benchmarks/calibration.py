@@ -15,7 +15,7 @@ import pandas as pd
 from harness import SHARED
 
 import gtwidgets as gt
-from gtwidgets.gatingtree.significance import ALPHA, Significance
+from gtwidgets.evidence.finding import ALPHA
 
 LYMPHOCYTES = "FSC-A>35000 FSC-A<100000 Viability-"
 PLANTED = {"CD38+", "HLA-DR+"}

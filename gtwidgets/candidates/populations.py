@@ -4,7 +4,6 @@ A population with no sharp edge needs more cuts than an exhaustive search can af
 but few. Each is a row of states, padded with -1.
 """
 
-import warnings
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -20,6 +19,7 @@ _TREE_CELLS = 6000
 _MARKERS_TRIED = 0.4  # at each split, so that the trees differ
 _LEAST_SHARE = 0.02
 _CLUSTERINGS = (12, 16, 24, 32)
+_K_MEANS_STEPS = 15
 _WORTH_A_CUT = 0.01  # of F-score
 _THRESHOLD_BONUS = 1.03  # a threshold is taken wherever it does about as well as another cut
 
@@ -137,9 +137,13 @@ def _by_state(rows: np.ndarray, above: np.ndarray) -> np.ndarray:
 
 
 def _k_means(points: np.ndarray, clusters: int) -> np.ndarray:
-    from scipy.cluster.vq import kmeans2, vq
+    """Each point's cluster. SciPy's own loop warns of empty clusters, which do no harm here."""
+    from scipy.cluster.vq import vq
 
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "One of the clusters is empty")
-        centres, _ = kmeans2(points[:_TREE_CELLS], points[-clusters:].copy(), iter=15, minit="matrix")
-    return np.asarray(vq(points, centres)[0])
+    centres, some = points[-clusters:], points[:_TREE_CELLS]
+    for _ in range(_K_MEANS_STEPS):
+        members = (vq(some, centres, check_finite=False)[0] == np.arange(clusters)[:, None]).astype(
+            np.float32
+        )
+        centres = (members @ some + centres) / (members.sum(axis=1, keepdims=True) + 1)
+    return np.asarray(vq(points, centres, check_finite=False)[0])

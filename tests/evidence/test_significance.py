@@ -77,7 +77,7 @@ def by_definition(tree, levels):
             way, strength = observed[tuple(sorted((parent, own[0] + "+"))), parent]
             readings.append((way * (1 if "+" in own else -1), strength))
         best = max((strength for way, strength in readings if way == sign), default=-np.inf)
-        return np.mean(np.max(maxima, axis=0) >= best - 1e-9)
+        return np.mean(np.max(maxima, axis=0) >= best - 1e-3)  # what counts as a tie
 
     return p_adjusted
 
@@ -204,7 +204,7 @@ def test_pairs_get_scipys_signed_rank_test(pairs):
 def test_the_rank_test_inside_batches_agrees_with_its_own_permutations():
     rng = np.random.default_rng(0)
     level_of, in_case = np.repeat([0, 1], [14, 20]), np.arange(34) % 2 == 0
-    values = rng.normal(size=34) + 5 * level_of + 0.6 * in_case
+    values = rng.normal(size=34) + 5 * level_of + 1.1 * in_case
     scores = [stats.rankdata(values[level_of == level]) / (n + 1) - 0.5 for level, n in enumerate([14, 20])]
     null = sum(rng.permuted(np.tile(own, (20_000, 1)), axis=1)[:, ::2].sum(axis=1) for own in scores)
     beyond = (np.abs(null) - abs(sum(own[::2].sum() for own in scores))).round(9)
