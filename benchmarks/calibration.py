@@ -19,6 +19,7 @@ from gtwidgets.evidence.finding import ALPHA
 
 LYMPHOCYTES = "FSC-A>35000 FSC-A<100000 Viability-"
 PLANTED = {"CD38+", "HLA-DR+"}
+PERMUTATIONS = 999
 POOL = 150  # samples a group
 Draw = Callable[[np.random.Generator], gt.Study]
 
@@ -75,9 +76,9 @@ def dealt(samples: int, cells: tuple[int, int]) -> Draw:
 
 
 def alarms(study: gt.Study) -> tuple[bool, bool]:
-    """Whether ours calls any node of either unpruned tree significant, and the paper's any pruned one."""
+    """Whether ours has a significant finding, and the paper's procedure a significant pruned node."""
     tree = gt.grow_tree(study, "case", "control")
-    ours = any((Significance(side).p_adjusted(side.rows) < ALPHA).any() for side in (tree, tree.swapped()))
+    ours = any(finding.significant for finding in tree.result(permutations=PERMUTATIONS).found())
     return ours, len(by_the_paper(tree)) > 0
 
 

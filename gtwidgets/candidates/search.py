@@ -1,7 +1,7 @@
 """Choose the gates of the wider search from the pooled cells, and count them in every sample."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -44,6 +44,8 @@ class Candidates:
     families: list[Family]
     pool: Pool
     names: list[str]
+    lists: dict[str, np.ndarray]  # the gates of each kind that the tree's own search lacks
+    depth: int
 
     @classmethod
     def of(cls, study: Study, counted: Counts, depth: int) -> "Candidates":
@@ -67,7 +69,16 @@ class Candidates:
             lists["one cut within a population"] = lister.within(found, (0.2, 0.5, 0.8))
             lists["a population"] = lister.new(found[(found >= 0).sum(axis=1) > 1])
         listed = _count(counted.tubes, cuts, lists)
-        return cls(cuts, _families(counted, depth, listed), pool, counted.names)
+        return cls(cuts, _families(counted, depth, listed), pool, counted.names, lists, depth)
+
+    def counted_in(self, tubes: Sequence[Sample]) -> "Candidates":
+        """The same shares, of other cells of the same samples."""
+        counted = Counts.of(tubes, self.cuts.states[: 2 * self.cuts.thresholds], 0, self.depth)
+        return replace(self, families=_families(counted, self.depth, _count(tubes, self.cuts, self.lists)))
+
+    @property
+    def parts(self) -> list[Shares]:
+        return [part for family in self.families for part in family.parts]
 
     def states_of(self, gates: Sequence[Gate]) -> np.ndarray:
         """Each gate's states, ascending, and then -1. A gate that needs any other cut has none."""

@@ -56,6 +56,11 @@ class Null:
     def best_p(self) -> float:
         return float(self.p_values(np.array(max([-np.inf, *(part.strength.max() for part in self.parts)]))))
 
+    def about(self, shares: list[Shares]) -> "Null":
+        """The same strengths, for the same shares as counted in other cells."""
+        parts = zip(self.parts, shares, strict=True)
+        return Null([part._replace(shares=own) for part, own in parts], self.maxima)
+
     def p_values(self, strengths: np.ndarray) -> np.ndarray:
         """The share of labellings in which something is as strong."""
         weaker = np.searchsorted(self.maxima, strengths - _TIE)

@@ -13,6 +13,7 @@ from gtwidgets.counting.subsets import gates_up_to, subsets_up_to
 from gtwidgets.errors import GatingError, remedy
 from gtwidgets.evidence.baseline import from_one_baseline
 from gtwidgets.evidence.finding import ALPHA
+from gtwidgets.evidence.matching import EvenlySpaced, shares_kept
 from gtwidgets.evidence.null import Null, permute
 from gtwidgets.evidence.statistic import Counted
 from gtwidgets.lazy import lazy
@@ -83,22 +84,12 @@ class SearchTest:
 
         So neither the order of the sheet nor which group is called the case changes anything.
         """
-        design = self.design.in_order_of(self.counted.names)
-        design = replace(design, in_case=design.in_case == design.in_case[0])
-        settings = (self.min_cells, self.permutations, self.seed)
-        key = (
-            *(
-                own.tobytes()
-                for own in (design.unit_of, design.level_of, design.in_case, design.strata.stratum_of)
-            ),
-            self.depth,
-            settings,
-        )
+        design, settings = self._design_by_name, (self.min_cells, self.permutations, self.seed)
+        arrays = (design.unit_of, design.level_of, design.in_case, design.strata.stratum_of)
+        key = (*(own.tobytes() for own in arrays), self.depth, settings)
         known = self.counted.memo.get("nulls", {})
         if key not in known:
-            known = dict(list(known.items())[1 - _NULLS_KEPT :]) | {
-                key: permute(self.candidates, design, *settings)
-            }
+            known = dict(list(known.items())[1 - _NULLS_KEPT :]) | {key: self._permute()}
             self.counted.memo["nulls"] = known
         return known[key][self.place]  # type: ignore[no-any-return]
 
@@ -106,6 +97,24 @@ class SearchTest:
     def toward(self) -> int:
         """What turns the signs of `null` into signs toward the case group."""
         return 1 if self.design.in_order_of(self.counted.names).in_case[0] else -1
+
+    @lazy
+    def _design_by_name(self) -> Design:
+        design = self.design.in_order_of(self.counted.names)
+        return replace(design, in_case=design.in_case == design.in_case[0])
+
+    @lazy
+    def _shares_kept(self) -> np.ndarray | None:
+        return shares_kept(self._design_by_name, self.counted.lattice.cells)
+
+    def _permute(self) -> list[Null]:
+        tested = self.candidates
+        if self._shares_kept is not None:
+            samples = zip(self.counted.tubes, self._shares_kept.tolist(), strict=True)
+            tested = tested.counted_in([tube.within(EvenlySpaced(share)) for tube, share in samples])
+        nulls = permute(tested, self._design_by_name, self.min_cells, self.permutations, self.seed)
+        # Everything but the p-values comes from all the cells.
+        return [null.about(self.candidates.parts) for null in nulls]
 
     def readings(self, gates: np.ndarray, signs: np.ndarray | Sequence[int]) -> Readings:
         """``gates`` are rows of ascending states. Only shares that are higher toward ``signs`` count.
@@ -166,7 +175,15 @@ class SearchTest:
         )
         tested = sum(test.null.tested for test in self.by_contrast)
         done = f"Adjusted p allows for all {tested:,} gates, cuts and parents tried, by {ways} relabellings."
-        return [done, *self.design.notes, *self.caveats]
+        notes = [done, *self.design.notes]
+        if self._shares_kept is not None:
+            cells = self.counted.lattice.cells
+            kept = cells @ self._shares_kept / cells.sum()
+            notes.append(
+                "The groups differ both in their number of samples and in their cell counts. So the adjusted "
+                f"p alone uses evenly spaced cells that match the counts: {100 * kept:.0f} % of them."
+            )
+        return notes + self.caveats
 
 
 def check_family(markers: int, depth: int, samples: int) -> None:

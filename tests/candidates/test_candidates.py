@@ -22,7 +22,7 @@ def candidates(study):
 
 
 def some_shares(candidates):
-    for part in (part for family in candidates.families for part in family.parts):
+    for part in candidates.parts:
         yield part, np.unique(np.random.default_rng(0).integers(len(part), size=15))
 
 

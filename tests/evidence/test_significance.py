@@ -10,6 +10,7 @@ from scipy import stats
 import gtwidgets as gt
 from gtwidgets.counting.lattice import Lattice
 from gtwidgets.evidence import search_test
+from gtwidgets.evidence.matching import shares_kept
 from gtwidgets.evidence.ranks import rank_test
 from gtwidgets.evidence.sums import Sums
 from gtwidgets.gatingtree.node_counts import over_counts
@@ -86,7 +87,8 @@ def by_definition(tree, levels):
     "cases, controls, levels",
     [(5, 5, "aaaaaaaaaa"), (3, 8, "aaaaaaaaaaa"), (6, 6, "abcdefabcdef"), (6, 7, "aaaabbaabbbcc")],
 )
-def test_adjusted_p_matches_the_definition(cases, controls, levels):
+def test_adjusted_p_matches_the_definition(cases, controls, levels, monkeypatch):
+    monkeypatch.setattr(search_test, "shares_kept", lambda *_: None)
     sizes = np.random.default_rng(0).integers(200, 2000, cases + controls)
     tree = grown(
         noisy(cases, controls, lift=0.06, cells=sizes, batch=list(levels)), markers=["A", "B"], depth=2
@@ -113,6 +115,32 @@ def test_cell_counts_that_differ_by_group_raise_no_alarms():
     sizes, groups = [200] * 8 + [2000] * 8, list("x" * 8 + "y" * 8)
     trees = (grown(study_of([[0.04] * 6] * 16, sizes, seed, group=groups), min_cells=5) for seed in range(40))
     assert sum(tree.test(permutations=199)["p_adjusted"].min() < 0.05 for tree in trees) <= 4
+
+
+def test_cells_are_matched_only_where_the_smaller_group_has_other_counts():
+    def kept(cells, cases):
+        tree = grown(noisy(cases, len(cells) - cases, cells=cells))
+        shares = shares_kept(tree.result().design, tree.counted.lattice.cells)
+        assert ("evenly spaced" in " ".join(tree.test().attrs["notes"])) == (shares is not None)
+        return shares if shares is None else (shares * cells).round().tolist()
+
+    assert kept([200] * 4 + [1000] * 4, cases=4) is None and kept([900, 1000] + [1000] * 6, cases=2) is None
+    assert kept([200, 400, 100, 1000, 1000, 1000, 2000, 2000], cases=2) == [
+        200,
+        400,
+        100,
+        200,
+        267,
+        333,
+        400,
+        400,
+    ]
+
+
+def test_matching_leaves_the_findings_numbers_alone():
+    tree = grown(noisy(4, 10, lift=0.4, cells=[300] * 4 + [3000] * 10))
+    first = tree.result().found()[0]
+    assert first.significant and first.cells == tree.study.count(first.gate).sum()
 
 
 def test_a_parent_that_differs_does_not_make_shares_of_it_differ():
