@@ -12,6 +12,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from browser.front_ends import Screen, jupyter, launched
 
 MOVES = 120
+PAUSE_MS = 800  # so that the second drag begins in the middle of the search that the first one set off
 EXPLORER = """
 import gtwidgets as gt
 study = gt.simulate(samples_per_group=25, cells={cells}, markers=30)
@@ -36,6 +37,7 @@ CLOCKS = """() => {
     let start;
     addEventListener("pointermove", (event) => (start = event.timeStamp), { once: true, capture: true });
     const watch = new MutationObserver(async () => {
+      if (start === undefined) return;  // the answer to a question about the findings
       watch.disconnect();
       await painted();
       done(performance.now() - start);
@@ -60,6 +62,7 @@ def drag_seconds(screen, widget, marker):
     """Each move waits for its redraw, so that none is merged with the next."""
     page, handle = screen.page, widget.get_by_role("slider", name=f"{marker} threshold", exact=True)
     handle.hover()
+    page.wait_for_timeout(PAUSE_MS)
     box, times = handle.bounding_box(), []
     page.mouse.down()
     for move in range(MOVES):
@@ -92,6 +95,7 @@ def measure(scale):
                     "a bare round trip",
                     Timing(np.percentile(bare, 95)),
                     f"median {1000 * np.median(times):.0f} ms against {1000 * np.median(bare):.0f}; "
+                    + f"slowest {1000 * max(times):.0f} ms; "
                     + f"{nodes:,} nodes"
                     + ("" if (scale, depth) == (1, 3) else "; a preview until the drag ends"),
                 )

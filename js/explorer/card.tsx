@@ -92,6 +92,7 @@ export function Card(props: {
                 />
               </g>
             ))}
+            <g>{steps.map((step) => step.own && <OwnCut {...{ step, width, height }} />)}</g>
           </>
         )}
       </Histogram>
@@ -101,19 +102,18 @@ export function Card(props: {
 
 function Veil({ step, width, height }: { step: Step; width: number; height: number }) {
   const x = step.place * width;
-  const leftward = step.place > 0.6;
+  return <rect class="gt-veil" x={step.positive ? 0 : x} y={-height} width={step.positive ? x : width - x} height={height} />;
+}
+
+function OwnCut({ step, width, height }: { step: Step; width: number; height: number }) {
+  const leftward = (1 - step.place) * width < 6.5 * step.text.length;
   return (
-    <>
-      <rect class="gt-veil" x={step.positive ? 0 : x} y={-height} width={step.positive ? x : width - x} height={height} />
-      {step.own && (
-        <g class="gt-own-cut" transform={`translate(${x},0)`}>
-          <path d={`M0,0v${-height}`} />
-          <text x={leftward ? -3 : 3} y={21 - height} text-anchor={leftward ? "end" : "start"}>
-            {step.text}
-          </text>
-        </g>
-      )}
-    </>
+    <g class="gt-own-cut" transform={`translate(${step.place * width},0)`}>
+      <path d={`M0,0v${-height}`} />
+      <text x={leftward ? -3 : 3} y={21 - height} text-anchor={leftward ? "end" : "start"}>
+        {step.text}
+      </text>
+    </g>
   );
 }
 

@@ -10,5 +10,4 @@ export const HELP = {
   percent: "The mean, over the compared samples, of the gate's percentage of the pre-gated cells.",
   exploratory:
     "You have set thresholds or pre-gates, or left samples out, with the groups in view. The p-values cannot allow for that, so treat them as leads, and confirm them on new samples with the gates fixed.",
-  variants: "Other gates that show the same difference, and so are not listed apart.",
 };

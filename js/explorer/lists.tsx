@@ -10,8 +10,8 @@ import { Overlap, type OverlapList } from "./overlap";
 import type { StatusPanel } from "./status";
 import type { GateRow } from "./types";
 
-/** `side` is the group that has more. A finding has its `gate` and `variants`; a forest's gate its `importance`. */
-type Row = GateRow & { side?: number; gate?: string; mostly?: string; variants?: string; importance?: string; share?: number };
+/** `side` is the group that has more. A finding has a `tip` and what its cells `mostly` are; a forest's gate its `importance`. */
+type Row = GateRow & { side?: number; tip?: string; mostly?: string; importance?: string; share?: number };
 interface ListPanel extends StatusPanel, OverlapList {
   kind: string;
   rows: Row[];
@@ -147,11 +147,10 @@ function Rows({ kind, rows, stale }: ListPanel) {
           tabindex={index ? -1 : 0}
           aria-selected={selected.includes(row.key)}
         >
-          <td title={[row.gate ?? row.label, row.mostly].join("\n").trim()}>
+          <td title={row.tip ?? row.label}>
             {findings ? <Rank number={index + 1} side={row.side!} /> : row.importance && <Importance {...row} />}
             {row.label}
             {row.mostly && <small>{row.mostly}</small>}
-            {row.variants && <small data-tip={HELP.variants}>+{row.variants}</small>}
           </td>
           {row.percent.map((text, side) => (
             <td style={{ color: findings && side === row.side ? groupColour(side) : undefined }}>{text}</td>

@@ -8,6 +8,8 @@ from browser.front_ends import is_inside
 from lxml import etree
 from playwright.sync_api import expect
 
+from gtwidgets.views.labels import signed
+
 CELLS = (
     "import gtwidgets as gt\nstudy = gt.simulate_cohort(samples_per_group=4, events=1500).cleaned()",
     "explorer = gt.explore(study)\nexplorer",
@@ -112,12 +114,17 @@ def test_pre_gates_are_drawn_typed_edited_and_outlive_the_kernel(screen):
 
 
 def test_findings_are_opened_adopted_and_saved_as_pictures(screen):
-    widget = screen.run_notebook(*CELLS)
+    widget = screen.run_notebook("import gtwidgets as gt\nstudy = gt.simulate_cohort().cleaned()", CELLS[1])
     rows = widget.locator(".gt-lists tr[aria-selected]")
     screen.press(rows.filter(has=screen.page.get_by_label("Higher in control")).first)
     expect(widget.locator(".gt-tree-pane header")).to_contain_text("Higher in control")
     screen.press(widget.locator(".gt-tree > svg"), position={"x": 3, "y": 3})
-    expect(widget.locator(".gt-sample")).to_have_count(8)
+    expect(widget.locator(".gt-sample")).to_have_count(16)
+
+    screen.press(rows.filter(has_text="among").first)
+    parent = screen.evaluate("str(explorer.selected[0].parent)")
+    assert parent != "All cells"
+    expect(widget.locator(".gt-parent")).to_have_text(f"% of {signed(parent)}")
 
     screen.evaluate("setattr(explorer, 'selected', 'CD8+ CD38>4321')")
     expect(widget.locator("[data-marker=CD38] .gt-own-cut")).to_have_text("4,321")

@@ -9,7 +9,7 @@ from gtwidgets.gatingtree.node_counts import over_counts
 from gtwidgets.gatingtree.overlap import Overlap
 from gtwidgets.gatingtree.tree import GatingTree
 from gtwidgets.views.evidence import Evidence
-from gtwidgets.views.labels import count_text, fixed_text, p_text, percent_text
+from gtwidgets.views.labels import fixed_text, p_text, percent_text
 from gtwidgets.widgets.base import Panel
 from gtwidgets.widgets.encoding import as_bytes
 from gtwidgets.widgets.state.gate_numbers import compared_groups
@@ -19,23 +19,25 @@ from gtwidgets.widgets.state.routes import routes_at, state_names
 from gtwidgets.widgets.state.selection import Pick
 from gtwidgets.widgets.tabs.tree.rows import key_of
 
-_OVERLAP_NODES, _FOREST_NODES = 60, 20
+_OVERLAP_NODES, _FOREST_NODES, _VARIANTS = 60, 20, 3
 
 
 def finding_row(products: Products, finding: Finding, pick: Pick) -> Panel:
     """A finding as the result gives it."""
     groups = list(products.groups)
+    mostly = f"mostly {products.label(finding.mostly)}" if finding.mostly.conditions else ""
+    alike = "; ".join(map(products.label, finding.variants[:_VARIANTS]))
+    variants = f"The same difference shows in {alike}." if alike else ""
     return {
         "key": key_of(pick),
         "pick": pick.to_json(),
         "label": products.label(finding.name),
-        "gate": products.label(finding.gate),
-        "mostly": f"mostly {products.label(finding.mostly)}" if finding.mostly.conditions else "",
+        "mostly": mostly,
+        "tip": "\n".join(filter(None, [products.label(finding.gate), mostly, variants])),
         "side": groups.index(str(finding.higher_in)),
         "percent": [percent_text(mean) for mean in finding.means.values()],
         "p": p_text(finding.p_adjusted),
         "significant": bool(finding.significant),
-        "variants": count_text(len(finding.variants)) if finding.variants else "",
     }
 
 
