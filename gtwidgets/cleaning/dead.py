@@ -73,10 +73,23 @@ def _shrunken(probe: Probe, cut: _Cut, channels: Channels) -> bool:
     bright = probe[cut.dye] > cut.value
     if bright.all() or not bright.any():
         return False
-    forward, side = (
-        np.median(probe[d][bright]) / np.median(probe[d][~bright]) for d in _size_limits(channels)
+    scatter = np.array([probe[channels.forward], probe[channels.side]])
+    dead, live = (
+        np.median(scatter[:, cells], axis=1) for cells in (bright, _cells(probe, channels, ~bright, bright))
     )
+    if not (live > 0).all():
+        return False
+    forward, side = dead / live
     return bool(forward <= _SHRUNKEN and side >= max(1, _GRAINY * forward))
+
+
+def _cells(probe: Probe, channels: Channels, dim: np.ndarray, bright: np.ndarray) -> np.ndarray:
+    """The dim events without any fragments that are left, beside which even dead cells would look large."""
+    if not channels.forward:
+        return dim
+    size = probe[channels.forward]
+    cells = dim & (size > np.median(size[bright]) / 2)
+    return cells if cells.sum() > _FEWEST_LIVE * dim.sum() else dim
 
 
 def _size_limits(channels: Channels) -> dict[Dimension, float]:
@@ -99,10 +112,10 @@ def _cut(probe: Probe, dye: Dimension, channels: Channels, transformed: bool) ->
 
     def could_be_dead(hill: Hill) -> bool:
         inside = (places > hill.low) & (places <= hill.high)
-        sizes = ((probe[d][inside], probe[d][alive], times) for d, times in scatter.items())
-        small = inside.any() and all(
-            np.median(own) <= times * np.median(other) for own, other, times in sizes
-        )
+        if not inside.any():
+            return False
+        cells = _cells(probe, channels, alive, inside)
+        small = all(np.median(probe[d][inside]) <= n * np.median(probe[d][cells]) for d, n in scatter.items())
         return bool(small and hill.peak - live.peak >= max(_LEAST_STEP * scale.unit, _SPREADS * spread))
 
     far = live.peak + max(_FAR * scale.unit, 1.5 * _SPREADS * spread)

@@ -57,6 +57,12 @@ def test_dead_cells_go_though_large_cells_glow_as_brightly(glowing):
     assert shares["dead"] < 0.1
 
 
+def test_dead_cells_go_though_debris_outnumbers_the_cells_and_stays():
+    debris = {"FSC-A": 22e3, "SSC-A": 10e3, "CD14": 9e3, "spread": 0.5}
+    shares = kept(flow_events({"T": 30, "dead": 15, "debris": 55}, debris=debris))
+    assert shares["debris"] > 0.9 and shares["T"] > 0.98 and shares["dead"] < 0.05
+
+
 def test_dead_cells_that_trail_off_with_no_valley_go():
     cells = flow_events({"T": 1})
     trailing = np.arange(len(cells)) % 12 == 0
