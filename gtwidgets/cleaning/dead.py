@@ -45,7 +45,7 @@ def suggest_live(probe: Probe, channels: Channels, transformed: bool) -> Suggest
     if not believed:
         return None
     best = min(believed, key=lambda cut: cut.dip)
-    gate = _sparing_large_cells(probe, best, _size_limits(channels))
+    gate = _sparing_large_cells(probe, best, channels)
     return Suggestion((isinstance(gate, Box), best.value), gate)
 
 
@@ -131,15 +131,18 @@ def _cut(probe: Probe, dye: Dimension, channels: Channels, transformed: bool) ->
     return _Cut(dye, rounded(max(scale.back(dead.low), scale.floor)), dead.dip, scale)
 
 
-def _sparing_large_cells(probe: Probe, cut: _Cut, scatter: dict[Dimension, float]) -> Gate:
+def _sparing_large_cells(probe: Probe, cut: _Cut, channels: Channels) -> Gate:
     """A plain cut, unless it would take a population of large cells. They get a higher one, or none."""
     dye = probe[cut.dye]
     bright = dye > cut.value
     most_spared = _FEWEST_LARGE
     gate: Gate = below(cut.dye, cut.value)
-    for dimension, times in scatter.items() if not bright.all() else ():
+    if bright.all() or not bright.any():
+        return gate
+    live = _cells(probe, channels, ~bright, bright)
+    for dimension, times in _size_limits(channels).items():
         size = probe[dimension]
-        limit = rounded(1.1 * times * np.quantile(size[~bright], 0.35))
+        limit = rounded(1.1 * times * np.quantile(size[live], 0.35))
         ceiling = _top_of_glow(cut, dye, size, limit)
         glowing = bright & (dye <= ceiling)
         limit = _valley_above(size[glowing], limit) or limit
