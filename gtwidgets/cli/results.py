@@ -7,17 +7,20 @@ import pandas as pd
 
 from gtwidgets.cli.console import Steps, in_options
 from gtwidgets.cli.output import REPORT, Output
+from gtwidgets.evidence.finding import Finding
 from gtwidgets.evidence.search_test import check_family
 from gtwidgets.figures.reports.comparison import comparison_report, thresholded_markers
 from gtwidgets.files import write_csv
-from gtwidgets.gatingtree.result import Result
+from gtwidgets.gatingtree.result import ALL_FINDINGS, Result
 from gtwidgets.gatingtree.tree import GatingTree
 from gtwidgets.outcomes.design import Within
 from gtwidgets.reading.tables.thresholds import threshold_rows
 from gtwidgets.study.study import Study
 from gtwidgets.views.labels import Labels, p_text, percent_text, stars
 
-TABLES = NODES, PERCENTAGES, THRESHOLDS = "nodes.csv", "percentages.csv", "thresholds.csv"
+FINDINGS, NODES = "findings.csv", "nodes.csv"
+PERCENTAGES, THRESHOLDS = "percentages.csv", "thresholds.csv"
+TABLES = (FINDINGS, NODES, PERCENTAGES, THRESHOLDS)
 MAX_COLUMNS = 16_000  # about what a spreadsheet can open
 
 
@@ -32,7 +35,7 @@ class Results:
     """A result as files and as text."""
 
     def __init__(self, result: Result[GatingTree]) -> None:
-        self._tree, self._nodes, self._found = result.sides[0], result.nodes, result.findings()
+        self._tree, self._nodes, self._found = result.sides[0], result.nodes, result.findings(ALL_FINDINGS)
         self._nodes.attrs = {key: list(map(in_options, notes)) for key, notes in self._nodes.attrs.items()}
         self._result = result
 
@@ -47,8 +50,12 @@ class Results:
             progress.note(f"{PERCENTAGES} holds only the findings and the best {MAX_COLUMNS:,} nodes.")
         options = {"case": tree.case, "control": tree.control, "min_events": tree.counted.least_cells}
         with output.writing(study) as folder:
-            exported = list(dict.fromkeys([*self._found["gate"], *gates.head(top)]))
+            exported = list(
+                dict.fromkeys([*(finding.gate for finding in self._result.found()), *gates.head(top)])
+            )
             output.export(exported, study, folder, into=into, **options)
+            variants = self._found["variants"].map(lambda own: "; ".join(map(str, own)))
+            write_csv(self._found.assign(variants=variants), folder / FINDINGS)
             write_csv(self._nodes, folder / NODES)
             percentages = tree.percentages(
                 list(dict.fromkeys([*gates.head(MAX_COLUMNS), *self._found["gate"]]))
@@ -69,31 +76,28 @@ class Results:
         )
         told = (*self._nodes.attrs["caveats"], *tree.notes)
         lines += [note for note in self._nodes.attrs["notes"] if note not in told]
-        label, rows = (
-            Labels(tree.study),
-            [("finding", f"in {tree.case}", tree.case, tree.control, "adjusted p")],
-        )
-        for finding in self._result.found():
-            way, p = "higher" if finding.higher_in == tree.case else "lower", finding.p_adjusted
-            rows.append(
-                (
-                    label(finding.name),
-                    way,
-                    percent_text(finding.means[tree.case]),
-                    percent_text(finding.means[tree.control]),
-                    f"{p_text(p)} {stars(p)}",
-                )
-            )
-        if not any(finding.significant for finding in self._result.found()):
+        found, label = self._result.found(), Labels(tree.study)
+        if not any(finding.significant for finding in found):
             lines += [
                 "",
                 "No difference is significant. Any gates below are leads that chance could explain.",
             ]
-        lines += ["", *_aligned(rows)] if rows[1:] else []
+        if found:
+            head = ("finding", f"in {tree.case}", tree.case, tree.control, "adjusted p", "cells are mostly")
+            lines += ["", *_aligned([head, *(self._row(finding, label) for finding in found)])]
+        if further := self._result.further():
+            lines += ["", f"{FINDINGS} also lists: {'; '.join(label(finding.name) for finding in further)}."]
         return "\n".join(lines)
+
+    def _row(self, finding: Finding, label: Labels) -> Sequence[str]:
+        case, control, p = self._tree.case, self._tree.control, finding.p_adjusted
+        way = "higher" if finding.higher_in == case else "lower"
+        means = (percent_text(finding.means[group]) for group in (case, control))
+        mostly = label(finding.mostly) if finding.mostly.conditions else ""
+        return (label(finding.name), way, *means, f"{p_text(p)} {stars(p)}", mostly)
 
 
 def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    layout = "".join(f"  {{:{align}{width}}}" for align, width in zip("<>>><", widths, strict=True))
+    layout = "".join(f"  {{:{align}{width}}}" for align, width in zip("<>>><<", widths, strict=True))
     return [layout.format(*row).rstrip() for row in rows]

@@ -56,7 +56,7 @@ def run(
 ) -> None:
     """Find the gates that differ between two groups.
 
-    Writes report.html, nodes.csv, percentages.csv, thresholds.csv, gates.wsp and gates.xml.
+    Writes report.html, findings.csv, nodes.csv, percentages.csv, thresholds.csv, gates.wsp and gates.xml.
     """
     from gtwidgets.cli import results
     from gtwidgets.cli.output import Output

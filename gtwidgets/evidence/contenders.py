@@ -12,7 +12,7 @@ from gtwidgets.tasks import run_tasks, spans
 _MOST_IN_A_PART = 50_000
 _TASK_COUNTS = 400_000
 _NEARLY_ALL = 0.9  # a side of a cut that holds this much of its parent in both groups is read from the other
-_WEAKEST_LEAD = 0.2  # as an adjusted p, unless the search has nothing better
+_WEAKEST_LEAD = 0.1  # as an adjusted p, unless the search has nothing better
 _FLOOR_CELLS = 10
 _PARENT_POWER = 1 / 3  # under 1/2, so that a small parent that holds the whole difference is worth naming
 # What is left of a gate's interest for each cut, for one that is not the marker's threshold, for one on the

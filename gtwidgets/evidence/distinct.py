@@ -18,6 +18,7 @@ from gtwidgets.tasks import spans
 
 _TWOFOLD = 2
 _IN_TOLD_CELLS = 0.15  # of its interest is left to a gate whose cells all lie in a finding
+_TOLD_SUBJECT = 0.4  # and to one about a marker that a finding is about already
 _AT_ONCE = 4000
 
 
@@ -73,21 +74,32 @@ class _Batch:
     def best(self, leads: Contenders, most: int) -> int | None:
         """The next finding: the gate that adds most, under its clearest name."""
         some, cells = self._some, self._cells
-        new = ~np.isin(cells.markers(some.gates), cells.markers(leads.gates))
-        as_gate = some.interest * (1 - (1 - _IN_TOLD_CELLS) * self._inside)
-        for_new_marker = np.minimum(np.where(new, self._alone, 0).max(axis=1), some.interest) * (
-            1 - self._alike
-        )
-        for_new_marker[(new & (some.gates >= 0)).sum(axis=1) > 1] = 0
-        worth = np.maximum(np.where((self.covered_by < 0) | self._spared, as_gate, 0), for_new_marker)
+        new = ~np.isin(cells.markers(some.gates), cells.markers(leads.gates)) & (some.gates >= 0)
+        worth = np.maximum(self._worth_as_gate(leads), self._worth_for_marker(new))
         free = np.flatnonzero((worth > 0) & (_listed(some.sign, leads) < most))
         if not len(free):
             return None
         best = int(free[np.lexsort((-worth[free], some.p_adjusted[free] >= ALPHA))[0]])
         named = clearest(some, best, self.covered_by < 0, new, cells)
-        self.covered_by[[best, named]] = self._findings
-        self._spared[some.sign == some.sign[best]], self._alone[[best, named]] = False, 0
+        self.covered_by[[best, named]], self._alone[[best, named]] = self._findings, 0
+        self._spared[some.sign == some.sign[best]] = False
         return named
+
+    def _worth_as_gate(self, leads: Contenders) -> np.ndarray:
+        """Nothing for a variant, and less for cells or a subject that have been told of."""
+        some, cells = self._some, self._cells
+        told_subject = np.isin(cells.markers(some.gates[:, 0]), cells.markers(leads.gates[:, 0]))
+        worth = (
+            some.interest
+            * (1 - (1 - _IN_TOLD_CELLS) * self._inside)
+            * np.where(told_subject, _TOLD_SUBJECT, 1)
+        )
+        return np.select([self._spared, self.covered_by < 0], [some.interest, worth])
+
+    def _worth_for_marker(self, new: np.ndarray) -> np.ndarray:
+        """What a gate, variant or not, is worth for bringing exactly one new marker that differs by itself."""
+        alone = np.where(new & (new.sum(axis=1, keepdims=True) == 1), self._alone, 0).max(axis=1)
+        return np.asarray(np.minimum(alone, self._some.interest) * (1 - self._alike))
 
     def compare_with(self, lead: Contenders) -> None:
         left = np.flatnonzero(self.covered_by < 0)
@@ -102,12 +114,13 @@ class _Batch:
         self._alike[own] = np.maximum(self._alike[own], shared / either)
 
     def _firsts(self, leads: Contenders) -> np.ndarray:
-        """A direction's best gate is nobody's variant if it differs twofold.
+        """A direction's best share of all cells is nobody's variant if it differs twofold.
 
         So residents that an infiltrate crowds out are listed, and the 95 % that did not respond are not.
         """
         some, firsts = self._some, np.zeros(len(self._some.sign), dtype=bool)
-        firsts[np.unique(some.sign, return_index=True)[1]] = True
+        populations = np.flatnonzero(~some.of_parent)
+        firsts[populations[np.unique(some.sign[populations], return_index=True)[1]]] = True
         return np.asarray(firsts & (_listed(some.sign, leads) == 0) & (some.high >= _TWOFOLD * some.low))
 
     def _interest_alone(self) -> np.ndarray:

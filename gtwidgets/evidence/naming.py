@@ -15,14 +15,23 @@ _HOLDS, _PLAINER = 1 / 3, 2.5  # of a gate's cells, and times its difference in 
 
 def clearest(some: Contenders, best: int, free: np.ndarray, new: np.ndarray, cells: PooledCells) -> int:
     """Which of the ``free`` contenders names ``best``. ``new`` marks the states that no finding has used."""
-    rivals = (
-        free
-        & (some.sign == some.sign[best])
-        & ((some.p_adjusted < ALPHA) | (some.p_adjusted <= some.p_adjusted[best]))
-    )
+    as_sure = (some.p_adjusted < ALPHA) | (some.p_adjusted <= some.p_adjusted[best])
+    rivals = as_sure & (some.sign == some.sign[best])
+    if new[best, 0]:  # a marker is first told by its best gate, even one whose cells another finding holds
+        same_subject = rivals & _same_subject(some, best, cells)
+        best, free = int(same_subject.argmax()), free | same_subject
+    rivals &= free
     while (sharper := _sharper(some, best, rivals, new, cells)) != best:
         best = sharper
     return _as_whole_population(some, _in_its_population(some, best, rivals, cells))
+
+
+def _same_subject(some: Contenders, best: int, cells: PooledCells) -> np.ndarray:
+    """Which gates are about the same side of the same marker, at any cut."""
+    subjects = some.gates[:, 0]
+    return np.asarray(
+        (cells.markers(subjects) == cells.markers(subjects[best])) & (subjects % 2 == subjects[best] % 2)
+    )
 
 
 def _as_whole_population(some: Contenders, best: int) -> int:
@@ -57,8 +66,8 @@ def _sharper(some: Contenders, best: int, rivals: np.ndarray, new: np.ndarray, c
 
 def _in_its_population(some: Contenders, best: int, rivals: np.ndarray, cells: PooledCells) -> int:
     """The same change as a share of a parent, where one holds much of it and shows it far more plainly."""
-    subject, rest = some.gates[best, 0], some.rests[best][some.rests[best] >= 0]
-    same = (cells.markers(some.gates[:, 0]) == cells.markers(subject)) & (some.gates[:, 0] % 2 == subject % 2)
+    rest = some.rests[best][some.rests[best] >= 0]
+    same = _same_subject(some, best, cells)
     narrower = np.isin(some.rests, rest).sum(axis=1) == len(rest)
     named = (cells.is_positive(some.rests) | np.isin(some.rests, [-1, *rest])).all(axis=1)
     places = np.flatnonzero(rivals & same & narrower & named & some.of_parent)
@@ -70,5 +79,4 @@ def _in_its_population(some: Contenders, best: int, rivals: np.ndarray, cells: P
 
     plainness = (some.high - some.low) * np.sqrt(simplicity(some.gates, cells))
     places = places[plainness[places] > _PLAINER * plainness[best]]
-    worth = plainness[places] * simplicity(some.gates[places], cells)
-    return int(places[worth.argmax()]) if len(places) else best
+    return int(places[0]) if len(places) else best

@@ -109,7 +109,7 @@ def violin_plot(
 
 def _name(gate: Gate, parent: Gate) -> str:
     if isinstance(gate, Box) and isinstance(parent, Box) and parent.conditions:
-        return share_name(gate, parent)
+        return share_name(gate, parent, gate.conditions)
     return str(gate)
 
 

@@ -13,7 +13,7 @@ from gtwidgets.evidence.effects import COLUMNS, Effects
 from gtwidgets.evidence.finding import Finding
 from gtwidgets.evidence.pooled import PooledCells
 from gtwidgets.evidence.search_test import SearchTest
-from gtwidgets.gates import Box
+from gtwidgets.gates import Box, Condition
 from gtwidgets.gatingtree.limits import Limits
 from gtwidgets.gatingtree.nodes import Nodes
 from gtwidgets.gatingtree.scoring import Contrast, least_mean
@@ -33,7 +33,8 @@ def findings_of(tree: Nodes, test: SearchTest, limits: Limits, most: int, tested
             later = test.design.strata.names[contrast.stratum]
             told = [(f.gate, f.higher_in) for at in lists for f in at if f.at == later and f.significant]
             own[:] = [finding for finding in own if (finding.gate, finding.higher_in) not in told]
-    return _merged(lists) if len(lists) > 1 else lists[0]
+    found = _merged(lists) if len(lists) > 1 else lists[0]
+    return sorted(found, key=lambda f: (not f.significant, f.higher_in != tree.search.outcome.case))
 
 
 def _merged(lists: list[list[Finding]]) -> list[Finding]:
@@ -80,6 +81,7 @@ class _Describer:
             means={group: float(percent[self._tree.labels == label].mean()) for group, label in sides},
             mostly=self._mostly(one.gates[0]),
             variants=self._variants(strong, choice),
+            dim_cuts=self._dim_cuts(one.gates[0]),
             at=self._test.contrast.name,
             **self._alone(inside, wholes, sign),
         )
@@ -127,6 +129,15 @@ class _Describer:
         marking = np.flatnonzero(other_marker & (inside >= _MOSTLY) & (inside - usual >= _MARKS_OUT))
         best = marking[np.argsort((usual - inside)[marking].round(9), kind="stable")[:_MOST_MARKS]]
         return self._test.candidates.box(states[best].tolist())
+
+    def _dim_cuts(self, gate: np.ndarray) -> frozenset[Condition]:
+        """The sides of other cuts that reach across the marker's threshold, and so are neither high nor low."""
+        cuts, dim = self._test.candidates.cuts, set()
+        for state in gate[gate >= 2 * cuts.thresholds].tolist():
+            threshold = cuts.values[np.argmax(cuts.dimension_of == cuts.dimension_of[state >> 1])]
+            if (cuts.values[state >> 1] < threshold) == cuts.states[state].positive:
+                dim.add(cuts.states[state])
+        return frozenset(dim)
 
     def _variants(self, strong: Contenders, choice: Choice) -> tuple[Box, ...]:
         places = np.array([choice.lead, *choice.variants])

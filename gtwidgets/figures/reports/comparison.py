@@ -40,6 +40,7 @@ def comparison_report(
         result=result,
         tree=result.tree,
         found=result.found(),
+        further=result.further(),
         report=_Report(result),
         caveats=caveats,
         notes=[note for note in every if note not in caveats],
