@@ -74,8 +74,8 @@ class _Batch:
     def best(self, leads: Contenders, most: int) -> int | None:
         """The next finding: the gate that adds most, under its clearest name."""
         some, cells = self._some, self._cells
-        new = ~np.isin(cells.markers(some.gates), cells.markers(leads.gates)) & (some.gates >= 0)
-        worth = np.maximum(self._worth_as_gate(leads), self._worth_for_marker(new))
+        new = ~self._told(cells.markers(some.gates), cells.markers(leads.gates), leads) & (some.gates >= 0)
+        worth = np.maximum(self._worth_as_gate(leads), self._worth_for_marker(new, leads))
         free = np.flatnonzero((worth > 0) & (_listed(some.sign, leads) < most))
         if not len(free):
             return None
@@ -84,6 +84,11 @@ class _Batch:
         self.covered_by[[best, named]], self._alone[[best, named]] = self._findings, 0
         self._spared[some.sign == some.sign[best]] = False
         return named
+
+    def _told(self, own: np.ndarray, theirs: np.ndarray, leads: Contenders) -> np.ndarray:
+        """Which of the gates' states or markers are among those of their own direction's findings."""
+        rising, falling = (np.isin(own, theirs[leads.sign == sign]) for sign in (1, -1))
+        return np.where(self._some.sign[:, None] > 0, rising, falling)
 
     def _worth_as_gate(self, leads: Contenders) -> np.ndarray:
         """Nothing for a variant, and less for cells or a subject that have been told of."""
@@ -96,9 +101,12 @@ class _Batch:
         )
         return np.select([self._spared, self.covered_by < 0], [some.interest, worth])
 
-    def _worth_for_marker(self, new: np.ndarray) -> np.ndarray:
-        """What a gate, variant or not, is worth for bringing exactly one new marker that differs by itself."""
-        alone = np.where(new & (new.sum(axis=1, keepdims=True) == 1), self._alone, 0).max(axis=1)
+    def _worth_for_marker(self, new: np.ndarray, leads: Contenders) -> np.ndarray:
+        """What a gate is worth for a new marker that differs by itself, alone or beside a finding's state."""
+        beside = self._told(self._some.gates, leads.gates, leads) & (self._some.gates >= 0)
+        others = (self._some.gates >= 0).sum(axis=1, keepdims=True) - 1
+        short = (others <= 1) & (beside.sum(axis=1, keepdims=True) == others)
+        alone = np.where(new & short, self._alone, 0).max(axis=1)
         return np.asarray(np.minimum(alone, self._some.interest) * (1 - self._alike))
 
     def compare_with(self, lead: Contenders) -> None:

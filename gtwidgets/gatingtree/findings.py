@@ -131,7 +131,7 @@ class _Describer:
         return self._test.candidates.box(states[best].tolist())
 
     def _dim_cuts(self, gate: np.ndarray) -> frozenset[Condition]:
-        """The sides of other cuts that reach across the marker's threshold, and so are neither high nor low."""
+        """The sides of other cuts that reach across the threshold, and so are neither high nor low."""
         cuts, dim = self._test.candidates.cuts, set()
         for state in gate[gate >= 2 * cuts.thresholds].tolist():
             threshold = cuts.values[np.argmax(cuts.dimension_of == cuts.dimension_of[state >> 1])]

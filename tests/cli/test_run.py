@@ -12,7 +12,15 @@ from gtwidgets.cli import main
 from gtwidgets.interchange.fcs_writer import write_sample
 
 GROUPS = ["--case", "case", "--control", "control"]
-RESULTS = {"nodes.csv", "percentages.csv", "thresholds.csv", "report.html", "gates.wsp", "gates.xml"}
+RESULTS = {
+    "findings.csv",
+    "nodes.csv",
+    "percentages.csv",
+    "thresholds.csv",
+    "report.html",
+    "gates.wsp",
+    "gates.xml",
+}
 
 
 @pytest.fixture(scope="module")

@@ -98,8 +98,9 @@ def test_a_shift_in_level_that_crosses_no_threshold_is_found():
     in_case = cells["sample"].map(study.column("group")) == "case"
     cells.loc[in_case & (cells["CD3"] > cuts["CD3"]) & (cells["CD8"] > cuts["CD8"]), "CD8"] /= 2
     halved = gt.Study.from_frame(cells, study.sheet[["sample", "group"]], thresholds=cuts)
-    first = gt.grow_tree(halved, "case", "control").result().found()[0]
-    assert first.significant and first.higher_in == "control" and first.name.startswith("CD8 high")
+    found = gt.grow_tree(halved, "case", "control").result().found()
+    first = next(finding for finding in found if finding.higher_in == "control")
+    assert first.significant and "CD8 high" in first.name
 
 
 def test_leads_are_listed_only_in_a_direction_with_nothing_significant():
