@@ -83,6 +83,14 @@ def test_one_click_adopts_its_cuts_and_undo_gives_them_back(explorer, ask):
     assert explorer.selected == before and explorer.histogram_panel["adoptable"]
 
 
+def test_a_gate_made_at_other_thresholds_keeps_its_number_or_is_refused(explorer, cleaned):
+    explorer.selected = cleaned.with_thresholds({"CD8": 777}).gate("CD8+")
+    assert str(explorer.selected[0]) == "CD8>777"
+    by_sample = {name: 700 + at for at, name in enumerate(cleaned.names)}
+    with pytest.raises(gt.GatingError, match="other thresholds by sample"):
+        explorer.selected = cleaned.with_thresholds({"CD8": by_sample}).gate("CD8+")
+
+
 def test_two_cuts_on_one_marker_become_its_two_thresholds(explorer, ask):
     explorer.selected = "CD38>900 CD38<=5000"
     before = explorer.selected

@@ -184,14 +184,14 @@ class Products:
 
     def pick(self, gate: Gate) -> Pick:
         """The reverse of `gate`."""
-        markers = [str(cut.dimension) for cut in gate.path] if isinstance(gate, Box) else []
-        if isinstance(gate, Box) and markers and set(markers) <= set(self.study.panel.markers):
-            pick = Pick.of(gate, self.study)
-            if self.searches(pick):
-                return pick
-        raise GatingError(
-            f"Only a gate of searched markers, such as '{self.markers[0]}+', can be selected, not {gate}."
-        )
+        cuts = gate.path if isinstance(gate, Box) else ()
+        on_markers = bool(cuts) and all(str(cut.dimension) in self.study.panel.markers for cut in cuts)
+        pick = Pick.of(gate, self.study) if isinstance(gate, Box) and on_markers else None
+        if pick is None or not self.searches(pick):
+            raise GatingError(
+                f"Only a gate of searched markers, such as '{self.markers[0]}+', can be selected, not {gate}."
+            )
+        return pick
 
     def gate(self, pick: Pick) -> Box:
         if pick not in self._gates:

@@ -1,9 +1,10 @@
 """A selected gate, in terms that keep their meaning while thresholds move."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
+from gtwidgets.errors import GatingError
 from gtwidgets.gates import Box, BySample, Condition, Threshold
 from gtwidgets.study.study import Study
 
@@ -15,7 +16,7 @@ class OwnCut:
     """One side of a cut that is not the marker's threshold, as a finding may have."""
 
     marker: str
-    threshold: Threshold
+    threshold: float
     positive: bool
 
 
@@ -60,7 +61,7 @@ class Pick:
         return Box(tuple(path[at] for at in order), tuple(path), self.parent_steps)
 
     def to_json(self) -> Any:
-        steps = [step if isinstance(step, str) else _cut_to_json(step) for step in self.steps]
+        steps = [step if isinstance(step, str) else asdict(step) for step in self.steps]
         return {"steps": steps, "parent_steps": self.parent_steps} if self.parent_steps else steps
 
     @classmethod
@@ -97,12 +98,13 @@ def threshold_from(content: Any) -> Threshold:
 def _step(cut: Condition, study: Study) -> Step:
     if cut.marker and cut == study.state(cut.marker, cut.positive):
         return str(cut)
-    return OwnCut(study.panel.find(str(cut.dimension)).name, cut.threshold, cut.positive)
-
-
-def _cut_to_json(cut: OwnCut) -> dict[str, Any]:
-    return {"marker": cut.marker, "threshold": plain(cut.threshold), "positive": bool(cut.positive)}
+    if isinstance(cut.threshold, BySample):
+        raise GatingError(
+            f"{cut} has other thresholds by sample than those in force. Select the gate by its text, "
+            "or set those thresholds first."
+        )
+    return OwnCut(study.panel.find(str(cut.dimension)).name, float(cut.threshold), bool(cut.positive))
 
 
 def _cut_from_json(content: dict[str, Any]) -> OwnCut:
-    return OwnCut(str(content["marker"]), threshold_from(content["threshold"]), bool(content["positive"]))
+    return OwnCut(str(content["marker"]), float(content["threshold"]), bool(content["positive"]))
