@@ -26,3 +26,15 @@ def from_one_baseline(
     shares = weighted / np.maximum(weighted + wholes - inside, 1e-9)
     wholes = wholes * known[design.unit_of]
     return shares * wholes, wholes
+
+
+def shown_at(
+    inside: np.ndarray, wholes: np.ndarray, design: Design, contrast: StratumContrast
+) -> tuple[np.ndarray, np.ndarray]:
+    """(samples, shares) counts as a contrast has them. Other samples' parents are empty."""
+    if not design.strata.columns:
+        return inside, wholes
+    if contrast.baseline is not None:
+        inside, wholes = from_one_baseline(inside, wholes, design, contrast)
+    own = design.samples_in(contrast)[:, None]
+    return inside * own, wholes * own

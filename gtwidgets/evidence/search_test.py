@@ -11,7 +11,7 @@ from gtwidgets.candidates.shares import ListedShares
 from gtwidgets.counting.counts import Counts
 from gtwidgets.counting.subsets import gates_up_to, subsets_up_to
 from gtwidgets.errors import GatingError, remedy
-from gtwidgets.evidence.baseline import from_one_baseline
+from gtwidgets.evidence.baseline import shown_at
 from gtwidgets.evidence.finding import ALPHA
 from gtwidgets.evidence.matching import EvenlySpaced, shares_kept
 from gtwidgets.evidence.null import Null, permute
@@ -59,17 +59,11 @@ class SearchTest:
     @lazy
     def samples(self) -> np.ndarray:
         """Which samples show this contrast: those of its stratum, from donors that have all it needs."""
-        design = self.design
-        has_all = design.units_in(self.contrast)[design.unit_of]
-        return np.asarray(has_all & (design.strata.stratum_of == self.contrast.stratum))
+        return self.design.samples_in(self.contrast)
 
     def shown(self, inside: np.ndarray, wholes: np.ndarray) -> Counted:
         """(samples, shares) counts as this contrast has them. Other samples' parents are empty."""
-        if not self.design.strata.columns:
-            return inside, wholes
-        if self.contrast.baseline is not None:
-            inside, wholes = from_one_baseline(inside, wholes, self.design, self.contrast)
-        return inside * self.samples[:, None], wholes * self.samples[:, None]
+        return shown_at(inside, wholes, self.design, self.contrast)
 
     @property
     def candidates(self) -> Candidates:

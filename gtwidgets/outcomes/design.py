@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
-from gtwidgets.errors import GatingError, listing
+from gtwidgets.errors import GatingError, listing, remedy
 from gtwidgets.lazy import lazy
 from gtwidgets.outcomes.batches import possible_batches, relabellings
 from gtwidgets.outcomes.compared import Compared
@@ -93,6 +93,11 @@ class Design:
         needed = {contrast.stratum, contrast.baseline} - {None}
         return np.all([self.pooled((self.strata.stratum_of == s).astype(int)) > 0 for s in needed], axis=0)
 
+    def samples_in(self, contrast: StratumContrast) -> np.ndarray:
+        """Which samples show a contrast: those of its stratum, from donors that have all it needs."""
+        has_all = self.units_in(contrast)[self.unit_of]
+        return np.asarray(has_all & (self.strata.stratum_of == contrast.stratum))
+
     def pooled_at(self, counts: np.ndarray, stratum: int) -> np.ndarray:
         """`pooled` over one stratum's samples. A unit that has none gets 0."""
         return self.pooled(
@@ -107,7 +112,12 @@ class Design:
             raise GatingError(
                 f"A donor's samples differ in {' and '.join(strata.columns)} ({listing(strata.names)}), and "
                 "no donor has the same ones as a donor of the other group. Keep one for each group in the "
-                "sample sheet, or with study.select. To pool them, " + role_remedy(ignore=column)
+                "sample sheet"
+                + remedy(
+                    ", or with study.select.", command=".", explorer=", or untick the others under Samples."
+                )
+                + " To pool them, "
+                + role_remedy(ignore=column)
             )
 
     def in_order_of(self, names: Sequence[str]) -> "Design":

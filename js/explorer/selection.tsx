@@ -9,10 +9,11 @@ import { shortened } from "../text";
 import { HELP } from "./help";
 import type { GateRow } from "./types";
 
-/** `pairs` are places in `dots`. A sample whose parent is empty has no value. */
+/** `pairs` are places in `dots`. A sample whose parent is empty, or that is of another time point, has no value. */
 interface Selected extends GateRow {
   own: string;
   parent: string;
+  at: string;
   means: (number | null)[];
   dots: { side: number; offset: number; value: number | null; tip: string }[];
   pairs: [number, number][];
@@ -27,10 +28,11 @@ export function Selection() {
         <p class="gt-empty">Select a finding or a node to see its percentage in each sample.</p>
       </Pane>
     );
+  const share = `% of ${panel.parent}${panel.at && `, ${panel.at}`}`;
   return (
     <Pane class="gt-selection" picture="samples" title={<b title={panel.label}>{panel.own}</b>}>
-      <p class="gt-parent" title={panel.parent}>
-        % of {panel.parent}
+      <p class="gt-parent" title={share}>
+        {share}
       </p>
       <Dots {...panel} />
       <footer>

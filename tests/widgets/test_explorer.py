@@ -177,7 +177,7 @@ def test_messages_name_controls_and_no_python_argument(simple, ask, settle):
 
 
 def test_a_column_is_ignored_or_given_a_role_as_a_message_advises(simple, ask, settle, tmp_path):
-    study = simple.with_columns(donor=list("aabbcddeef"), visit=list("xyxyxxyxyx"))
+    study = simple.with_columns(donor=list("aabbcddeef"), visit=list("vwvwvxyxyx"))
     explorer = gt.explore(study)
     assert "“Design › Ignore: visit”" in explorer.list_panel["caveats"][0]
     ask(explorer, "ignore", column="visit", ignored=True)

@@ -4,6 +4,7 @@ import threading
 from concurrent.futures import CancelledError
 
 import pytest
+from evidence.test_repeats import course
 
 import gtwidgets as gt
 from gtwidgets.tasks import Background, run_tasks
@@ -37,6 +38,27 @@ def test_each_finding_is_listed_and_shown_as_the_result_has_it(explorer, ask):
         assert explorer.setup_panel["sides"][tree["side"]] == finding.higher_in
         for node in (node for node in tree["nodes"] if node["key"] == row["key"]):
             assert node["number"] == number and "does not pass" not in node["tip"]
+
+
+@pytest.mark.parametrize("between_donors", [0.2, 1.5])  # with the latter, only changes from day 0 show
+def test_a_finding_at_one_time_point_shows_that_time_point_s_samples(ask, settle, between_donors, tmp_path):
+    study = course(0, (0, 1, -1), between_donors)
+    explorer = gt.explore(study)
+    found, rows = explorer.result.found(), explorer.list_panel["rows"]
+    assert len({finding.at for finding in found}) > 1 and len({row["key"] for row in rows}) == len(rows)
+    for finding, row in zip(found, rows, strict=False):
+        ask(explorer, "tree.select", gates=[row["pick"]])
+        shown = explorer.selection_panel
+        values = [dot["value"] for dot in shown["dots"] if dot["value"] is not None]
+        assert shown["at"] == finding.at and values == pytest.approx(finding.percent.dropna().tolist())
+        assert (shown["percent"], shown["p"]) == (row["percent"], row["p"])
+    opened = gt.explore(study)
+    opened.load(explorer.save(tmp_path / "analysis.json"))
+    assert opened.selection_panel == shown
+    ask(explorer, "role", role="time", column=None)
+    settle(explorer)
+    assert explorer.selection_panel["at"] == ""
+    assert None not in [dot["value"] for dot in explorer.selection_panel["dots"]]
 
 
 def test_a_gate_with_a_parent_and_its_own_cut_is_shown_exported_and_kept(explorer, cleaned, ask, tmp_path):

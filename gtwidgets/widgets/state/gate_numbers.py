@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gtwidgets.counting.counts import Counts
+from gtwidgets.evidence.baseline import shown_at
 from gtwidgets.evidence.finding import Finding
 from gtwidgets.gates import Box
 from gtwidgets.gatingtree.scoring import Contrast
 from gtwidgets.gatingtree.tree import GatingTree
 from gtwidgets.outcomes.groups import CASE
+from gtwidgets.outcomes.strata import StratumContrast
 from gtwidgets.views.evidence import Evidence
 from gtwidgets.widgets.state.evidence import listed_findings
 from gtwidgets.widgets.state.gated_cells import group_means, percent_of
@@ -22,7 +24,7 @@ from gtwidgets.widgets.state.selection import Pick, condition_of
 class GateNumbers:
     """Percentages are of the gate's parent. ``p`` is NaN until the tree has been tested.
 
-    A gate has one p, which it may owe to its share of another parent: the one it is ``strongest_among``.
+    A gate has one p, which it may owe to another parent or time point than the pick's: see ``strongest``.
     """
 
     pick: Pick
@@ -33,7 +35,7 @@ class GateNumbers:
     enrichment: float
     entropy: float
     p: float
-    strongest_among: Box
+    strongest: tuple[Box, str]  # the parent and the time point or tissue
 
 
 def gate_numbers(
@@ -45,32 +47,48 @@ def gate_numbers(
     parents = [products.gate(pick.parent) for pick in picks]
     counts, parent_counts = np.split(counted.count(gates + parents), 2)
     percents = percent_of(counts, parent_counts)
+    for row, pick in enumerate(picks):
+        if pick.at:
+            percents[row] = _percents_at(products, pick.at, counts[row], parent_counts[row])
     means = group_means(percents, compared_groups(tree)).tolist()
     scores = Contrast.of(products.side(side).labels, counted.lattice.cells, tree.settings).scores(counts)
     enrichments, entropies = scores["enrichment"].tolist(), scores["entropy"].tolist()
     columns = (picks, gates, counts, percents, means, enrichments, entropies, *_readings(gates, evidence))
-    found = (
-        {(finding.gate, finding.parent): finding for finding in listed_findings(evidence)} if evidence else {}
-    )
+    found = {(f.gate, f.parent, f.at): f for f in listed_findings(evidence)} if evidence else {}
     numbers = (GateNumbers(*row) for row in zip(*columns, strict=True))
-    return [_as_found(own, found.get((own.gate, own.gate.parent))) for own in numbers]
+    return [_as_found(own, found.get((own.gate, own.gate.parent, own.pick.at))) for own in numbers]
+
+
+def contrast_named(products: Products, at: str) -> StratumContrast | None:
+    """None if other roles have since done away with it."""
+    contrasts = products.design.contrasts if at and products.design else []
+    return next((contrast for contrast in contrasts if contrast.name == at), None)
+
+
+def _percents_at(products: Products, at: str, counts: np.ndarray, parents: np.ndarray) -> np.ndarray:
+    """NaN for the samples of other time points or tissues."""
+    design, contrast = products.design, contrast_named(products, at)
+    if design is None or contrast is None:
+        return percent_of(counts, parents)
+    return percent_of(*shown_at(counts[:, None], parents[:, None], design, contrast))[:, 0]
 
 
 def _as_found(numbers: GateNumbers, finding: Finding | None) -> GateNumbers:
-    """The tree scores shares of all cells. A share of a parent has scores only if it is a finding."""
+    """The tree scores plain shares. Any other has scores only if it is a finding."""
     if finding:
-        numbers = replace(numbers, strongest_among=finding.parent)
-    if not numbers.pick.parent_steps:
+        numbers = replace(numbers, p=finding.p_adjusted, strongest=(finding.parent, finding.at))
+    if numbers.pick.is_plain:
         return numbers
     enrichment, entropy = (finding.enrichment, finding.entropy) if finding else (np.nan, np.nan)
     return replace(numbers, enrichment=enrichment, entropy=entropy)
 
 
-def _readings(gates: list[Box], evidence: Evidence | None) -> tuple[list[float], list[Box]]:
+def _readings(gates: list[Box], evidence: Evidence | None) -> tuple[list[float], list[tuple[Box, str]]]:
     if evidence is None:
-        return [np.nan] * len(gates), [Box()] * len(gates)
+        return [np.nan] * len(gates), [(Box(), "")] * len(gates)
     readings = evidence.result.readings(gates)
-    return readings["p_adjusted"].tolist(), readings["strongest_among"].tolist()
+    strongest = zip(readings["strongest_among"], readings.get("at", [""] * len(gates)), strict=True)
+    return readings["p_adjusted"].tolist(), list(strongest)
 
 
 def compared_groups(tree: GatingTree) -> list[np.ndarray]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from gtwidgets.gates import Threshold
 from gtwidgets.gatingtree.tree import GatingTree
 from gtwidgets.lazy import lazy
+from gtwidgets.outcomes.design import Design
 from gtwidgets.study.study import Study
 from gtwidgets.views.bins import Bins
 from gtwidgets.widgets.state.gated_cells import GatedCells
@@ -30,6 +31,10 @@ class Preview(Products):
     @lazy
     def levels(self) -> list[Study]:
         return [level.with_thresholds(self._moved) for level in self.settled.levels]
+
+    @property
+    def design(self) -> Design | None:
+        return self.settled.design
 
     def cells(self, level: int = INNERMOST) -> GatedCells:
         return self.settled.cells(level)

@@ -14,6 +14,7 @@ from gtwidgets.gatingtree.scoring import Settings
 from gtwidgets.gatingtree.sensitivity import cuts_of
 from gtwidgets.gatingtree.tree import GatingTree, grow_tree
 from gtwidgets.lazy import lazy
+from gtwidgets.outcomes.design import Design
 from gtwidgets.study.study import Study
 from gtwidgets.thresholds.given import resolve_thresholds
 from gtwidgets.views.bins import Bins
@@ -150,6 +151,12 @@ class Products:
     @property
     def tree(self) -> GatingTree:
         return self.memo.get("tree", self._growth, lambda: self._grow(self.memo.latest("tree"), self.study))
+
+    @property
+    def design(self) -> Design | None:
+        """None if the pairing that was chosen allows no test."""
+        tree = self.tree
+        return self.memo.get("design", tree, lambda: _design_of(tree))
 
     @property
     def pruned(self) -> GatingTree:
@@ -297,6 +304,13 @@ def by_channel(study: Study, markers: Iterable[str]) -> dict[str, list[str]]:
     for name in markers:
         grouped.setdefault(channel_of(study, name), []).append(name)
     return grouped
+
+
+def _design_of(tree: GatingTree) -> Design | None:
+    try:
+        return tree.outcome.design(tree.study, tree.counted.names)
+    except GatingError:  # the status line says why
+        return None
 
 
 def _labeller(study: Study) -> Callable[[str], str]:

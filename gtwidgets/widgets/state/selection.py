@@ -25,10 +25,14 @@ Step = str | OwnCut
 
 @dataclass(frozen=True)
 class Pick:
-    """A gate's steps from the root down. Its percentages are of the first ``parent_steps`` of them."""
+    """A gate's steps from the root down. Its percentages are of the first ``parent_steps`` of them.
+
+    Where donors were sampled repeatedly, they may be those ``at`` one time point or tissue.
+    """
 
     steps: tuple[Step, ...]
     parent_steps: int = 0
+    at: str = ""
 
     @classmethod
     def of(cls, gate: Box, study: Study) -> "Pick":
@@ -38,6 +42,11 @@ class Pick:
     def key(self) -> frozenset[Step]:
         """The same for every order of the steps."""
         return frozenset(self.steps)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is a share of all cells in all samples, as a node is."""
+        return not (self.parent_steps or self.at)
 
     @property
     def route(self) -> Route | None:
@@ -62,12 +71,18 @@ class Pick:
 
     def to_json(self) -> Any:
         steps = [step if isinstance(step, str) else asdict(step) for step in self.steps]
-        return {"steps": steps, "parent_steps": self.parent_steps} if self.parent_steps else steps
+        if self.is_plain:
+            return steps
+        return {"steps": steps, "parent_steps": self.parent_steps, "at": self.at}
 
     @classmethod
     def from_json(cls, content: Any) -> "Pick":
         if isinstance(content, dict):
-            return cls(cls.from_json(content["steps"]).steps, int(content["parent_steps"]))
+            return cls(
+                cls.from_json(content["steps"]).steps,
+                int(content["parent_steps"]),
+                str(content.get("at", "")),
+            )
         if not isinstance(content, list) or not all(isinstance(step, str | dict) for step in content):
             raise TypeError(f"{content!r:.60} is not a list of names")
         return cls(tuple(step if isinstance(step, str) else _cut_from_json(step) for step in content))

@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from gtwidgets.errors import GatingError
 from gtwidgets.gates import Box
-from gtwidgets.gatingtree.tree import GatingTree
 from gtwidgets.views.bins import curves
 from gtwidgets.views.evidence import Evidence
 from gtwidgets.views.labels import count_text, fixed_text, percent_text
@@ -12,7 +10,7 @@ from gtwidgets.views.sample_dots import dot_offsets, paired_samples
 from gtwidgets.views.tree_layout import delta_boxes
 from gtwidgets.widgets.base import Panel
 from gtwidgets.widgets.encoding import as_bytes, number, scale_of
-from gtwidgets.widgets.state.gate_numbers import compared_groups, counts_with, gate_numbers
+from gtwidgets.widgets.state.gate_numbers import compared_groups, contrast_named, counts_with, gate_numbers
 from gtwidgets.widgets.state.gated_cells import group_means, percent_of
 from gtwidgets.widgets.state.products import Products, by_channel, channel_of
 from gtwidgets.widgets.state.routes import state_names
@@ -21,6 +19,7 @@ from gtwidgets.widgets.tabs.cuts import cut_view, threshold_view
 from gtwidgets.widgets.tabs.tree.rows import row_of
 
 _ALL_CELLS = Pick(())
+_NO_PAIRS = np.empty((0, 2), dtype=np.int64)
 
 
 def axes_panel(products: Products) -> Panel:
@@ -84,7 +83,8 @@ def selection_panel(products: Products, settled: Products, evidence: Evidence | 
     tree, pick = products.tree, products.selected[-1]
     (numbers,) = gate_numbers(products, [pick], evidence, side)
     in_case = compared_groups(tree)[0]
-    pairs = settled.memo.get("pairs", settled.tree, lambda: _pairs(settled.tree))
+    design = settled.design
+    pairs = settled.memo.get("pairs", design, lambda: paired_samples(design) if design else _NO_PAIRS)
     offsets = dot_offsets(in_case, pairs).round(3).tolist()
     dots = [
         {
@@ -100,6 +100,7 @@ def selection_panel(products: Products, settled: Products, evidence: Evidence | 
     return row_of(products, numbers) | {
         "own": products.label(products.gate(Pick(pick.steps[pick.parent_steps :]))),
         "parent": products.label(products.gate(pick.parent)) if pick.parent_steps else "all cells",
+        "at": pick.at if contrast_named(products, pick.at) else "",
         "means": list(map(number, numbers.means)),
         "dots": dots,
         "pairs": pairs.tolist(),
@@ -157,10 +158,3 @@ def _smoothing(settled: Products, pick: Pick) -> float:
 def _boxes(products: Products, side: int) -> np.ndarray:
     whole = products.whole_side(side)
     return products.memo.get("boxes", whole, lambda: delta_boxes(whole))
-
-
-def _pairs(tree: GatingTree) -> np.ndarray:
-    try:
-        return paired_samples(tree.outcome.design(tree.study, tree.counted.names))
-    except GatingError:  # the status line says why there is no test
-        return np.empty((0, 2), dtype=np.int64)

@@ -13,7 +13,7 @@ from gtwidgets.widgets.state.selection import Pick
 
 def key_of(pick: Pick) -> str:
     """What the browser knows a gate by: the same for every order of its steps."""
-    return json.dumps(sorted(map(str, pick.steps)))
+    return json.dumps([*sorted(map(str, pick.steps)), *filter(None, [pick.at])])
 
 
 def row_of(products: Products, numbers: GateNumbers) -> Panel:
@@ -27,7 +27,7 @@ def row_of(products: Products, numbers: GateNumbers) -> Panel:
         "entropy": fixed_text(numbers.entropy),
         "p": p_text(numbers.p),
         "significant": numbers.p < ALPHA,
-        "p_tip": _other_parent(products, numbers),
+        "p_tip": _other_reading(products, numbers),
     }
 
 
@@ -46,15 +46,17 @@ def tip_of(products: Products, numbers: GateNumbers, side: int) -> str:
         lines.append(f"Adjusted p {p_text(numbers.p)}: could be chance")
     elif numbers.p < ALPHA:
         lines.append(f"Adjusted p {p_text(numbers.p)}{', exploratory' if products.tuned else ''}")
-    return "\n".join([*lines, _other_parent(products, numbers)]).strip()
+    return "\n".join([*lines, _other_reading(products, numbers)]).strip()
 
 
-def _other_parent(products: Products, numbers: GateNumbers) -> str:
+def _other_reading(products: Products, numbers: GateNumbers) -> str:
     """Or a significant p could stand beside percentages that do not differ."""
-    if not numbers.p < ALPHA or numbers.strongest_among == numbers.gate.parent:
+    parent, at = numbers.strongest
+    if not numbers.p < ALPHA or (parent, at) == (numbers.gate.parent, numbers.pick.at):
         return ""
-    parent = products.label(numbers.strongest_among) if numbers.strongest_among.conditions else "all"
-    return f"It differs most clearly as a share of {parent} cells, and the p is for that."
+    cells = f"{products.label(parent) if parent.conditions else 'all'} cells"
+    share = f"{cells}, {at}" if at else cells
+    return f"It differs most clearly as a share of {share}, and the p is for that."
 
 
 def _fold(enrichment: float) -> str:

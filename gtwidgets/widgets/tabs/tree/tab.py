@@ -73,9 +73,10 @@ class TreeTab(Tab):
         return tree_picture(pruned, first_rows(pruned, numbers), numbers)
 
     def select(self, picks: list[Pick]) -> None:
-        """A finding is selected with its parent. The tree turns to the direction of the last gate."""
-        found = {pick.key: pick for pick in self._findings if pick.parent_steps}
-        chosen = {pick.key: pick if pick.parent_steps else found.get(pick.key, pick) for pick in picks}
+        """A finding comes with its parent and time point. The tree turns to the last gate's direction."""
+        found = {pick.key: pick for pick in reversed(self._findings) if not pick.is_plain}
+        as_given = {pick for pick in picks if pick in self._findings or not pick.is_plain}
+        chosen = {pick.key: pick if pick in as_given else found.get(pick.key, pick) for pick in picks}
         self.session.change(selected=tuple(chosen.values()))
         if self._frame is not None and (selected := self.session.settled.selected):
             self.side = self._side_of(selected[-1])
@@ -151,7 +152,7 @@ class TreeTab(Tab):
             self._lay_out(settled, refit=False)
 
     def _take_findings(self, settled: Products, evidence: Evidence) -> None:
-        found = {settled.pick(finding.gate): finding for finding in listed_findings(evidence)}
+        found = {replace(settled.pick(f.gate), at=f.at): f for f in listed_findings(evidence)}
         self._evidence = evidence
         self._findings = {pick: lists.finding_row(settled, finding, pick) for pick, finding in found.items()}
 
@@ -173,7 +174,8 @@ class TreeTab(Tab):
             (numbers,) = gate_numbers(self.session.settled, [pick], None)
         except GatingError:  # there is no tree just now
             return self.side
-        return self.side if numbers.enrichment == 0 else int(numbers.enrichment < 0)
+        in_case, in_control = numbers.means
+        return 0 if in_case > in_control else 1 if in_case < in_control else self.side
 
     def _tree(self, products: Products, settled: Products, evidence: Evidence | None) -> Panel:
         pruned, sought = settled.side(self.side), sought_states(settled.markers, self.query)
@@ -184,7 +186,7 @@ class TreeTab(Tab):
         return self._drawing.panel(products, evidence, selected + hits) | {
             "layout": self._layouts,
             "side": self.side,
-            "selected": [key_of(pick) for pick in products.selected],
+            "selected": [key_of(each) for pick in products.selected for each in (pick, Pick(pick.steps))],
             "query": self.query,
             "sought": list(sought.values()),
             "matches": f"{count_text(len(self._matches(settled)))} found" if hits else "",
