@@ -1,8 +1,9 @@
-"""How often studies of pure noise raise an alarm, and how often a planted difference is found.
+"""How often studies of pure noise raise an alarm.
 
-python benchmarks/calibration.py [--studies 500]
+python benchmarks/calibration.py [--studies 300]
 
-Each study draws its samples at random from a large pool, so the figures depend only on the seeds.
+Each study draws its samples at random from a large pool, so the figures depend only on the seeds. Each is
+cleaned, has its thresholds estimated and is searched as a user's would be.
 """
 
 import argparse
@@ -17,30 +18,24 @@ from harness import SHARED
 import gtwidgets as gt
 from gtwidgets.evidence.finding import ALPHA
 
-LYMPHOCYTES = "FSC-A>35000 FSC-A<100000 Viability-"
-PLANTED = {"CD38+", "HLA-DR+"}
 PERMUTATIONS = 999
 POOL = 150  # samples a group
 Draw = Callable[[np.random.Generator], gt.Study]
 
 
 @lru_cache(maxsize=2)
-def pool(effect: float, events: int, paired: bool, batches: int) -> gt.Study:
-    options = {"effect": effect, "events": events, "paired": paired, "batches": batches, "batch_shift": 1.5}
-    return gt.simulate_cohort(events, samples_per_group=POOL, **options).within(LYMPHOCYTES)
+def pool(events: int, paired: bool, batches: int) -> gt.Study:
+    options = {"effect": 0, "events": events, "paired": paired, "batches": batches, "batch_shift": 1.5}
+    return gt.simulate_cohort(events, samples_per_group=POOL, **options).without_cleaning()
 
 
 def simulated(
-    cases: int,
-    controls: int,
-    effect: float = 0,
-    events: tuple[int, int] = (3000, 3000),
-    design: str = "plain",
+    cases: int, controls: int, events: tuple[int, int] = (3000, 3000), design: str = "plain"
 ) -> Draw:
     """Donors differ. ``design`` is "plain", "paired", "batches" (uneven ones) or "repeats" (two a donor)."""
 
     def draw(rng: np.random.Generator) -> gt.Study:
-        pools = [pool(effect, n, design in ("paired", "repeats"), 1 + (design == "batches")) for n in events]
+        pools = [pool(n, design in ("paired", "repeats"), 1 + (design == "batches")) for n in events]
         donors = rng.permutation(POOL)
         chosen = [donors[:cases], POOL + (donors[:controls] if design == "paired" else donors[-controls:])]
         if design == "repeats":
@@ -49,13 +44,12 @@ def simulated(
             for side, share in zip(chosen, (1 / 3, 2 / 3), strict=True):
                 halves = rng.choice(POOL // 2, len(side), replace=False)
                 side[:] = side // POOL * POOL + 2 * halves + (np.arange(len(side)) < share * len(side))
-        if not effect:  # the pool's two halves differ by chance, and every study would inherit that
-            swapped = POOL * rng.integers(2, size=POOL)
-            chosen = [(side + swapped[side % POOL]) % (2 * POOL) for side in chosen]
+        swapped = POOL * rng.integers(2, size=POOL)  # or every study inherits how the pool's halves differ
+        chosen = [(side + swapped[side % POOL]) % (2 * POOL) for side in chosen]
         sides = list(zip(pools, chosen, ("case", "control"), strict=True))
         tubes = [source.tubes[at] for source, side, _ in sides for at in side]
         sheet = pd.concat([source.sheet.iloc[side].assign(group=group) for source, side, group in sides])
-        return gt.Study(tubes, sheet, thresholds=pools[0].given)
+        return gt.Study(tubes, sheet).cleaned()
 
     return draw
 
@@ -70,7 +64,7 @@ def dealt(samples: int, cells: tuple[int, int]) -> Draw:
 
     def draw(rng: np.random.Generator) -> gt.Study:
         chosen = frame.take(rng.choice(len(frame), sizes.sum(), replace=False)).assign(sample=column)
-        return gt.Study.from_frame(chosen, sheet, thresholds=real.given)
+        return gt.Study.from_frame(chosen, sheet)
 
     return draw
 
@@ -80,13 +74,6 @@ def alarms(study: gt.Study) -> tuple[bool, bool]:
     tree = gt.grow_tree(study, "case", "control")
     ours = any(finding.significant for finding in tree.result(permutations=PERMUTATIONS).found())
     return ours, len(by_the_paper(tree)) > 0
-
-
-def finds(study: gt.Study) -> tuple[bool, bool]:
-    """Whether each procedure calls a pruned gate of the planted activated cells significant."""
-    tree = gt.grow_tree(study, "case", "control")
-    ours = tree.prune().test().query(f"p_adjusted < {ALPHA}")["gate"]
-    return tuple(any(set(str(g).split()) >= PLANTED for g in gates) for gates in (ours, by_the_paper(tree)))
 
 
 def by_the_paper(tree: gt.GatingTree) -> pd.Series:
@@ -107,24 +94,12 @@ def null_designs() -> Iterator[tuple[str, Draw]]:
         yield "Real cells, 10 v 10, 800 v 4,000 cells", dealt(10, (800, 4000))
 
 
-def power_designs() -> Iterator[tuple[str, Draw]]:
-    for effect in (0.25, 0.5, 1):
-        yield f"6 v 6, {4**effect:.2g}-fold", simulated(6, 6, effect)
-        yield f"10 pairs, {4**effect:.2g}-fold", simulated(10, 10, effect, design="paired")
-        yield f"25 v 25, {4**effect:.2g}-fold", simulated(25, 25, effect)
-
-
-def report(title: str, designs: Iterator[tuple[str, Draw]], judge: Callable, studies: int) -> None:
-    print(f"\n| {title}, of {studies} studies | gtwidgets | The paper's procedure |\n|---|---|---|")
-    for name, draw in designs:
-        ours, paper = np.mean([judge(draw(np.random.default_rng(n))) for n in range(studies)], axis=0)
-        print(f"| {name} | {100 * ours:.1f} % | {100 * paper:.1f} % |", flush=True)
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--studies", type=int, default=500)
+    parser.add_argument("--studies", type=int, default=300)
     studies = parser.parse_args().studies
     warnings.simplefilter("ignore", gt.GatingWarning)
-    report("False alarms", null_designs(), alarms, studies)
-    report("Planted gate found", power_designs(), finds, max(1, studies // 5))
+    print(f"| False alarms, of {studies} studies | gtwidgets | The paper's procedure |\n|---|---|---|")
+    for name, draw in null_designs():
+        ours, paper = np.mean([alarms(draw(np.random.default_rng(n))) for n in range(studies)], axis=0)
+        print(f"| {name} | {100 * ours:.1f} % | {100 * paper:.1f} % |", flush=True)
