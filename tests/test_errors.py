@@ -18,7 +18,7 @@ def test_each_interface_words_a_remedy(carry):
         assert in_options(message) == "No label can move. Use --within none. Then run again."
         assert (
             in_controls(message)
-            == "No label can move. Use “Pair or block samples by: nothing”. Then run again."
+            == "No label can move. Use “Design › Pair or block samples by: nothing”. Then run again."
         )
 
 
