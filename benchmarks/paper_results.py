@@ -99,5 +99,8 @@ if __name__ == "__main__":
         print(f"{options}: {(adjusted < 0.05).sum()} significant, the best at {adjusted.min():.2g}")
     shallow = tree.regrow(depth=3)
     for within in ("auto", None):
-        best = [shallow.findings(within=within, seed=seed)["p_adjusted"].min() for seed in range(20)]
-        print(f"Depth 3, within={within}: {best[0]:.2g}; over 20 seeds", np.quantile(best, [0, 0.5, 1]))
+        print(
+            f"Depth 3, within={within}:",
+            shallow.result(within).found()[0],
+            shallow.findings(within=within)["p_adjusted"][0],
+        )

@@ -15,7 +15,7 @@ _TYPICAL_CELLS = 20_000
 
 @dataclass(frozen=True, eq=False)
 class Pool:
-    """``parts`` holds a (dimensions, cells) array for each sample: evenly spaced cells with no missing value.
+    """``parts`` holds a (dimensions, cells) array for each sample: evenly spaced cells with finite values.
 
     So it is the same in memory and on disk, and no seed enters it.
     """
@@ -44,7 +44,7 @@ def _draw(tube: Sample, dimensions: Sequence[Dimension], share: int) -> np.ndarr
         parts.append(events.table[:, wanted[first:last] - start][rows])
         start += len(events)
     cells = np.concatenate(parts, axis=1).astype(np.float64)
-    return np.ascontiguousarray(cells[:, ~np.isnan(cells).any(axis=0)])
+    return np.ascontiguousarray(cells[:, np.isfinite(cells).all(axis=0)])
 
 
 def _spaced(total: int, most: int) -> np.ndarray:

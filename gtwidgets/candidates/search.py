@@ -26,6 +26,7 @@ _LEAST_PARENT = 0.005
 _LEAST_SIDE = 0.03  # of a parent, on each side of a cut
 _MOST_SHARES, _MOST_COUNTS = 120_000, 12_000_000  # in one kind of share; the counts are over all samples
 _NOISES_A_COFACTOR = 2.5
+_DEEP = "more thresholds"
 _PARENTS_A_TASK = 256
 
 
@@ -34,6 +35,7 @@ class Family(NamedTuple):
 
     name: str
     parts: tuple[Shares, ...]
+    vast: bool  # so many that each is tested in one way only
 
 
 @dataclass(frozen=True, eq=False)
@@ -224,6 +226,6 @@ def _families(counted: Counts, depth: int, listed: dict[str, ListedShares]) -> l
         pairs = _of_all_cells(listed["one cut within another"], lattice.table[0])
         parts["two cuts"] = [pairs, *thresholds([2], of_parent=False)]
     parts["three thresholds"] = thresholds([3], of_parent=False)
-    parts["more thresholds"] = thresholds(depths[PARENT_DEPTH:], of_parent=False)
-    families = [Family(name, tuple(filter(len, own))) for name, own in parts.items()]
+    parts[_DEEP] = thresholds(depths[PARENT_DEPTH:], of_parent=False)
+    families = [Family(name, tuple(filter(len, own)), name == _DEEP) for name, own in parts.items()]
     return [family for family in families if family.parts]

@@ -125,7 +125,8 @@ class _Test:
         pilot = Residuals(*(np.concatenate(own, axis=-1) for own in zip(*pilots, strict=True)))
         if not len(pilot.sizes):
             return [Scale(np.zeros(1), np.zeros(1), self.blocks.freedom, None)]
-        return Scale.all_for(pilot, self.blocks)
+        scales = Scale.all_for(pilot, self.blocks)
+        return scales[:1] if family.vast else scales
 
     def run(self, family: Family, scales: list[Scale]) -> tuple[list[Strengths], np.ndarray]:
         """The strengths of a family's shares, and its strongest under each labelling."""
@@ -148,10 +149,11 @@ class _Test:
             scores = (stabilised - means) / np.maximum(spreads, 1e-3)
             return np.asarray(np.where(stabilised > 0, scores, -np.inf).max(axis=0))
 
-        parts = [
-            Strengths(part, standardised(_stabilised(sums / lengths[:, :1])), sign)
-            for part, sums, sign in observed
-        ]
+        parts = []
+        for part, sums, sign in observed:
+            for start, stop in spans(len(part), _TASK_COUNTS):  # in place, as there may be very many
+                sums[0, start:stop] = standardised(_stabilised(sums[:, start:stop] / lengths[:, :1]))
+            parts.append(Strengths(part, sums[0], sign))
         return parts, standardised(null)
 
     def _blocks(self, part: Shares, scales: list[Scale]) -> Iterator[tuple[np.ndarray, ...]]:

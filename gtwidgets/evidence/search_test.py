@@ -25,7 +25,7 @@ from gtwidgets.tasks import memory_available
 MAX_FAMILY = 100_000_000
 MAX_PERMUTATIONS = 1_000_000
 _NULLS_KEPT = 3
-_BYTES_A_GATE = 20
+_BYTES_A_GATE = 8
 
 
 class Readings(NamedTuple):

@@ -6,6 +6,7 @@ from gtwidgets.evidence.contenders import Contenders
 from gtwidgets.evidence.pooled import PooledCells
 
 _MOST = 0.5
+_SOME = 0.15  # is enough where a gate cuts one of the finding's markers: among so many, chance adds the rest
 
 
 def covers(lead: Contenders, others: Contenders, cells: PooledCells) -> np.ndarray:
@@ -43,4 +44,5 @@ def _accounts_for(finding: np.ndarray, others: Contenders, cells: PooledCells) -
     levelled = held * inside + (whole - held) * outside
     before, after = (others.sign * cells.log_folds_of(own) for own in (whole, levelled))
     shown = cells.log_folds_of(np.column_stack([others.high, others.low]) * others.parent_size[:, None])
-    return np.asarray(before - after > _MOST * shown)
+    kindred = np.isin(cells.markers(others.gates), cells.markers(finding[finding >= 0])).any(axis=1)
+    return np.asarray(before - after > np.where(kindred, _SOME, _MOST) * shown)

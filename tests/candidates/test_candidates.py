@@ -61,6 +61,7 @@ def test_other_cuts_are_short_numbers_above_the_noise(shared):
 def test_cells_that_lack_a_value_are_in_no_gate():
     cells = gt.simulate(cells=1000, markers=4).to_frame()
     cells.loc[::7, "m1"] = np.nan
+    cells.loc[::99, "m2"] = np.inf
     sheet = pd.DataFrame({"sample": cells["sample"].unique(), "group": ["case", "control"] * 10})
     study = gt.Study.from_frame(cells, sheet)
     candidates = candidates_of(study)

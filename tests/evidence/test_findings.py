@@ -29,6 +29,12 @@ def test_one_planted_gate_is_one_finding(depth):
     assert len(set(found.variants)) == len(found.variants) > 5 and found.gate not in found.variants
 
 
+@pytest.mark.parametrize("ratio", [0.5, 3])
+def test_what_a_planted_gate_drags_along_is_no_finding(ratio):
+    tree = gt.grow_tree(gt.simulate(3, ratio, cells=4000, markers=15), "case", "control")
+    assert [str(finding.gate) for finding in tree.result(permutations=999).found()] == ["m7+ m8+ m9+"]
+
+
 def test_each_planted_difference_is_found_in_its_direction(tree):
     first = tree.result().found(2)
     assert all(finding.significant for finding in first)
