@@ -1,8 +1,9 @@
 """Match the groups' cell counts, in the designs where weighting alone leaves too many false alarms.
 
-Counting noise is independent from gate to gate, and donors' differences are not. A test rests mostly on its
-smaller group. So where that group's samples are also the smaller ones, the true labelling has more chances of
-a strong gate than any other, although each gate alone is tested fairly.
+Weighting gives a small sample the mean and the variance of a large one, but not its shape. Its counts are
+more skewed, and its noise is independent from gate to gate where donors' differences are not. That is
+harmless while sizes are unrelated to the groups. It is not when they plainly follow them, or when the smaller
+group, on which a test mostly rests, happens to have the smaller samples.
 """
 
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from gtwidgets.gates import Dimension, Gate
 from gtwidgets.outcomes.design import Design
 
 _UNEVEN = np.log(1.2)
+_PLAINLY = 2.3  # standard deviations under relabelling
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -35,7 +37,7 @@ class EvenlySpaced(Gate):
 def shares_kept(design: Design, cells: np.ndarray) -> np.ndarray | None:
     """The share of each sample's cells that the test uses, or None if it can use them all."""
     sizes = design.pooled(cells)
-    if abs(_imbalance(design, np.log(sizes))) < _UNEVEN:
+    if not _sizes_matter(design, np.log(sizes)):
         return None
     kept = sizes.astype(float)
     for units in design.levels:
@@ -48,14 +50,19 @@ def shares_kept(design: Design, cells: np.ndarray) -> np.ndarray | None:
     return np.asarray(kept / sizes)[design.unit_of]
 
 
-def _imbalance(design: Design, log_sizes: np.ndarray) -> float:
-    """The units' mean size, weighted as the true labelling weighs them, less that under relabelling."""
-    units = np.bincount(design.level_of)
-    case_shares, level_sizes = (
-        (np.bincount(design.level_of, own) / units)[design.level_of] for own in (design.in_case, log_sizes)
+def _sizes_matter(design: Design, log_sizes: np.ndarray) -> bool:
+    units = np.bincount(design.level_of)[design.level_of]
+    labels, sizes = (
+        own - np.bincount(design.level_of, own)[design.level_of] / units
+        for own in (design.in_case, log_sizes)
     )
-    weights = np.square(design.in_case - case_shares)
-    return float(weights @ (log_sizes - level_sizes) / max(weights.sum(), 1e-9))
+    weights = np.square(labels)
+    if not weights.any():
+        return False
+    difference, imbalance = labels @ sizes / weights.sum(), weights @ sizes / weights.sum()
+    level_weights = np.bincount(design.level_of, weights)[design.level_of] / np.maximum(units - 1, 1)
+    by_chance = np.sqrt(level_weights @ np.square(sizes)) / weights.sum()
+    return bool(abs(imbalance) > _UNEVEN or abs(difference) > max(_UNEVEN, _PLAINLY * by_chance))
 
 
 def _capped(own: np.ndarray, other: np.ndarray) -> np.ndarray:

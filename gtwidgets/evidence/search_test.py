@@ -174,8 +174,8 @@ class SearchTest:
             cells = self.counted.lattice.cells
             kept = cells @ self._shares_kept / cells.sum()
             notes.append(
-                "The groups differ both in their number of samples and in their cell counts. So the adjusted "
-                f"p alone uses evenly spaced cells that match the counts: {100 * kept:.0f} % of them."
+                "Cell counts differ between the groups. So the adjusted p alone uses evenly spaced cells "
+                f"that match them: {100 * kept:.0f} % of all."
             )
         return notes + self.caveats
 

@@ -117,14 +117,18 @@ def test_cell_counts_that_differ_by_group_raise_no_alarms():
     assert sum(tree.test(permutations=199)["p_adjusted"].min() < 0.05 for tree in trees) <= 4
 
 
-def test_cells_are_matched_only_where_the_smaller_group_has_other_counts():
+def test_cells_are_matched_only_where_their_counts_matter():
     def kept(cells, cases):
         tree = grown(noisy(cases, len(cells) - cases, cells=cells))
         shares = shares_kept(tree.result().design, tree.counted.lattice.cells)
         assert ("evenly spaced" in " ".join(tree.test().attrs["notes"])) == (shares is not None)
         return shares if shares is None else (shares * cells).round().tolist()
 
-    assert kept([200] * 4 + [1000] * 4, cases=4) is None and kept([900, 1000] + [1000] * 6, cases=2) is None
+    assert (
+        kept([200, 900, 300, 1000] + [1000, 250, 2000, 700], cases=4) is None
+        and kept([900, 1000] + [1000] * 6, cases=2) is None
+    )
+    assert kept([200] * 4 + [1000] * 4, cases=4) == [200] * 8
     assert kept([200, 400, 100, 1000, 1000, 1000, 2000, 2000], cases=2) == [
         200,
         400,
