@@ -51,6 +51,7 @@ class Contenders(NamedTuple):
 def contenders(test: SearchTest, cells: PooledCells) -> Contenders:
     """The significant shares, most interesting first, and then the leads of a direction that has none."""
     found = _strong_shares(test)
+    found = found.at(found.of_parent | ~_has_idle_cut(found.gates, cells))
     kept = np.zeros(len(found.sign), dtype=bool)
     for sign in (1, -1):
         own = (found.sign == sign) & (found.high > found.low)
@@ -64,6 +65,12 @@ def contenders(test: SearchTest, cells: PooledCells) -> Contenders:
 def interest_of(high: np.ndarray, low: np.ndarray, floor: np.ndarray | float) -> np.ndarray:
     """What a large fold change of many cells is worth, for a single threshold among all cells."""
     return np.asarray(np.log((high + floor) / (low + floor)) * np.sqrt(np.maximum(high - low, 0)))
+
+
+def _has_idle_cut(gates: np.ndarray, cells: PooledCells) -> np.ndarray:
+    """Which gates cut one marker twice on the same side, and so equal a shorter gate."""
+    sides = np.sort(np.where(gates >= 0, 2 * cells.markers(gates) + gates % 2, -1), axis=1)
+    return np.asarray(((sides[:, 1:] == sides[:, :-1]) & (sides[:, 1:] >= 0)).any(axis=1))
 
 
 def _near(best: float) -> float:

@@ -155,7 +155,7 @@ class Result(Generic[Tree]):
             table[name] = np.array([getattr(finding, name) for finding in found])
         table["mean_percent"] = np.array([finding.percent.mean() for finding in found])
         table["depth"] = np.array([len(finding.gate.conditions) for finding in found], dtype=np.int64)
-        table["mostly"] = objects([finding.mostly for finding in found])
+        table["mostly"] = objects([" ".join(map(str, finding.mostly.conditions)) for finding in found])
         table["variants"] = objects([finding.variants for finding in found])
         more = sum(finding.significant for finding in self.further(most))
         ask = remedy("Ask for them with {}.", most=max(ALL_FINDINGS, 2 * most))
