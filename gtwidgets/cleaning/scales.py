@@ -48,7 +48,7 @@ def scale_of(values: np.ndarray, mass: bool, transformed: bool) -> Scale | None:
     clipped = low if low == tail else -np.inf  # a pile on the axis' end is no population
     if np.mean(known > clipped) < 0.5:
         clipped = -np.inf
-    if transformed or top <= _TRANSFORMED_TOP:
+    if transformed:
         return Scale(None, unit=(top - low) / 6, clipped=clipped)
     faint = float(np.quantile(np.abs(known[known != 0]), 0.1))
     return Scale(max(-1.5 * tail, faint, top / 5000), clipped=clipped)

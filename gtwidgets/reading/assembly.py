@@ -45,7 +45,7 @@ class Options:
     roles: Any = None
     clean: bool = True
     notes: Notes = field(default_factory=Notes)
-    paths: set[Path] = field(default_factory=set)  # of the tables, kept when a parsed table takes their place
+    paths: set[Path] = field(default_factory=set)  # of all files given or found, whether read or left out
 
     def __post_init__(self) -> None:
         for given in (self.samples, self.thresholds, self.markers, self.compensation):

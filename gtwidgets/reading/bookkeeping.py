@@ -1,6 +1,6 @@
 """Columns of numbers that are no markers, told by their values: file numbers, row numbers and flags."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -70,26 +70,26 @@ def find_bookkeeping(
     suspects = [name for name in unsure if name in stains]
     whole = any(is_whole(glimpse.largest(name)) for name in suspects)
     like = _Measurements.of(glimpse) if whole else _Measurements()
-    verdicts = {}
+    verdicts, constants = {}, {}
     for name in unsure:
         against = like if name in suspects else None
         if glimpse.kinds[name] not in ("time", "scatter") and _judge(glimpse.some(name), against):
-            verdicts[name] = _judge(_columns(glimpse.sources, name), against)
+            columns = _columns(glimpse.sources, name)
+            constants[name] = [cell_text(np.fmax.reduce(column)) for column in columns]
+            verdicts[name] = _judge(columns, against) if any(constants[name]) else None
     found = {name: verdict for name, verdict in verdicts.items() if verdict}
     if set(stains) <= found.keys():  # with no marker left, these are what the user has come to analyse
         found = {name: verdict for name, verdict in found.items() if name not in stains}
 
     for name in (name for name, verdict in found.items() if verdict is _CONSTANT):
-        values = [cell_text(column[0]) for column in glimpse.each(name)]
-        if (
-            len(set(values)) > 1 or not glimpse.sources[0].keywords
-        ):  # an instrument's idle channel is no datum
-            sheet = with_column(sheet, name, values, notes)
+        is_idle_channel = glimpse.sources[0].keywords and len(set(constants[name])) == 1
+        if not is_idle_channel:
+            sheet = with_column(sheet, name, constants[name], notes)
     kinds = {name: verdict.kind for name, verdict in found.items() if name in stains}
     if kinds:
         reasons = listing(f"{name} ({found[name].reason})" for name in kinds)
         notes.add(f"These are not taken for markers, and are searched only if you name them: {reasons}.")
-    return kinds | _without_values(glimpse, list(sheet["sample"]), notes), sheet
+    return kinds | _without_values(glimpse, kinds, list(sheet["sample"]), notes), sheet
 
 
 def _columns(sources: Sequence[Source], name: str) -> list[np.ndarray]:
@@ -100,7 +100,8 @@ def _columns(sources: Sequence[Source], name: str) -> list[np.ndarray]:
         if len(column) <= _MOST_CELLS:
             return column
         rows = np.random.default_rng(0).integers(len(column), size=_MOST_CELLS)
-        return column[np.unique([*rows, column.argmin(), column.argmax()])]
+        ends = [np.argmax(column == extreme.reduce(column)) for extreme in (np.fmin, np.fmax)]
+        return column[np.unique([*rows, *ends])]
 
     return run_tasks(thinned, sources)
 
@@ -131,6 +132,8 @@ def _judge(columns: Sequence[np.ndarray], like: _Measurements | None) -> _Verdic
         and (like.fractional or 5 * levels[-1] < like.span)
     ):
         return _CLUSTER
+    if like.fractional and len(levels) <= _CONTINUOUS_LEVELS and levels[0] > 1:  # codes, such as 100 and 200
+        return _CLUSTER
     distinct = len(np.unique(largest)) == len(largest) >= _FEWEST_FOR_SHAPE
     return (
         _SERIAL if levels[0] >= 0 and (like.fractional or distinct) and _is_even(np.sort(largest)) else None
@@ -138,7 +141,8 @@ def _judge(columns: Sequence[np.ndarray], like: _Measurements | None) -> _Verdic
 
 
 def _is_constant(column: np.ndarray) -> bool:
-    return bool((column == column[0]).all())
+    """Gaps do not count: a donor's age may be unknown, or be given in the first row only."""
+    return not np.fmin.reduce(column) < np.fmax.reduce(column)
 
 
 def _counts_rows(column: np.ndarray) -> bool:
@@ -166,9 +170,11 @@ def _is_even(ordered: np.ndarray) -> bool:
     return bool(np.abs(ordered - line).max() < 0.12 * (ordered[-1] - ordered[0]))
 
 
-def _without_values(glimpse: Glimpse, samples: Sequence[str], notes: Notes) -> dict[str, Kind]:
+def _without_values(
+    glimpse: Glimpse, judged: Collection[str], samples: Sequence[str], notes: Notes
+) -> dict[str, Kind]:
     """A marker that some samples lack would tell them from the others, whatever their cells are like."""
-    stains = {channel.name: channel.label or channel.name for channel in glimpse.stains}
+    stains = {c.name: c.label or c.name for c in glimpse.stains if c.name not in judged}
     lacking: dict[str, list[str]] = {}
     for sample, source, head in zip(samples, glimpse.sources, glimpse.heads, strict=True):
         for row in np.flatnonzero(np.isnan(head[:, 0])):

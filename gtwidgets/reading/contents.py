@@ -44,4 +44,4 @@ class Contents:
     pre_gates: tuple[Gate, ...] = ()
     roles: Mapping[str, Any] | None = None
     clean: bool = True  # whether to place clean-up gates, unless there are pre-gates
-    tables: tuple[Path, ...] = ()  # the files of the sheet, thresholds, marker names and matrix
+    tables: tuple[Path, ...] = ()  # the sheet, thresholds, marker names, matrix and any files left out

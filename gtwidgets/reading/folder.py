@@ -106,6 +106,7 @@ def write_sample_template(folder: PathLike, path: PathLike | None = None) -> Pat
 def _read(
     paths: Sequence[Path], names: Sequence[str], options: Options, where: str, spare_rows: bool
 ) -> Contents:
+    options.paths.update(path.absolute() for path in paths)  # a file that is left out is raw data too
     with reading(paths[0]):
         sizes = [path.stat().st_size for path in paths if path.suffix.lower() in DELIMITED and path.exists()]
     keep = not sizes or options.keeps(sum(sizes))  # a number takes about as many bytes in text as in memory
@@ -123,15 +124,16 @@ def _read(
             opened.get(n) or open_source(paths[n], keep) for n in progress(chosen, "Opening", len(chosen))
         ]
     sources = _with_texts_alike(sources, keep)
-    for source in sources:
-        _check_one_sample(source, options.notes)
+    for source, pooled in zip(sources, _meant_as_one(sheet), strict=True):
+        if not pooled:
+            _check_one_sample(source)
     _respell(sources)
     from_text = all(paths[n].suffix.lower() in DELIMITED for n in chosen)
     return assemble(sources, sheet, options, from_text=from_text)
 
 
 def _split(table: Source, name: str, options: Options) -> Split | None:
-    """The samples in a lone file. A sheet that lists the file itself says that it is one sample."""
+    """The samples in a lone file. A sheet that lists the file itself takes it for one sample."""
     finder = NameFinder(default_sheet([name]))
     listed = [] if options.samples is None else listed_names(read_sheet(options.samples))
     is_listed = any(map(finder.knows, listed))
@@ -149,18 +151,23 @@ def _split(table: Source, name: str, options: Options) -> Split | None:
     return split if split and len(split.samples) > 1 else None
 
 
-def _check_one_sample(source: Any, notes: Notes) -> None:
+def _meant_as_one(sheet: pd.DataFrame) -> list[bool]:
+    """Whether each file has a yes under "pooled"."""
+    answers = next((sheet[name] for name in sheet if header_key(name) == "pooled"), [""] * len(sheet))
+    return [str(answer).casefold() in ("yes", "y", "true", "1") for answer in answers]
+
+
+def _check_one_sample(source: Any) -> None:
     if not any(map(names_samples, [*source.annotations, *(c.name for c in source.channels)])):
         return
     columns = {name: column for name, column in key_columns(source).items() if names_samples(name)}
     if not (split := named_split(columns)) or len(split.samples) < 2:
         return
-    cause = (
-        f"The cells in {source.path.name} come from several samples, as its column {split.columns[0]} shows"
+    raise GatingError(
+        f"The cells in {source.path.name} come from several samples, as its column {split.columns[0]} shows. "
+        "Save one file for each sample, or read one file of all samples, with no sheet that lists that file. "
+        "If they are meant to count as one sample, give the file a yes in a column pooled of the sheet."
     )
-    if not isinstance(source, FcsSource):
-        raise GatingError(f"{cause}. Save one file for each sample, or join the tables into one.")
-    notes.warn(f"{cause}, but count as one. To part them, read that file alone, with no sheet that lists it.")
 
 
 def _with_texts_alike(sources: Sequence[Source], keep: bool) -> list[Source]:

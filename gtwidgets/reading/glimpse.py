@@ -28,10 +28,6 @@ class Glimpse:
         self.kinds = {marker.channel: marker.kind for marker in panel.markers.values()}
         self.stains = [channel for channel in self.channels if self.kinds[channel.name] == "stained"]
 
-    def each(self, channel: str) -> list[np.ndarray]:
-        """A channel's values in every sample."""
-        return [head[rows[channel]] for head, rows in zip(self.heads, self._rows, strict=True)]
-
     def some(self, channel: str) -> list[np.ndarray]:
         """A channel's values in the largest samples."""
         return [self.heads[n][self._rows[n][channel]] for n in self._studied]

@@ -23,6 +23,7 @@ from gtwidgets.samples.source import ArraySource, Channel, distinct_channels
 from gtwidgets.tasks import run_tasks, spans
 
 _KEY = "gtwidgets"
+_BLANKS = ("nan", "NA", "<NA>", "None")  # what Python and R make of a missing name
 _RUN_CELLS = 1 << 12
 
 
@@ -104,7 +105,7 @@ def _channels(var: pd.DataFrame) -> Iterator[Channel]:
     """Where ``channel`` or ``marker`` is blank, the variable's own name stands for it."""
     described = var.reindex(columns=["channel", "marker"]).astype(object)
     for position, cells in enumerate(described.itertuples()):
-        own, channel, marker = ("" if (text := cell_text(cell)) == "nan" else text for cell in cells)
+        own, channel, marker = ("" if (text := cell_text(cell)) in _BLANKS else text for cell in cells)
         if own == str(position):  # AnnData's name for a variable that has none
             own = channel or marker or own
         name, label = (

@@ -15,7 +15,7 @@ from gtwidgets.reading.sheets import NameFinder, join_sheet, listed_names, read_
 from gtwidgets.reading.tables.text import cell_text, header_key, is_summary
 from gtwidgets.samples.channel_names import channel_kinds, is_surely_measured
 from gtwidgets.samples.notes import Notes
-from gtwidgets.samples.roles import BATCHES, columns_called
+from gtwidgets.samples.roles import BATCHES, columns_called, header_words
 from gtwidgets.samples.source import Annotation, Channel
 
 Rows = slice | np.ndarray
@@ -25,6 +25,8 @@ _SAMPLE_HEADERS = (
     *("sample", "sampleid", "samplename", "file", "filename", "fcsfile", "omiqfileindex", "origident"),
     *("fileno", "fileid", "filenum", "filenumber", "fileindex", "sampleno", "samplenumber", "sampleindex"),
 )
+_CONTAINERS = {"sample", "specimen", "file", "fcs", "tube", "well", "library", "dataset"}
+_QUALIFIERS = {"id", "no", "number", "index", "name", "code", "key", "tag", "source", "origin", "original"}
 _SHORTEST_RUN = 20  # rows, below which a run of one value is chance and not a sample
 
 
@@ -144,7 +146,13 @@ def _may_tell_samples(name: str, column: Column) -> bool:
         return False
     head = column(_SHORTEST_RUN)
     steady = len(head) == _SHORTEST_RUN and len(pd.unique(head)) == 1 and head.dtype != bool
-    return steady or describes_samples(name) or _is_file_name(cell_text(head[0]))
+    return steady or describes_samples(name) or _names_container(name) or _is_file_name(cell_text(head[0]))
+
+
+def _names_container(header: str) -> bool:
+    """Whether a column is called after what held a sample, as "Tube Name" and "source_file" are."""
+    words = set(header_words(header))
+    return bool(words & _CONTAINERS) and words <= _CONTAINERS | _QUALIFIERS
 
 
 def _tells_samples(split: Split) -> bool:
@@ -153,6 +161,8 @@ def _tells_samples(split: Split) -> bool:
         return False
     if describes_samples(split.columns[0]) or all(map(_is_file_name, split.names)):
         return len(split.codes) >= 2 * len(split.names)
+    if _names_container(split.columns[0]):  # an index sort has a well for each cell
+        return len(split.codes) >= _SHORTEST_RUN * len(split.names)
     flags = {name.casefold() for name in split.names} in ({"0", "1"}, {"true", "false"})
     starts = np.flatnonzero(np.diff(split.codes, prepend=-1, append=-1))
     return not flags and bool(np.diff(starts).min() >= _SHORTEST_RUN)

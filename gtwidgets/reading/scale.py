@@ -7,6 +7,7 @@ import numpy as np
 from gtwidgets.errors import GatingError, listing, remedy
 from gtwidgets.reading.fcs.text import TRANSFORMED
 from gtwidgets.reading.glimpse import GLIMPSE_EVENTS, Glimpse, is_whole
+from gtwidgets.samples.channel_names import is_surely_measured
 from gtwidgets.samples.notes import Notes
 from gtwidgets.samples.source import Kind, Source
 from gtwidgets.tasks import spans
@@ -44,7 +45,9 @@ def is_transformed(
             "which are transformed already. " + _IF_RAW
         )
         return True
-    tables = glimpse.tables(stains)
+    sure = [c.name for c in glimpse.stains if c.name in stains and is_surely_measured(c)]
+    # A cell's area or a score beside the markers was not transformed with them.
+    tables = glimpse.tables(sure if 2 * len(sure) > len(stains) else stains)
     if _are_compressed(tables, names) and not any(map(_holds_integers, sources)):
         small = f"No marker's values pass {_ARCSINH_TOP}, so they are taken as transformed already"
         if not has_matrix:

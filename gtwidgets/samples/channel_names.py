@@ -83,7 +83,8 @@ def channel_kinds(channels: Sequence[Channel]) -> dict[str, Kind]:
     stains = [c for c in channels if kinds[c.name] in ("stained", "exclusion")]
     kinds |= _other_pulse_measures(stains)
     if any(not _is_unlabelled(c) and kinds[c.name] == "stained" for c in stains):
-        kinds |= {c.name: "unstained" for c in stains if _is_unlabelled(c) and kinds[c.name] == "stained"}
+        idle = [c for c in stains if _is_unlabelled(c) and not _ANTIGEN.fullmatch(c.name)]
+        kinds |= {c.name: "unstained" for c in idle if kinds[c.name] == "stained"}
     if any(is_unmixed(channel) for channel in stains):
         kinds |= {c.name: "unstained" for c in stains if c.type.casefold().startswith("raw")}
     rescaled = [c.name for c in stains if (stem := _RESCALED.fullmatch(c.name)) and stem[1] in kinds]

@@ -54,7 +54,7 @@ def settle_roles(text: pd.DataFrame, named: Mapping[str, Any]) -> Roles:
 
     free = [column for column in text if column not in taken and text[column].notna().any()]
     for role, words in _CALLED.items():
-        found = columns_called(free, words)[:1]
+        found = (columns_called(free, words) or (batch_columns(free) if role == "batch" else []))[:1]
         if role not in named and found:
             columns[role] = found[0]
         elif role not in columns:
@@ -80,6 +80,13 @@ def columns_called(columns: Iterable[str], words: Iterable[str]) -> list[str]:
     ]
 
 
+def batch_columns(columns: Iterable[str]) -> list[str]:
+    """The columns whose header ends in batch, as "Staining batch" and "acq_batch_id" do."""
+    return [
+        column for column in columns if re.search(rf"batch(?:{_NUMBERING})?$", "".join(header_words(column)))
+    ]
+
+
 def header_words(header: str) -> list[str]:
     """The words of a header: "runDate", "Run date" and "run_date" all have run and date."""
     return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header).casefold())
@@ -95,6 +102,6 @@ def find_column(sheet: pd.DataFrame, name: object) -> str:
     if name == "group":
         raise GatingError(
             "The samples have no groups. Put a samples.csv with the columns file and group beside the "
-            "files, " + remedy("or pass one as {}.", samples=...)
+            "files, " + remedy("or pass one as {}.", samples=..., explorer="and read the study again.")
         )
     raise GatingError(f"The sample sheet has no column {name!r}. {suggestion(str(name), sheet.columns)}")

@@ -23,6 +23,10 @@ from gtwidgets.tasks import run_tasks
 _FEW_TARGETS = 100
 _FEWEST_TO_JUDGE = 10  # targets in a sample that may be called the worst
 
+_MASK_ORDER = (
+    " Check too that the mask follows the rows of study.to_frame(), whose order may not be your table's."
+)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class FoundGate:
@@ -175,6 +179,7 @@ class FoundGate:
                 max_markers=...,
                 explorer="Allow more markers, or ask for less.",
             )
+            + (_MASK_ORDER if self.target.from_mask else "")
         )
 
     @property

@@ -23,6 +23,7 @@ class Target:
     name: str
     masks: dict[str, np.ndarray] = field(repr=False)
     column: str | None = None
+    from_mask: bool = False
 
     @property
     def cells(self) -> int:
@@ -110,7 +111,8 @@ def _of_labels(study: Study, column: str, wanted: Any) -> Target:
         alike = known[name.casefold()]
         values += [label for label in alike if _text(label) == name] or alike
     title = " or ".join(map(_text, values))
-    title = title if any(letter.isalpha() for letter in title) else f"{labels.name} {title}"
+    if not any(letter.isalpha() for name in names for letter in name):
+        title = f"{labels.name} {title}"
     return Target(title, _by_sample(study, labels.isin(values).to_numpy()), str(labels.name))
 
 
@@ -126,7 +128,7 @@ def _of_mask(study: Study, given: Any) -> Target:
         if len(mask) == events and study.clean_up:
             cause += "It counts the events that cleaning removed. " + remedy("Read with {}. ", clean=False)
         raise GatingError(cause + "Give one for each row of study.to_frame().")
-    return Target("the given cells", _by_sample(study, mask.astype(bool)))
+    return Target("the given cells", _by_sample(study, mask.astype(bool)), from_mask=True)
 
 
 def _by_sample(study: Study, mask: np.ndarray) -> dict[str, np.ndarray]:

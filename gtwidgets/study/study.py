@@ -1,9 +1,11 @@
 """A Study: samples with their groups, markers, thresholds and pre-gates."""
 
 import copy
+import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -285,6 +287,8 @@ class Study:
         markers = self._in_panel_order([*self._markers, *added]) if added else self._markers
         study = self._with("with_thresholds", changed, given=self.given | changed, _markers=markers)
         study._check_second_thresholds([*changed, *(name + HIGH for name in changed)])
+        if isinstance(thresholds, str | os.PathLike):
+            study.inputs += (Path(thresholds).expanduser().absolute(),)
         return study
 
     def state(self, marker: str, positive: bool) -> Condition:

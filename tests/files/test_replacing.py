@@ -145,6 +145,18 @@ def test_no_writer_replaces_what_a_study_was_read_from(cohort, tmp_path):
     assert {path: path.read_bytes() for path in cohort.iterdir()} == before
 
 
+@pytest.mark.parametrize("through_workspace", [False, True])
+def test_files_that_were_left_out_and_later_thresholds_are_inputs_too(cohort, tmp_path, through_workspace):
+    whole = gt.read_study(cohort)
+    source = gt.export("m1+", whole, tmp_path / "a.wsp")[0] if through_workspace else cohort
+    sheet = whole.sheet[["file", "group"]].assign(include=["yes", "no"])
+    later = gt.write_thresholds(whole, tmp_path / "later.csv")
+    study = gt.read_study(source, sheet).with_thresholds(later).with_thresholds({"m1": 1e9})
+    for path in (cohort / sheet["file"].iloc[1], later):
+        with pytest.raises(gt.GatingError, match="never replaced"):
+            gt.write_thresholds(study, path, overwrite=True)
+
+
 def test_a_saved_study_is_the_users_data(cohort):
     other, files = gt.simulate(cells=100, seed=1), sorted(cohort.iterdir())
     for path in files:

@@ -67,6 +67,25 @@ def test_values_tell_bookkeeping_under_any_name(tmp_path, cells, rng, form):
     )
 
 
+@pytest.mark.parametrize("form", ["frame", "parquet", "csv"])
+@pytest.mark.filterwarnings("ignore:.*some values are missing")
+def test_gaps_do_not_make_a_marker_of_sheet_data_nor_codes_of_clusters(tmp_path, cells, rng, form):
+    ages = np.repeat([31, 42.5, np.nan, 58, 60, 77], N)
+    once = np.where(np.arange(ROWS) % N == 1, ages, np.nan)
+    study = read_as(
+        form, cells.assign(Alter=ages, once=once, Typ=rng.choice([100, 200, 300], ROWS)), tmp_path
+    )
+    assert study.markers == ["CD4", "Helios"] and study.annotations == ["Typ"]
+    np.testing.assert_array_equal(study.sheet["Alter"], ages[::N])
+    np.testing.assert_array_equal(study.sheet["once"], ages[::N])
+
+
+def test_antigens_in_var_names_are_searched_beside_labelled_channels(tmp_path, rng):
+    var = pd.DataFrame({"marker": ["", "NA", "CD8", ""]}, ["CD3", "CD4", "PE-A", "APC-A"])
+    anndata.AnnData(marker(rng, (N, 4)), var=var).write_h5ad(tmp_path / "a.h5ad")
+    assert gt.read_study(tmp_path / "a.h5ad").markers == ["CD3", "CD4", "CD8"]
+
+
 def test_bookkeeping_stands_out_among_whole_numbers_too(tmp_path, cells, rng):
     axis = {name: rng.normal(400, 90, ROWS).round().clip(0, 1023) for name in ("CD4", "Helios")}
     cells = cells.assign(**axis, X=rng.permutation(ROWS), node=rng.integers(0, 20, ROWS))
@@ -104,7 +123,7 @@ def test_a_column_that_only_starts_constant_is_a_marker(rng):
 
 def test_the_user_has_the_last_word(cells, rng):
     cells = cells.assign(call=rng.integers(0, 2, ROWS))
-    assert gt.Study.from_frame(cells, markers={"call": "Tet"}).markers == ["Tet"]
+    assert gt.Study.from_frame(cells, markers={"call": "Tet"}).markers == ["CD4", "Tet"]
     assert gt.Study.from_frame(cells, thresholds={"call": 0.5}).count("call+").sum() == cells["call"].sum()
 
 

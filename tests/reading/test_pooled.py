@@ -1,6 +1,7 @@
 """Tables that hold several samples, and columns that label cells."""
 
 import pickle
+import shutil
 
 import anndata
 import numpy as np
@@ -54,6 +55,8 @@ FORMS = pytest.mark.parametrize("form", ["frame", "csv", "parquet", "h5ad"])
         ({"Quelle": each(11, 12, 13, 14)}, False, ["11", "12", "13", "14"]),
         ({"origin": each("a.fcs", "b.fcs", "c.fcs", "d.fcs")}, True, ["a.fcs", "b.fcs", "c.fcs", "d.fcs"]),
         ({"donor": each(1, 1, 2, 2), "stim": each(*"nyny")}, True, ["1_n", "1_y", "2_n", "2_y"]),
+        ({"Tube Name": each(*NAMES)}, True, NAMES),
+        ({"File_Origin": each(1, 2, 3, 4)}, True, list("1234")),
         ({"file": "all", "mouse": each(*NAMES)}, False, NAMES),
     ],
 )
@@ -73,6 +76,7 @@ def test_a_guess_is_announced_and_a_batch_of_one_sample_is_no_batch(cells):
     "columns",
     [
         {"Population": each("T", "B", "NK", "other")},
+        {"Well": np.tile([f"A{n}" for n in range(2 * N)], 2)},
         {"passed": each(1, 1, 1, 0)},
         {"type": np.tile(["T", "B"], 2 * N)},
         {"sample": "one", "Probe": each(*NAMES)},
@@ -97,8 +101,13 @@ def test_a_concatenated_fcs_file_is_parted_and_compensated(tmp_path, cells, scat
     study = gt.read_study(path)
     assert list(study.n_events) == [N] * 4 and path in study.inputs
     np.testing.assert_allclose(study.to_frame(["CD4", "CD8"]).iloc[:, 1:], cells, atol=1e-9)
-    with pytest.warns(gt.GatingWarning, match="several samples.*count as one"):
-        assert gt.read_study(path, {"a.fcs": "x"}).names == ["a"]
+    with pytest.raises(gt.GatingError, match="a.fcs come from several samples"):
+        gt.read_study(path, {"a.fcs": "x"})
+    shutil.copy(path, tmp_path / "b.fcs")
+    with pytest.raises(gt.GatingError, match="a.fcs come from several samples"):
+        gt.read_study(tmp_path)
+    sheet = pd.DataFrame({"file": ["a.fcs", "b.fcs"], "Pooled": ["Yes", "yes"]})
+    assert gt.read_study(tmp_path, sheet).names == ["a", "b"]
 
 
 def test_pooled_tables_among_others_are_refused(tmp_path, cells):

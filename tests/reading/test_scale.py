@@ -69,3 +69,9 @@ def test_export_follows_the_reading(tmp_path, raw, recwarn):
     assert not recwarn.list
     with pytest.warns(gt.GatingWarning, match="already transformed"):
         gt.export("CD4>2", gt.Study.from_frame(small), tmp_path / "b.wsp")
+
+
+def test_a_column_that_was_not_transformed_does_not_make_the_markers_raw(tmp_path, raw):
+    area = np.random.default_rng(1).gamma(9, 20, len(raw))
+    assert read_as("csv", np.arcsinh(raw / 150).assign(Flaeche=area), tmp_path).transformed
+    assert not read_as("csv", raw.assign(score=area / 100), tmp_path).transformed

@@ -300,3 +300,9 @@ def test_the_command_line_gives_the_same_gate(cohort, tmp_path, capsys):
     )
     assert "Purity" in (tmp_path / "sort/gates.html").read_text()
     assert "<svg" in (tmp_path / "sort/report.html").read_text()
+
+
+def test_a_mask_in_another_order_than_the_study_is_named_as_a_cause():
+    cells = noise(cells=900, markers=2).sample(frac=1, random_state=0)
+    with pytest.warns(gt.GatingWarning, match="No good gate.*follows the rows of study.to_frame"):
+        gt.find_gate(gt.Study.from_frame(cells), cells["CD1"] > 1, max_markers=1)

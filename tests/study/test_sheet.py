@@ -118,3 +118,12 @@ def test_columns_can_be_added_in_order_or_by_name(simulated):
     for values in ([1, 2], {"case_01": 1}, "abcd"):
         with pytest.raises(gt.GatingError, match="column age"):
             simulated.with_columns(age=values)
+
+
+@pytest.mark.parametrize("header", ["Staining batch", "acq_batch_id", "CyTOFBatchNo"])
+def test_a_header_that_ends_in_batch_has_that_role(header):
+    study = gt.simulate(cells=100)
+    runs = [n % 2 for n in range(len(study.names))]
+    assert (
+        study.with_columns(**{header: runs, "batch size": runs}).roles.batch.casefold() == header.casefold()
+    )

@@ -50,6 +50,7 @@ def read_workspace_study(
         raise GatingError(f"{workspace.path.name}: {sentences(unfound)} " + WHERE_ARE_FILES)
     if not entries:
         raise GatingError(" ".join([f"No sample of {workspace.path.name} is left to read.", *options.notes]))
+    options.paths.update(s.source.path for s in workspace.located.values() if s.source and s.source.path)
     samples = [workspace.located[entry] for entry in entries]
     sources = [cast(Source, sample.source) for sample in samples]
     levels = levels_of(wanted, dict(zip(sheet["sample"], samples, strict=True))) if wanted else []
