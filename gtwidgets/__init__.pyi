@@ -26,6 +26,7 @@ from .interchange.fcs_writer import write_study as write_study
 from .interchange.flowjo.workspace import read_workspace as read_workspace
 from .interchange.gatingml.reader import read_gatingml as read_gatingml
 from .interchange.tables import membership as membership
+from .outcomes.measures import Survival as Survival
 from .prediction.classifier import GatingClassifier as GatingClassifier
 from .prediction.forest import GatingForest as GatingForest
 from .prediction.gate_features import GateFeatures as GateFeatures

@@ -17,6 +17,7 @@ from gtwidgets.figures.decision import trees as decision_trees
 from gtwidgets.figures.findings import findings_picture
 from gtwidgets.figures.heatmap import heatmap_picture
 from gtwidgets.figures.histograms import channels_of, histograms_picture
+from gtwidgets.figures.outcomes import outcome_colours
 from gtwidgets.figures.performance import importance_picture, precision_recall_picture, roc_picture
 from gtwidgets.figures.sensitivity import sensitivity_picture
 from gtwidgets.figures.sorting import sort_gate_picture
@@ -24,6 +25,7 @@ from gtwidgets.figures.strategy import strategy_picture
 from gtwidgets.figures.trees import delta_picture, tree_picture
 from gtwidgets.figures.violins import Share, violins_picture
 from gtwidgets.gates import Box, Gate
+from gtwidgets.gatingtree.named import named_rows
 from gtwidgets.gatingtree.overlap import Overlap
 from gtwidgets.gatingtree.result import FINDINGS, Result
 from gtwidgets.gatingtree.tree import Gates, GatingTree
@@ -126,8 +128,13 @@ def violins(
 
     Findings, or rows of their table, are shown as a share of their parents. Gates that were searched carry
     their adjusted p, from a test ``within`` as in `GatingTree.test`, unless ``test`` is False.
+    The table of ``test(gates=...)`` is shown with its own p-values. Against a number the plots are scatter
+    plots, and against survival Kaplan-Meier curves.
     """
-    result = _result(tree, within, test)
+    named = named_rows(gates)
+    result = _result(tree, within, test and named is None)
+    if gates is None and result.design.strata.columns:  # each finding is of one time point or change
+        named = [*result.found()]
     chosen, parents = _with_parents(result.study, result.found() if gates is None else gates)
     if not chosen:
         return figure(nothing("Percentages", "There are no gates to show."))
@@ -135,7 +142,7 @@ def violins(
         raise GatingError(
             f"{len(chosen):,} gates are too many to draw; the limit is {MAX_VIOLINS}. Use .head()."
         )
-    shares = Share.of_gates(result, chosen, parents)
+    shares = Share.of_gates(result, chosen, parents) if named is None else list(map(Share.of, named))
     return figure(violins_picture(result, shares, check_whole("columns", columns, 1)))
 
 
@@ -281,9 +288,12 @@ def _shown(source: Compared | Study) -> tuple[Study, dict[str, str]]:
     if isinstance(source, Study):
         return source, group_colours(filter(None, source.group_masks()))
     side = _tree(source)
-    return side.study.select(sample=side.counted.names), group_colours(
-        side.outcome.groups, side.case, side.control
-    )
+    return side.compared, _colours(side)
+
+
+def _colours(tree: GatingTree) -> dict[str, str]:
+    colours = outcome_colours(tree)
+    return {group: colours[group] for group in tree.outcome.groups}
 
 
 def _with_parents(study: Study, given: Any) -> tuple[list[Gate], list[Gate]]:

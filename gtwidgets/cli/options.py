@@ -78,6 +78,14 @@ def names(values: Iterable[str] | None) -> list[str]:
     return [name.strip() for value in values or () for name in value.split(",") if name.strip()]
 
 
+def groups_named(study: "Study", column: str | None, given: list[str] | None) -> list[str] | None:
+    """The groups in --case or --control. Commas part them, unless a group's own name holds the comma."""
+    if not given:
+        return None
+    known = {str(value).casefold() for value in study.column(column or "group")}
+    return [name for text in given for name in ([text] if text.casefold() in known else names([text]))]
+
+
 def roles(ignore: list[str] | None = None, **columns: str | None) -> dict[str, Any]:
     """The roles that were named, as `read_study` takes them."""
     named = {role: None if name.casefold() == "none" else name for role, name in columns.items() if name}

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -9,8 +10,10 @@ from gtwidgets.cli.console import Steps, in_options
 from gtwidgets.cli.output import REPORT, Output
 from gtwidgets.evidence.finding import Finding
 from gtwidgets.evidence.search_test import check_family
+from gtwidgets.evidence.sentences import sentence
 from gtwidgets.figures.reports.comparison import comparison_report, thresholded_markers
 from gtwidgets.files import write_csv
+from gtwidgets.gatingtree.named import named_rows
 from gtwidgets.gatingtree.result import ALL_FINDINGS, Result
 from gtwidgets.gatingtree.tree import GatingTree
 from gtwidgets.outcomes.design import Within
@@ -21,6 +24,7 @@ from gtwidgets.views.labels import Labels, p_text, percent_text, stars
 FINDINGS, NODES = "findings.csv", "nodes.csv"
 PERCENTAGES, THRESHOLDS = "percentages.csv", "thresholds.csv"
 TABLES = (FINDINGS, NODES, PERCENTAGES, THRESHOLDS)
+NAMED = "named_gates.csv"
 MAX_COLUMNS = 16_000  # about what a spreadsheet can open
 
 
@@ -34,10 +38,10 @@ def prepare(compared: Study, markers: int, depth: int, within: Within) -> None:
 class Results:
     """A result as files and as text."""
 
-    def __init__(self, result: Result[GatingTree]) -> None:
+    def __init__(self, result: Result[GatingTree], named: pd.DataFrame | None = None) -> None:
         self._tree, self._nodes, self._found = result.sides[0], result.nodes, result.findings(ALL_FINDINGS)
         self._nodes.attrs = {key: list(map(in_options, notes)) for key, notes in self._nodes.attrs.items()}
-        self._result = result
+        self._result, self._named = result, named
 
     def write(self, output: Output, progress: Steps, top: int, into: Path | None) -> None:
         """Export the findings and the ``top`` best nodes, and write the tables and the report."""
@@ -48,56 +52,80 @@ class Results:
             progress.note("No gate is left after pruning, so none is exported.")
         if len(gates) > MAX_COLUMNS:
             progress.note(f"{PERCENTAGES} holds only the findings and the best {MAX_COLUMNS:,} nodes.")
-        options = {"case": tree.case, "control": tree.control, "min_events": tree.counted.least_cells}
+        options: dict[str, Any] = {"samples": tree.counted.names, "min_events": tree.counted.least_cells}
+        if tree.outcome.is_plain:
+            options = {"case": tree.case, "control": tree.control, "min_events": tree.counted.least_cells}
+        named = named_rows(self._named) or []
         with output.writing(study) as folder:
             exported = list(
-                dict.fromkeys([*(finding.gate for finding in self._result.found()), *gates.head(top)])
+                dict.fromkeys(
+                    [
+                        *(row.gate for row in named),
+                        *(finding.gate for finding in self._result.found()),
+                        *gates.head(top),
+                    ]
+                )
             )
             output.export(exported, study, folder, into=into, **options)
             variants = self._found["variants"].map(lambda own: "; ".join(map(str, own)))
             write_csv(self._found.assign(variants=variants), folder / FINDINGS)
             write_csv(self._nodes, folder / NODES)
+            if self._named is not None:
+                write_csv(self._named, folder / NAMED)
             percentages = tree.percentages(
                 list(dict.fromkeys([*gates.head(MAX_COLUMNS), *self._found["gate"]]))
             )
             write_csv(
-                pd.concat([tree.samples[["sample", "group"]], percentages], axis=1), folder / PERCENTAGES
+                pd.concat(
+                    [tree.samples[["sample", *tree.outcome.columns, *tree.outcome.adjust_for]], percentages],
+                    axis=1,
+                ),
+                folder / PERCENTAGES,
             )
             write_csv(threshold_rows(study.cuts(thresholded_markers(tree)), study.names), folder / THRESHOLDS)
-            (folder / REPORT).write_bytes(comparison_report(self._result, progress.notes, in_options))
+            (folder / REPORT).write_bytes(
+                comparison_report(self._result, progress.notes, in_options, self._named)
+            )
 
     def summary(self) -> str:
         """The findings as text."""
-        tree, lines = self._tree, []
-        sizes, cells = tree.samples["group"].value_counts(), tree.counted.lattice.cells.sum()
-        lines.append(
-            f"{tree.case} ({sizes[tree.case]} samples) against {tree.control} ({sizes[tree.control]}): "
-            f"{cells:,} cells, {len(tree.markers)} markers, depth {tree.settings.depth}."
-        )
+        tree, outcome, label = self._tree, self._tree.outcome, Labels(self._tree.study)
+        sizes, cells = tree.groups.value_counts(), tree.counted.lattice.cells.sum()
+        two_groups, compared = self._result.design.has_two_groups, f"{outcome.title} ({sizes.sum()} samples)"
+        if two_groups:
+            compared = (
+                f"{tree.case} ({sizes[tree.case]} samples) against {tree.control} ({sizes[tree.control]})"
+            )
+        lines = [f"{compared}: {cells:,} cells, {len(tree.markers)} markers, depth {tree.settings.depth}."]
         told = (*self._nodes.attrs["caveats"], *tree.notes)
         lines += [note for note in self._nodes.attrs["notes"] if note not in told]
-        found, label = self._result.found(), Labels(tree.study)
+        if named := named_rows(self._named):
+            lines += ["", "Named beforehand:", *(f"  {label(sentence(row, outcome))}" for row in named)]
+
+        found = self._result.found()
         if not any(finding.significant for finding in found):
             lines += [
                 "",
                 "No difference is significant. Any gates below are leads that chance could explain.",
             ]
         if found:
-            head = ("finding", f"in {tree.case}", tree.case, tree.control, "adjusted p", "cells are mostly")
+            way = f"in {tree.case}" if two_groups else "direction"
+            head = ("finding", way, *outcome.groups, "adjusted p", "cells are mostly")
             lines += ["", *_aligned([head, *(self._row(finding, label) for finding in found)])]
         if further := self._result.further():
             lines += ["", f"{FINDINGS} also lists: {'; '.join(label(finding.name) for finding in further)}."]
         return "\n".join(lines)
 
     def _row(self, finding: Finding, label: Labels) -> Sequence[str]:
-        case, control, p = self._tree.case, self._tree.control, finding.p_adjusted
-        way = "higher" if finding.higher_in == case else "lower"
-        means = (percent_text(finding.means[group]) for group in (case, control))
+        claim, p = self._tree.outcome.claim(finding.higher_in), finding.p_adjusted
+        way = claim.split()[0] if self._result.design.has_two_groups else claim
+        means = (percent_text(mean) for mean in finding.means.values())
         mostly = label(finding.mostly) if finding.mostly.conditions else ""
         return (label(finding.name), way, *means, f"{p_text(p)} {stars(p)}", mostly)
 
 
 def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    layout = "".join(f"  {{:{align}{width}}}" for align, width in zip("<>>><<", widths, strict=True))
+    aligns = "<" + ">" * (len(widths) - 3) + "<<"
+    layout = "".join(f"  {{:{align}{width}}}" for align, width in zip(aligns, widths, strict=True))
     return [layout.format(*row).rstrip() for row in rows]

@@ -1,19 +1,42 @@
 """gtwidgets run"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 from gtwidgets.cli import options
 from gtwidgets.cli.console import steps
 from gtwidgets.cli.options import names
+from gtwidgets.errors import GatingError
 
 
 def run(
     source: options.Source,
-    case: Annotated[str, Option(metavar="GROUP", help="The group of interest.")],
-    control: Annotated[str, Option(metavar="GROUP", help="The group to compare it with.")],
+    case: Annotated[
+        list[str] | None, Option(metavar="GROUP", help="The group of interest. Repeat it for several.")
+    ] = None,
+    control: Annotated[
+        list[str] | None, Option(metavar="GROUP", help="The group to compare it with, or several.")
+    ] = None,
+    outcome: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="A column of groups or of numbers, or with --event of times."),
+    ] = None,
+    event: Annotated[
+        str | None, Option(metavar="COLUMN", help="For survival: whether the event happened, 1 or 0.")
+    ] = None,
+    adjust_for: Annotated[
+        list[str] | None, Option(metavar="A,B", help="Columns to allow for, such as age.")
+    ] = None,
+    gates: Annotated[
+        list[str] | None,
+        Option("--gate", metavar="GATE", help="A gate named beforehand, to test by itself too."),
+    ] = None,
+    parent: Annotated[str | None, Option(metavar="GATE", help="What each --gate is a share of.")] = None,
+    medians: Annotated[
+        list[str] | None, Option(metavar="A,B", help="Test these markers' medians in each --gate.")
+    ] = None,
     out: options.Out = Path("results"),
     overwrite: options.Overwrite = False,
     samples: options.Samples = None,
@@ -54,16 +77,22 @@ def run(
     formats: options.Formats = None,
     into: options.Into = None,
 ) -> None:
-    """Find the gates that differ between two groups.
+    """Find the gates that differ between groups, or go with a number or with survival.
 
     Writes report.html, findings.csv, nodes.csv, percentages.csv, thresholds.csv, gates.wsp and gates.xml.
     """
     from gtwidgets.cli import results
     from gtwidgets.cli.output import Output
     from gtwidgets.gatingtree.tree import grow_tree
+    from gtwidgets.outcomes.choice import outcome_of
+    from gtwidgets.outcomes.measures import Survival
 
+    if not outcome and (event or not (case and control)):
+        raise GatingError("Say what to compare. Give both --case and --control, or else --outcome.")
     inputs = [source, samples, thresholds, marker_names, into]
-    output = Output(out, results.TABLES, names(formats), overwrite, inputs)
+    output = Output(
+        out, [*results.TABLES, *([results.NAMED] if gates else [])], names(formats), overwrite, inputs
+    )
     with steps(4) as progress:
         progress.begin("Reading")
         study = options.open_study(
@@ -84,14 +113,33 @@ def run(
         )
         searched = study.markers_without(names(exclude), names(markers) or None)
         design = {"auto": "auto", "none": None}.get(within.casefold(), names([within]))
-        results.prepare(study.select(group=[case, control]), len(searched), depth, design)
+        compared: dict[str, Any] = {
+            "case": options.groups_named(study, outcome, case),
+            "control": options.groups_named(study, outcome, control),
+            "outcome": Survival(outcome, event) if outcome and event else outcome,
+            "adjust_for": names(adjust_for),
+        }
+        tubes = outcome_of(study, **compared).tubes(study)
+        results.prepare(study.select(sample=[tube.name for tube in tubes]), len(searched), depth, design)
 
         progress.begin("Growing the trees")
-        tree = grow_tree(study, case, control, searched, depth, min_cells, min_delta, min_events, rule)
+        tree = grow_tree(
+            study,
+            markers=searched,
+            depth=depth,
+            min_cells=min_cells,
+            min_delta=min_delta,
+            min_events=min_events,
+            rule=rule,
+            **compared,
+        )
         pruned = tree.prune(max_entropy, min_enrichment, min_percent)
 
         progress.begin("Testing")
-        found = results.Results(pruned.result(design, permutations, seed))
+        named = None
+        if gates or parent or medians:
+            named = tree.test(design, permutations, seed, gates=gates, parent=parent, medians=names(medians))
+        found = results.Results(pruned.result(design, permutations, seed), named)
 
         progress.begin("Writing")
         if into is None and study.origin and compensation is None:

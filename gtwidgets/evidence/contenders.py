@@ -92,12 +92,12 @@ def _strong_shares(test: SearchTest) -> Contenders:
 def _measured(test: SearchTest, number: int, shares: np.ndarray) -> Contenders:
     part, strengths, signs = test.null.parts[number]
     inside, wholes = test.shown(*part.counts(shares))
-    in_case, everything = test.design.in_case[test.design.unit_of], test.counted.lattice.cells[:, None]
+    weights, everything = test.side_weights, test.counted.lattice.cells[:, None]
     everything = everything * test.samples[:, None]
-    means = _means(inside, wholes, in_case)
+    means = _means(inside, wholes, weights)
     mirrored = np.zeros(len(shares), dtype=bool)
     if part.of_parent:
-        own, other = (_means(side, everything, in_case) for side in (inside, wholes - inside))
+        own, other = (_means(side, everything, weights) for side in (inside, wholes - inside))
         mirrored = (means.min(axis=0) > _NEARLY_ALL) | _is_shadow(means, own, other)
     gates = part.gates(shares).copy()
     gates[mirrored, 0] ^= 1
@@ -120,11 +120,11 @@ def _measured(test: SearchTest, number: int, shares: np.ndarray) -> Contenders:
     )
 
 
-def _means(inside: np.ndarray, wholes: np.ndarray, in_case: np.ndarray) -> np.ndarray:
+def _means(inside: np.ndarray, wholes: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """(2, shares): the cases' and the controls' mean, over the samples whose parent has cells."""
     shares, known = inside / np.maximum(wholes, 1), wholes > 0
     with np.errstate(invalid="ignore"):
-        return np.array([shares[side].sum(axis=0) / known[side].sum(axis=0) for side in (in_case, ~in_case)])
+        return np.asarray(np.einsum("ws,sg->wg", weights, shares) / np.einsum("ws,sg->wg", weights, known))
 
 
 def _is_shadow(of_parent: np.ndarray, own: np.ndarray, other: np.ndarray) -> np.ndarray:

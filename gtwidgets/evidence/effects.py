@@ -16,13 +16,14 @@ class Effects:
     the paired t interval for pairs.
     """
 
-    def __init__(self, in_case: np.ndarray, level_of: np.ndarray) -> None:
+    def __init__(self, in_case: np.ndarray, level_of: np.ndarray, largest: float = 100) -> None:
         from scipy.special import stdtrit
 
         # With no level that holds both groups, the plain difference is all that there is.
         comparable = is_mixed(level_of, in_case).any()
         level_of = np.unique(level_of, return_inverse=True)[1] if comparable else np.zeros_like(level_of)
         self._level_of, self._in_case = level_of.astype(np.int64), in_case
+        self._largest = largest
         self._per_unit = 1 / np.bincount(level_of)
         self._label = label = in_case - (np.bincount(level_of, in_case) * self._per_unit)[level_of]
         weights = label / (label @ label)
@@ -43,7 +44,7 @@ class Effects:
         inverse_freedom = (parts**2 / self._freedom[:, None]).sum(axis=0) / np.maximum(variance**2, 1e-300)
         quantile = np.interp(inverse_freedom, self._grid, self._quantiles)
         margin = quantile * np.sqrt(variance) if self._known else np.inf  # one pair says nothing of spread
-        bounded = np.clip([effect, effect - margin, effect + margin], -100, 100)
+        bounded = np.clip([effect, effect - margin, effect + margin], -self._largest, self._largest)
         return np.column_stack([rank_test(percentages, self._in_case, self._level_of), *bounded])
 
 

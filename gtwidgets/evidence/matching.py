@@ -6,6 +6,7 @@ harmless while sizes are unrelated to the groups. It is not when they plainly fo
 group, on which a test mostly rests, happens to have the smaller samples.
 """
 
+import itertools
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,24 +38,37 @@ class EvenlySpaced(Gate):
 def shares_kept(design: Design, cells: np.ndarray) -> np.ndarray | None:
     """The share of each sample's cells that the test uses, or None if it can use them all."""
     sizes = design.pooled(cells)
-    if not _sizes_matter(design, np.log(sizes)):
+    if not any(_sizes_matter(design, own, np.log(sizes)) for own in _aims(design)):
         return None
-    kept = sizes.astype(float)
+    kept, classes = sizes.astype(float), _classes(design)
     for units in design.levels:
-        cases, controls = (units[design.in_case[units] == side] for side in (True, False))
-        if len(cases) and len(controls):
-            kept[cases], kept[controls] = (
-                _capped(sizes[cases], sizes[controls]),
-                _capped(sizes[controls], sizes[cases]),
-            )
+        groups = [units[classes[units] == own] for own in np.unique(classes[units])]
+        for own, other in itertools.permutations(groups, 2):
+            kept[own] = np.minimum(kept[own], _capped(sizes[own], sizes[other]))
     return np.asarray(kept / sizes)[design.unit_of]
 
 
-def _sizes_matter(design: Design, log_sizes: np.ndarray) -> bool:
+def _aims(design: Design) -> np.ndarray:
+    """(aims, units): the labels, or scores that are spread as widely as the labels of even groups."""
+    model = design.model
+    if model is None:
+        return design.in_case[None]
+    return model.in_case.T if model.is_labels else (model.scores / (2 * model.scores.std(axis=0) + 1e-12)).T
+
+
+def _classes(design: Design) -> np.ndarray:
+    """The groups, or the thirds of a measured outcome."""
+    if design.model is None or design.model.kind == "groups":
+        return design.labels
+    scores = design.model.scores[:, 0]
+    lower, upper = np.quantile(scores, [1 / 3, 2 / 3])
+    return np.asarray((scores >= upper).astype(int) - (scores <= lower))
+
+
+def _sizes_matter(design: Design, scores: np.ndarray, log_sizes: np.ndarray) -> bool:
     units = np.bincount(design.level_of)[design.level_of]
     labels, sizes = (
-        own - np.bincount(design.level_of, own)[design.level_of] / units
-        for own in (design.in_case, log_sizes)
+        own - np.bincount(design.level_of, own)[design.level_of] / units for own in (scores, log_sizes)
     )
     weights = np.square(labels)
     if not weights.any():

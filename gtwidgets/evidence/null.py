@@ -8,8 +8,8 @@ import numpy as np
 
 from gtwidgets.candidates.search import Candidates, Family
 from gtwidgets.candidates.shares import Shares
+from gtwidgets.evidence.relabelling import Relabelled, blocks_of, relabelled
 from gtwidgets.evidence.statistic import (
-    Blocks,
     Counted,
     Residuals,
     Scale,
@@ -17,17 +17,14 @@ from gtwidgets.evidence.statistic import (
     residuals,
     testable,
 )
-from gtwidgets.evidence.sums import Sums
 from gtwidgets.outcomes.design import Design
-from gtwidgets.outcomes.factors import crossed, is_mixed
 from gtwidgets.outcomes.strata import StratumContrast
 from gtwidgets.tasks import run_tasks, spans, stream_tasks
 
 _PILOT_SHARES = 2000
 _TASK_COUNTS = 200_000
-_LONGEST = 1.6  # no vector of a `Scale` is longer
 _PLAIN_P = 0.01  # damping common patterns may strengthen only a share that differs this plainly by itself
-_TIE = 1e-3
+TIE = 1e-3
 
 
 class Strengths(NamedTuple):
@@ -63,13 +60,13 @@ class Null:
 
     def p_values(self, strengths: np.ndarray) -> np.ndarray:
         """The share of labellings in which something is as strong."""
-        weaker = np.searchsorted(self.maxima, strengths - _TIE)
+        weaker = np.searchsorted(self.maxima, strengths - TIE)
         return (len(self.maxima) - weaker) / len(self.maxima)
 
     def strength_at(self, p: float) -> float:
         """What a share must pass to have a p-value of at most this."""
         stronger = int(p * len(self.maxima) + 1e-9)
-        return float(self.maxima[-1 - stronger] + _TIE) if stronger < len(self.maxima) else -np.inf
+        return float(self.maxima[-1 - stronger] + TIE) if stronger < len(self.maxima) else -np.inf
 
 
 def permute(
@@ -82,15 +79,16 @@ def permute(
     """
     parts: list[list[Strengths]] = []
     maxima = []
-    for contrast in design.contrasts:
+    for contrast in (own for own in design.contrasts if own.aim == 0):
         test = _Test(design, contrast, min_cells, permutations, seed)  # one seed, so the same labellings
-        parts.append([])
+        by_aim: list[list[Strengths]] = [[] for _ in test.aims]
         for family, scales in zip(
             candidates.families, run_tasks(test.scales, candidates.families), strict=True
         ):
-            own_parts, own_maxima = test.run(family, scales)
-            parts[-1] += own_parts
-            maxima.append(own_maxima[test.drawn])
+            for own, (own_parts, own_maxima) in zip(by_aim, test.run(family, scales), strict=True):
+                own += own_parts
+                maxima.append(own_maxima)
+        parts += by_aim
     strongest = np.sort(np.max(maxima, axis=0))
     return [Null(own, strongest) for own in parts]
 
@@ -103,18 +101,8 @@ class _Test:
     ) -> None:
         self.design, self.contrast, self.min_cells = design, contrast, min_cells
         self.units = np.flatnonzero(design.units_in(contrast))
-        self.blocks = Blocks.of(crossed(design.level_of[self.units]))
-        labellings = self.design.labellings(permutations, np.random.default_rng(seed))
-        labellings = np.vstack([self.design.in_case, labellings])
-        if self.design.is_even:  # a labelling and its mirror image are then one
-            movable = is_mixed(self.design.level_of, self.design.in_case)
-            mirror = labellings[:, movable.argmax()] != labellings[0, movable.argmax()]
-            labellings ^= mirror[:, None] & movable
-        self.labellings, drawn = _distinct_rows(labellings.take(self.units, axis=1))
-        self.drawn = drawn[1:]
-        self.labels = self.blocks.centred(self.labellings.T.astype(np.float32))
-        self.length = float(np.linalg.norm(self.labels[:, 0]))
-        self.sums = Sums(self.labellings, _LONGEST * max(self.length, 1.0))
+        self.blocks = blocks_of(design, self.units)
+        self.aims = relabelled(design, self.units, permutations, seed)
 
     def scales(self, family: Family) -> list[Scale]:
         total, pilots = sum(map(len, family.parts)), []
@@ -128,48 +116,33 @@ class _Test:
         scales = Scale.all_for(pilot, self.blocks)
         return scales[:1] if family.vast else scales
 
-    def run(self, family: Family, scales: list[Scale]) -> tuple[list[Strengths], np.ndarray]:
-        """The strengths of a family's shares, and its strongest under each labelling."""
-        lengths = np.maximum([scale.lengths(self.labels) for scale in scales], 1e-9)
-        maxima = np.zeros(lengths.shape, dtype=np.float32)
-        observed = []
+    def run(self, family: Family, scales: list[Scale]) -> list[tuple[list[Strengths], np.ndarray]]:
+        """For each aim: the strengths of a family's shares, and its strongest under each draw."""
+        tallies = [_Tally(aim, scales) for aim in self.aims]
         for part in family.parts:
-            sums, sign = np.zeros((len(scales), len(part)), np.float32), np.zeros(len(part), np.int8)
-            for shares, block_sums, block_sign, block_maxima in self._blocks(part, scales):
-                sums[:, shares], sign[shares] = block_sums, block_sign
-                maxima = np.maximum(maxima, block_maxima)
-            observed.append((part, sums, sign))
+            for tally in tallies:
+                tally.begin(part)
+            for shares, by_aim in self._blocks(part, scales):
+                for tally, summed in zip(tallies, by_aim, strict=True):
+                    tally.add(shares, summed)
+        return [tally.standardised() for tally in tallies]
 
-        null = _stabilised(maxima / lengths)
-        means, spreads = (
-            summary(null[:, self.drawn], axis=1, keepdims=True) for summary in (np.mean, np.std)
-        )
+    def _blocks(self, part: Shares, scales: list[Scale]) -> Iterator[tuple[np.ndarray, list["_Summed"]]]:
+        """For each block, the testable shares and their sums for each aim."""
+        plain_enough = _correlation_at(_PLAIN_P, self.blocks.freedom)
 
-        def standardised(stabilised: np.ndarray) -> np.ndarray:
-            scores = (stabilised - means) / np.maximum(spreads, 1e-3)
-            return np.asarray(np.where(stabilised > 0, scores, -np.inf).max(axis=0))
-
-        parts = []
-        for part, sums, sign in observed:
-            for start, stop in spans(len(part), _TASK_COUNTS):  # in place, as there may be very many
-                sums[0, start:stop] = standardised(_stabilised(sums[:, start:stop] / lengths[:, :1]))
-            parts.append(Strengths(part, sums[0], sign))
-        return parts, standardised(null)
-
-    def _blocks(self, part: Shares, scales: list[Scale]) -> Iterator[tuple[np.ndarray, ...]]:
-        """For each block: the testable shares, their absolute sums on each scale, their signs, the maxima."""
-        plain_enough = _correlation_at(_PLAIN_P, self.blocks.freedom) * self.length
-
-        def run_block(span: tuple[int, int]) -> tuple[np.ndarray, ...]:
-            shares, found = self._residuals(part, np.arange(*span))
-            sums, maxima = map(
-                np.array, zip(*(self.sums(scale.vectors(found)) for scale in scales), strict=True)
-            )
-            plain = self.labels[:, 0] @ found.vectors
+        def summed(aim: Relabelled, found: Residuals, scaled: list[np.ndarray]) -> _Summed:
+            sums, maxima = map(np.array, zip(*map(aim.sums, scaled), strict=True))
+            plain = aim.labels[:, 0] @ found.vectors
             sign = np.where(plain < 0, -1, 1).astype(np.int8)
             sums *= sign
-            sums[1:, np.abs(plain) < plain_enough] = 0
-            return shares, np.maximum(sums, 0), sign, maxima
+            sums[1:, np.abs(plain) < plain_enough * aim.length] = 0
+            return _Summed(np.maximum(sums, 0), sign, maxima)
+
+        def run_block(span: tuple[int, int]) -> tuple[np.ndarray, list[_Summed]]:
+            shares, found = self._residuals(part, np.arange(*span))
+            scaled = [scale.vectors(found) for scale in scales]
+            return shares, [summed(aim, found, scaled) for aim in self.aims]
 
         block = max(128, _TASK_COUNTS // len(self.design.unit_of))
         return stream_tasks(run_block, spans(len(part), block), "Permuting")
@@ -194,11 +167,46 @@ class _Test:
         return inside.astype(np.float32, order="C"), wholes.astype(np.float32, order="C")
 
 
-def _distinct_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The rows that differ, in the order in which they first come, and each row's place among them."""
-    numbers: dict[bytes, int] = {}
-    places = np.array([numbers.setdefault(row.tobytes(), len(numbers)) for row in rows])
-    return rows[np.unique(places, return_index=True)[1]], places
+class _Summed(NamedTuple):
+    sums: np.ndarray  # (scales, shares), absolute
+    sign: np.ndarray  # (shares,)
+    maxima: np.ndarray  # (scales, labellings)
+
+
+class _Tally:
+    """One aim's sums over the parts of one family."""
+
+    def __init__(self, aim: Relabelled, scales: list[Scale]) -> None:
+        self._drawn = aim.drawn
+        self._lengths = np.maximum([scale.lengths(aim.labels) for scale in scales], 1e-9)
+        self._maxima = np.zeros(self._lengths.shape, dtype=np.float32)
+        self._observed: list[tuple[Shares, np.ndarray, np.ndarray]] = []
+
+    def begin(self, part: Shares) -> None:
+        sums = np.zeros((len(self._lengths), len(part)), np.float32)
+        self._observed.append((part, sums, np.zeros(len(part), np.int8)))
+
+    def add(self, shares: np.ndarray, block: _Summed) -> None:
+        _, sums, sign = self._observed[-1]
+        sums[:, shares], sign[shares] = block.sums, block.sign
+        self._maxima = np.maximum(self._maxima, block.maxima)
+
+    def standardised(self) -> tuple[list[Strengths], np.ndarray]:
+        null = _stabilised(self._maxima / self._lengths)
+        means, spreads = (
+            summary(null[:, self._drawn], axis=1, keepdims=True) for summary in (np.mean, np.std)
+        )
+
+        def standardised(stabilised: np.ndarray) -> np.ndarray:
+            scores = (stabilised - means) / np.maximum(spreads, 1e-3)
+            return np.asarray(np.where(stabilised > 0, scores, -np.inf).max(axis=0))
+
+        parts = []
+        for part, sums, sign in self._observed:
+            for start, stop in spans(len(part), _TASK_COUNTS):  # in place, as there may be very many
+                sums[0, start:stop] = standardised(_stabilised(sums[:, start:stop] / self._lengths[:, :1]))
+            parts.append(Strengths(part, sums[0], sign))
+        return parts, standardised(null)[self._drawn]
 
 
 def _stabilised(correlations: np.ndarray) -> np.ndarray:

@@ -13,9 +13,8 @@ class PooledCells:
     def __init__(self, test: SearchTest) -> None:
         self._lattice = Lattice.of(test.candidates.pooled_bits)
         self._dimension_of = np.append(test.candidates.cuts.dimension_of.repeat(2), -1)
-        in_case, cells = test.design.in_case[test.design.unit_of], np.maximum(self._lattice.cells, 1)
-        sides = (in_case & test.samples, ~in_case & test.samples)
-        self._weights = np.transpose([side / side.sum() / cells for side in sides])
+        cells = np.maximum(self._lattice.cells, 1)
+        self._weights = np.transpose([side / max(side.sum(), 1e-9) / cells for side in test.side_weights])
         self.threshold_states = len(test.counted.states)
         self.one_cell = 1 / cells.sum()
 

@@ -54,12 +54,23 @@ class SearchTest:
 
     @property
     def by_contrast(self) -> list["SearchTest"]:
-        return [self, *(replace(self, place=place) for place in range(1, len(self.design.contrasts)))]
+        places = range(len(self.design.contrasts))
+        return [self if place == self.place else replace(self, place=place) for place in places]
 
     @lazy
     def samples(self) -> np.ndarray:
         """Which samples show this contrast: those of its stratum, from donors that have all it needs."""
         return self.design.samples_in(self.contrast)
+
+    @lazy
+    def side_weights(self) -> np.ndarray:
+        """(2, samples): what each sample weighs in the mean of this contrast's high side, and of its low."""
+        return np.asarray(self.design.side_weights(self.contrast.aim)[:, self.design.unit_of] * self.samples)
+
+    def strongest_place(self, part: int, share: int) -> int:
+        """The contrast of the group that stands out most in a share, at this contrast's time point."""
+        rivals = [test for test in self.by_contrast if test.contrast.name == self.contrast.name]
+        return max([self, *rivals], key=lambda test: test.null.parts[part].strength[share]).place
 
     def shown(self, inside: np.ndarray, wholes: np.ndarray) -> Counted:
         """(samples, shares) counts as this contrast has them. Other samples' parents are empty."""
@@ -80,7 +91,8 @@ class SearchTest:
         """
         design, settings = self._design_by_name, (self.min_cells, self.permutations, self.seed)
         arrays = (design.unit_of, design.level_of, design.in_case, design.strata.stratum_of)
-        key = (*(own.tobytes() for own in arrays), self.depth, settings)
+        scores = () if design.model is None else (design.model.scores, design.model.covariates)
+        key = (*(own.tobytes() for own in (*arrays, *scores)), self.depth, settings)
         known = self.counted.memo.get("nulls", {})
         if key not in known:
             known = dict(list(known.items())[1 - _NULLS_KEPT :]) | {key: self._permute()}
@@ -90,12 +102,12 @@ class SearchTest:
     @lazy
     def toward(self) -> int:
         """What turns the signs of `null` into signs toward the case group."""
-        return 1 if self.design.in_order_of(self.counted.names).in_case[0] else -1
+        return 1 if self.design.model or self.design.in_order_of(self.counted.names).in_case[0] else -1
 
     @lazy
     def _design_by_name(self) -> Design:
         design = self.design.in_order_of(self.counted.names)
-        return replace(design, in_case=design.in_case == design.in_case[0])
+        return design if design.model else replace(design, in_case=design.in_case == design.in_case[0])
 
     @lazy
     def _shares_kept(self) -> np.ndarray | None:
@@ -159,22 +171,31 @@ class SearchTest:
         return [*caveats, f"No gate can reach p < {ALPHA} (at best {smallest:.2g}), because " + cause]
 
     @property
+    def tested(self) -> int:
+        """The shares that had cells enough, counted at each time point and change."""
+        return sum(test.null.tested for test in self.by_contrast if test.contrast.aim == 0)
+
+    @property
+    def is_exhaustive(self) -> bool:
+        return self.design.model is None and self.design.relabellings <= self.permutations + 1
+
+    @property
+    def is_thinned(self) -> bool:
+        return self._shares_kept is not None
+
+    @property
     def notes(self) -> list[str]:
         """What was done, the design that was taken, and the `caveats`."""
-        labellings = len(self.null.maxima)
-        ways = (
-            f"all {labellings:,}"
-            if labellings == self.design.relabellings
-            else f"{self.permutations:,} random"
-        )
-        tested = sum(test.null.tested for test in self.by_contrast)
-        done = f"Adjusted p allows for all {tested:,} gates, cuts and parents tried, by {ways} relabellings."
+        ways = f"all {self.design.relabellings:,}" if self.is_exhaustive else f"{self.permutations:,} random"
+        tried = f"{self.tested:,} gates, cuts and parents tried"
+        done = f"Adjusted p allows for all {tried}, by {ways} relabellings."
         notes = [done, *self.design.notes]
         if self._shares_kept is not None:
             cells = self.counted.lattice.cells
             kept = cells @ self._shares_kept / cells.sum()
+            cause = "go with the outcome" if self.design.model else "differ between the groups"
             notes.append(
-                "Cell counts differ between the groups. So the adjusted p alone uses evenly spaced cells "
+                f"Cell counts {cause}. So the adjusted p alone uses evenly spaced cells "
                 f"that match them: {100 * kept:.0f} % of all."
             )
         return notes + self.caveats

@@ -19,18 +19,21 @@ _TINY = np.float32(1e-20)
 
 @dataclass(frozen=True, eq=False)
 class Blocks:
-    """The levels of a design, inside which values are centred."""
+    """The levels of a design, inside which values are centred, and its covariates."""
 
     level_of: np.ndarray  # (units,)
     members: np.ndarray  # (levels, units) of 0 and 1
+    basis: np.ndarray  # (units, terms) orthonormal: what the covariates add to the levels
 
     @classmethod
-    def of(cls, level_of: np.ndarray) -> "Blocks":
-        return cls(level_of, (level_of == np.arange(level_of.max() + 1)[:, None]).astype(np.float32))
+    def of(cls, level_of: np.ndarray, basis: np.ndarray | None = None) -> "Blocks":
+        members = level_of == np.arange(level_of.max() + 1)[:, None]
+        basis = np.empty((len(level_of), 0)) if basis is None else basis
+        return cls(level_of, members.astype(np.float32), basis.astype(np.float32))
 
     @property
     def freedom(self) -> int:
-        return max(1, len(self.level_of) - len(self.members))
+        return max(1, len(self.level_of) - len(self.members) - self.basis.shape[1])
 
     def totals(self, values: np.ndarray) -> np.ndarray:
         """For each unit, the sum over its level."""
@@ -38,7 +41,11 @@ class Blocks:
         return np.asarray(sums if len(sums) == 1 else sums[self.level_of])
 
     def centred(self, values: np.ndarray) -> np.ndarray:
-        return np.asarray(values - self.totals(values) / self.totals(np.ones_like(values[:, :1])))
+        return self.adjusted(values - self.totals(values) / self.totals(np.ones_like(values[:, :1])))
+
+    def adjusted(self, values: np.ndarray) -> np.ndarray:
+        """Less what the covariates explain."""
+        return values - self.basis @ (self.basis.T @ values) if self.basis.size else values
 
 
 class Residuals(NamedTuple):
@@ -79,6 +86,7 @@ def change_residuals(later: Counted, earlier: Counted, blocks: Blocks) -> Residu
 def _weighted(
     values: np.ndarray, wholes: np.ndarray, pooled: np.ndarray, offset: np.ndarray, blocks: Blocks
 ) -> Residuals:
+    values = blocks.adjusted(values)  # before weighting, which would bend a covariate's straight line
     usual = _PRIOR_CELLS / offset
     noise = pooled * (1 - pooled) * np.square(1 / (pooled + offset) + 1 / (1 - pooled + offset))
 

@@ -3,6 +3,7 @@
 That is a matrix product with a matrix of zeros and ones. So the sums over all subsets of a few units are
 tabled once, and a labelling adds eight table rows where a product would add a row for each unit. The values
 are 16-bit fixed-point numbers: twice as quick as float32, and the same in any order of addition.
+A score of a few bits is summed bit by bit: for each further bit, the units come again with doubled values.
 """
 
 from typing import Any
@@ -18,12 +19,18 @@ _LANES = 128  # shares that are summed side by side
 _TABLES = 8  # tables that one pass adds up
 _MOST_BITS = 7  # units to a table, so that the tables stay in a core's own cache
 _LARGEST = 32_000
+UNITS_A_PASS = _TABLES * _MOST_BITS
 
 
 class Sums:
-    """``labellings`` is (labellings, units) booleans, the observed one first. No sum may pass ``bound``."""
+    """``labellings`` is (labellings, units) booleans or small whole numbers, the observed one first.
+
+    No sum may pass ``bound``.
+    """
 
     def __init__(self, labellings: np.ndarray, bound: float) -> None:
+        self._places = range(max(1, int(labellings[0].max()).bit_length()))
+        labellings = np.hstack([labellings.view(np.uint8) >> place & 1 for place in self._places]).view(bool)
         self._observed, self._step = labellings[0], np.float32(bound / _LARGEST)
         self._bits = min(_MOST_BITS, -(-labellings.shape[1] // _TABLES))
         self._rows = _table_rows(labellings, self._bits)
@@ -33,6 +40,8 @@ class Sums:
         units, shares = vectors.shape
         values = np.zeros((units, -(-shares // _LANES) * _LANES), dtype=np.int16)
         values[:, :shares] = np.rint(vectors / self._step)
+        if len(self._places) > 1:
+            values = np.vstack([values << place for place in self._places])
         maxima = np.zeros(len(self._rows), dtype=np.int16)
         _raise_maxima(values, self._bits, self._rows, maxima)
         observed = values[self._observed, :shares].sum(axis=0, dtype=np.int16)

@@ -10,15 +10,15 @@ from gtwidgets.figures.cells import density_mark, outline_mark
 from gtwidgets.figures.charts.lettering import shortened, wrapped
 from gtwidgets.figures.charts.parts import Picture, Plot, nothing
 from gtwidgets.figures.charts.scales import channel_scale
-from gtwidgets.figures.violins import Share, violin_plot
+from gtwidgets.figures.outcomes import course_plot, outcome_colours
+from gtwidgets.figures.violins import Share, share_plot, share_scale
 from gtwidgets.gates import Box, Condition
 from gtwidgets.gatingtree.result import Result
 from gtwidgets.gatingtree.tree import GatingTree
-from gtwidgets.outcomes.groups import CASE
 from gtwidgets.views.bins import Bins
 from gtwidgets.views.labels import Labels, p_text, percent_text, stars
 from gtwidgets.views.strategy import box_outlines, scatter_channels
-from gtwidgets.views.style import CASE_COLOUR, CONTROL_COLOUR, MUTED
+from gtwidgets.views.style import MUTED
 
 _VIOLINS = 136
 _SIDES = {3: 150, 4: 112}  # of a plot, for so many in a row across a page
@@ -26,7 +26,7 @@ _SIDES = {3: 150, 4: 112}  # of a plot, for so many in a row across a page
 
 def compared_bins(tree: GatingTree, samples: Sequence[str] = ()) -> Bins:
     """The display cells of the samples that a tree compared, or some, on its markers and on side scatter."""
-    study = tree.study.select(sample=samples or tree.counted.names)
+    study = tree.compared.select(sample=samples) if samples else tree.compared
     markers = [study.panel.find(name) for name in tree.markers]
     scatter = [marker.name for marker in scatter_channels(study)[:1]]
     return Bins(study, dict.fromkeys([*(marker.base or marker.name for marker in markers), *scatter]))
@@ -39,7 +39,9 @@ def findings_picture(result: Result[GatingTree], found: Sequence[Finding]) -> Pi
     bins, label, parts = compared_bins(result.tree), Labels(result.study), []
     for number, finding in enumerate(found, 1):
         p = finding.p_adjusted
-        note = f"Higher in {finding.higher_in}, adjusted p = {p_text(p)} {stars(p)}"
+        claim = result.outcome.claim(finding.higher_in)
+        claim = f"Higher in {finding.higher_in}" if result.outcome.is_plain else claim[0].upper() + claim[1:]
+        note = f"{claim}, adjusted p = {p_text(p)} {stars(p)}"
         picture = finding_picture(result, finding, bins)
         parts.append(replace(picture, title=f"#{number} {label(finding.name)}", notes=[note.strip()]))
     return Picture(parts, spacing=22)
@@ -60,8 +62,9 @@ def finding_picture(result: Result[GatingTree], finding: Finding, bins: Bins) ->
             np.where(shown, percents, np.nan),
         )
 
-    columns = 4 if len(steps) == 2 else 3
-    side, groups = _SIDES[columns], {str(tree.control): CONTROL_COLOUR, str(tree.case): CASE_COLOUR}
+    groups = outcome_colours(tree)
+    columns = 4 if len(steps) + len(groups) + bool(finding.at) == 4 else 3
+    side = _SIDES[columns]
 
     def plot(step: int, density: np.ndarray, note: str, colour: str) -> Plot:
         title = wrapped(label(gates[step]), side + 8, 11, bold=True, most=2)
@@ -70,18 +73,34 @@ def finding_picture(result: Result[GatingTree], finding: Finding, bins: Bins) ->
 
     _show_cuts(bins, finding.gate)
     markers = [_markers(bins, step, parent) for step, parent in zip(steps, gates, strict=False)]
-    plots = [violin_plot(result, Share.of(finding), ["Each sample"], [], (_VIOLINS, side))]
+    heading = "Survival by this share" if result.outcome.kind == "survival" else "Each sample"
+    plots = [share_plot(result, Share.of(finding), [heading], [], (_VIOLINS, side))]
+    if finding.at:
+        plots.append(_course(result, finding, side))
     *earlier, last = range(len(steps))
     for step in earlier:
         (density,) = bins.density(*markers[step], gates[step])
-        plots.append(plot(step, density, f"Both groups: {_mean_text(percents[step])}", MUTED))
+        plots.append(
+            plot(
+                step,
+                density,
+                f"{'All' if len(groups) > 2 else 'Both'} groups: {_mean_text(percents[step])}",
+                MUTED,
+            )
+        )
     densities = bins.density(*markers[last], gates[last], list(groups))
-    for in_case, (group, colour) in enumerate(groups.items()):
-        mean = _mean_text(percents[last, (tree.labels == CASE) == in_case])
-        plots.append(plot(last, densities[in_case], f"{shortened(group, side - 36)}: {mean}", colour))
+    for density, (group, colour) in zip(densities, groups.items(), strict=True):
+        mean = _mean_text(percents[last, tree.groups == group])
+        plots.append(plot(last, density, f"{shortened(group, side - 36)}: {mean}", colour))
     if (len(plots) - 1) % columns:  # beside its neighbour, whose y axis is the same
         plots[-1] = replace(plots[-1], y=replace(plots[-1].y, title=""))
     return Picture(plots, columns=columns, spacing=10)
+
+
+def _course(result: Result[GatingTree], finding: Finding, side: float) -> Plot:
+    inside, whole = result.tree.counted.count([finding.gate, finding.parent])
+    share = replace(Share.of(finding), percents=100 * inside / np.where(whole > 0, whole, np.nan))
+    return course_plot(result, share.percents, share_scale(result, share, side), (side, side))
 
 
 def _show_cuts(bins: Bins, gate: Box) -> None:

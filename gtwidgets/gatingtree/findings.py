@@ -9,32 +9,52 @@ import pandas as pd
 from gtwidgets.candidates.shares import gate_codes
 from gtwidgets.evidence.contenders import Contenders, contenders
 from gtwidgets.evidence.distinct import Choice, distinct
-from gtwidgets.evidence.effects import COLUMNS, Effects
+from gtwidgets.evidence.effects import COLUMNS
 from gtwidgets.evidence.finding import Finding
 from gtwidgets.evidence.pooled import PooledCells
+from gtwidgets.evidence.regression import effects_for
 from gtwidgets.evidence.search_test import SearchTest
 from gtwidgets.gates import Box, Condition
 from gtwidgets.gatingtree.limits import Limits
 from gtwidgets.gatingtree.nodes import Nodes
 from gtwidgets.gatingtree.scoring import Contrast, least_mean
-from gtwidgets.outcomes.groups import CASE, CONTROL, LEFT_OUT
+from gtwidgets.outcomes.outcome import CASE, CONTROL, LEFT_OUT
 
 MOST_VARIANTS = 20
 _MOSTLY, _MARKS_OUT = 0.6, 0.15  # of a finding's cells have a state, which is so much more than of all cells
 _MOST_MARKS = 6
+_MOST_LEADS = 5
 _COMMON_WHOLE = 2**30  # shares of parents of any size are scored as counts out of this many
 
 
 def findings_of(tree: Nodes, test: SearchTest, limits: Limits, most: int, tested: bool) -> list[Finding]:
     """Only those of the ``limits`` that are stricter than their defaults hold for findings."""
-    lists = [_findings_at(tree, own, limits, most, tested) for own in test.by_contrast]
+    lists = _told_once([_findings_at(tree, own, limits, most, tested) for own in test.by_contrast])
     for contrast, own in zip(test.design.contrasts, lists, strict=True):
         if contrast.baseline is not None:  # a change is no news where the later samples differ by themselves
             later = test.design.strata.names[contrast.stratum]
             told = [(f.gate, f.higher_in) for at in lists for f in at if f.at == later and f.significant]
             own[:] = [finding for finding in own if (finding.gate, finding.higher_in) not in told]
     found = _merged(lists) if len(lists) > 1 else lists[0]
+    if len(tree.search.outcome.sides) > 1:  # leads for every group, both ways, would bury the rest
+        leads = sorted(found, key=lambda finding: finding.p_adjusted)[:_MOST_LEADS] if tested else found
+        return [finding for finding in found if finding.significant] or leads
     return sorted(found, key=lambda f: (not f.significant, f.higher_in != tree.search.outcome.case))
+
+
+def _told_once(lists: list[list[tuple[Finding, int]]]) -> list[list[Finding]]:
+    """Each contrast's findings come with the place of the contrast whose group stands out most in them.
+
+    More in one of several groups is less in each of the others, which is no further news.
+    """
+    entries = [(finding, place, best) for place, own in enumerate(lists) for finding, best in own]
+    kept: list[list[Finding]] = [[] for _ in lists]
+    for finding, place, best in sorted(entries, key=lambda own: (own[1] != own[2], own[0].p_adjusted)):
+        others = [f for own in kept if own is not kept[place] for f in own if f.at == finding.at]
+        repeats = any(finding.gate in (other.gate, *other.variants) for other in others if other.significant)
+        if not repeats and (place == best or not kept[best]):
+            kept[place].append(finding)
+    return [[finding for finding, _ in own if finding in told] for own, told in zip(lists, kept, strict=True)]
 
 
 def _merged(lists: list[list[Finding]]) -> list[Finding]:
@@ -45,11 +65,19 @@ def _merged(lists: list[list[Finding]]) -> list[Finding]:
     return [finding for _, finding in ranked if finding.significant or finding.higher_in not in settled]
 
 
-def _findings_at(tree: Nodes, test: SearchTest, limits: Limits, most: int, tested: bool) -> list[Finding]:
+def _findings_at(
+    tree: Nodes, test: SearchTest, limits: Limits, most: int, tested: bool
+) -> list[tuple[Finding, int]]:
     describer, asked = _Describer(tree, test), limits.beyond_defaults(tree.root_entropy)
     strong = contenders(test, describer.cells)
     choices = distinct(strong, describer.cells, most, lambda some: describer.meet(some, asked))
-    return [describer.finding(strong, choice, tested) for choice in choices]
+    return [
+        (
+            describer.finding(strong, choice, tested),
+            test.strongest_place(strong.part[choice.lead], strong.share[choice.lead]),
+        )
+        for choice in choices
+    ]
 
 
 class _Describer:
@@ -66,19 +94,20 @@ class _Describer:
         (inside, wholes), sign = (own[0] for own in self._counts(one)), int(one.sign[0])
         outcome, scores = self._tree.search.outcome, self._scores(one)[0]
         percent = pd.Series(100 * inside / np.where(wholes > 0, wholes, np.nan), self._tree.counted.names)
-        sides = zip(outcome.groups, (CASE, CONTROL), strict=True)
+        high, low = outcome.sides[self._test.contrast.aim]
+        group_of = outcome.group_of(self._tree.search.study)[percent.index]
         p_adjusted = self._test.readings(ascending(one.gates), [sign]).p_adjusted[0] if tested else np.nan
         (gate,) = self._boxes(one)
         return Finding(
             gate=gate,
             parent=gate.parent,
-            higher_in=outcome.case if sign > 0 else outcome.control,
+            higher_in=high if sign > 0 else low,
             p_adjusted=float(p_adjusted),
             enrichment=float(scores["enrichment"]),
             entropy=float(scores["entropy"]),
             cells=int(inside.sum()),
             percent=percent,
-            means={group: float(percent[self._tree.labels == label].mean()) for group, label in sides},
+            means={group: float(percent[group_of == group].mean()) for group in outcome.groups},
             mostly=self._mostly(one.gates[0]),
             variants=self._variants(strong, choice),
             dim_cuts=self._dim_cuts(one.gates[0]),
@@ -100,10 +129,16 @@ class _Describer:
     def _scores(self, some: Contenders) -> np.ndarray:
         """The tree's scores of shares of any parents, toward the group that has more."""
         inside, wholes = self._counts(some)
-        known, labels = wholes > 0, np.where(self._test.samples, self._tree.labels, LEFT_OUT)
+        design, known = self._test.design, wholes > 0
+        sides = np.where(design.on_high_side(self._test.contrast.aim)[design.unit_of], CASE, CONTROL)
+        labels = np.where(self._test.samples, sides, LEFT_OUT)
         shares = inside / np.maximum(wholes, 1)
         shares = np.where(known, shares, (shares.sum(axis=1) / known.sum(axis=1))[:, None])
-        contrast = Contrast.of(labels, np.full(len(labels), _COMMON_WHOLE), self._tree.search.settings)
+        contrast = Contrast.of(
+            labels if len({CASE, CONTROL} & set(labels)) == 2 else sides,
+            np.full(len(labels), _COMMON_WHOLE),
+            self._tree.search.settings,
+        )
         scores = contrast.scores(np.rint(shares * _COMMON_WHOLE))
         lower = labels == np.where(some.sign > 0, CONTROL, CASE)[:, None]
         floor = least_mean(lower.sum(axis=1), np.where(lower, wholes, 0).max(axis=1, initial=1))
@@ -114,7 +149,7 @@ class _Describer:
         design = self._test.design
         inside, wholes = design.pooled(inside), design.pooled(wholes)
         known = wholes > 0
-        effects = Effects(design.in_case[known] == (sign > 0), design.level_of[known])
+        effects = effects_for(design, self._test.contrast.aim, known, toward_case=sign > 0)
         return dict(
             zip(COLUMNS, effects(100 * (inside[known] / wholes[known])[None])[0].tolist(), strict=True)
         )

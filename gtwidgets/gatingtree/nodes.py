@@ -42,8 +42,7 @@ class Nodes:
 
     def swapped(self) -> Self:
         """The whole tree toward the control group: what the cases have less of. Nothing is recounted."""
-        outcome = self.search.outcome
-        return self.grow(self.search.changed(case=outcome.control, control=outcome.case), self.counted)
+        return self.grow(self.search.swapped(), self.counted)
 
     def limited(self, limits: Limits) -> Self:
         """The nodes that meet some limits."""

@@ -30,7 +30,8 @@ def count_search(
 
 def caveats_on(search: Search, counted: Counts) -> list[str]:
     """What may change a conclusion: lost samples and cells, and thresholds that follow the groups."""
-    return [*counted.losses, *group_bias(search.study, search.markers, counted.names)]
+    sides = search.outcome.on_high_sides(search.study, counted.names)
+    return [*counted.losses, *group_bias(search.study, search.markers, counted.names, sides)]
 
 
 def notes_on(search: Search, counted: Counts) -> list[str]:
@@ -39,7 +40,7 @@ def notes_on(search: Search, counted: Counts) -> list[str]:
     compared = {tube.name for tube in search.candidates}
     if others := [name for name in study.names if name not in compared]:
         notes.append(f"Left out, as neither {outcome.case} nor {outcome.control}: {listing(others)}.")
-    return [*notes, *threshold_notes(study, search.markers)]
+    return [*notes, *outcome.notes, *threshold_notes(study, search.markers)]
 
 
 def _cells_and_markers(search: Search) -> object:
@@ -47,7 +48,7 @@ def _cells_and_markers(search: Search) -> object:
 
 
 def _check_groups(search: Search, counted: Counts) -> None:
-    group_of = search.study.column("group").to_dict()
+    group_of = search.outcome.group_of(search.study).to_dict()
     for group in search.outcome.groups:
         if (kept := sum(group_of[name] == group for name in counted.names)) < 2:
             check_values(search.candidates, list(map(search.study.panel.find, search.markers)))

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Generic
 
 import numpy as np
@@ -10,18 +11,21 @@ import pandas as pd
 from gtwidgets.candidates.search import PARENT_DEPTH
 from gtwidgets.candidates.shares import gate_codes
 from gtwidgets.errors import GatingError, check_whole, remedy, suggestion
-from gtwidgets.evidence.effects import COLUMNS, Effects
+from gtwidgets.evidence.effects import COLUMNS
 from gtwidgets.evidence.finding import Finding
+from gtwidgets.evidence.regression import effects_for
 from gtwidgets.evidence.search_test import MAX_PERMUTATIONS, SearchTest, check_family
 from gtwidgets.gates import Box, Gate
 from gtwidgets.gatingtree.findings import ascending, findings_of
 from gtwidgets.gatingtree.limits import Limits
+from gtwidgets.gatingtree.methods import search_methods
 from gtwidgets.gatingtree.node_counts import over_counts
 from gtwidgets.gatingtree.nodes import Tree, objects
 from gtwidgets.gatingtree.noted import NotedFrame, noted
 from gtwidgets.gatingtree.preparation import caveats_on, notes_on
 from gtwidgets.gatingtree.scoring import Contrast
 from gtwidgets.lazy import lazy
+from gtwidgets.outcomes.design import Design
 
 FINDINGS, ALL_FINDINGS = 5, 12  # in each direction: those that are shown in full, and those that are listed
 PERMUTATIONS = 9999
@@ -81,7 +85,8 @@ class Result(Generic[Tree]):
 
         from scipy.stats import false_discovery_control
 
-        columns = self._alone(self.tree, rows, np.zeros_like(self.design.level_of))
+        one_level = replace(self.design, level_of=np.zeros_like(self.design.level_of))
+        columns = self._alone(self.tree, rows, one_level)
         columns.insert(1, "p_adjusted", false_discovery_control(columns["p_value"], method="by"))
         caveats = [
             "Benjamini-Yekutieli ignores that these gates were chosen with the same labels, and so finds "
@@ -108,7 +113,9 @@ class Result(Generic[Tree]):
         counts = self.tree.counted.lattice.count_gates(states[in_tree])
         contrast = Contrast.of(self.tree.labels, self.tree.counted.lattice.cells, self.tree.search.settings)
         signs[in_tree] = _directions(contrast.scores(counts)["enrichment"])
-        return self._readings(states, signs)
+        if len(self.outcome.sides) > 1:  # any group may be the one that stands out
+            return self._readings(states, np.zeros_like(signs), self._test.by_contrast)
+        return self._readings(states, signs, self._of_tree)
 
     def found(self, most: int = FINDINGS) -> list[Finding]:
         """Up to ``most`` distinct findings that are higher in each group, the significant ones first."""
@@ -161,6 +168,11 @@ class Result(Generic[Tree]):
         ask = remedy("Ask for them with {}.", most=max(ALL_FINDINGS, 2 * most))
         return self._noted(table, ["There are further significant findings. " + ask] if more else [])
 
+    def methods(self) -> str:
+        """What was done, as a paragraph for a paper."""
+        check_whole("permutations", self.permutations, 1)
+        return search_methods(self.tree, self._test)
+
     @property
     def caveats(self) -> list[str]:
         """The notes that may change a conclusion. They are known before anything is tested."""
@@ -181,16 +193,22 @@ class Result(Generic[Tree]):
         shown.attrs["samples"] = list(self.tree.counted.names)  # so that exports use the same ones
         return shown
 
+    @lazy
+    def _of_tree(self) -> list[SearchTest]:
+        """The tests of the tree's own two sides, one for each time point and change."""
+        aim = self.outcome.sides.index((self.outcome.case, self.outcome.control))
+        return [test for test in self._test.by_contrast if test.contrast.aim == aim]
+
     def _test_columns(self, side: Tree, rows: np.ndarray) -> pd.DataFrame:
         toward = 1 if side.search.outcome.case == self.outcome.case else -1
         signs = toward * _directions(side.table["enrichment"][rows])
-        readings = self._readings(ascending(side.paths(rows)), signs)
-        columns = self._alone(side, rows, self.design.level_of, readings.get("at"))
+        readings = self._readings(ascending(side.paths(rows)), signs, self._of_tree)
+        columns = self._alone(side, rows, self.design, readings.get("at"))
         return pd.concat([columns.pop("p_value"), readings, columns], axis=1)
 
-    def _readings(self, states: np.ndarray, signs: np.ndarray) -> pd.DataFrame:
+    def _readings(self, states: np.ndarray, signs: np.ndarray, tests: list[SearchTest]) -> pd.DataFrame:
         """With repeated samples, each gate is read ``at`` the contrast where it is strongest."""
-        found = np.array([test.readings(states, signs) for test in self._test.by_contrast])
+        found = np.array([test.readings(states, signs) for test in tests])
         best = np.nan_to_num(found[:, 0], nan=np.inf).argmin(axis=0)
         p_adjusted, own = found[best, :, np.arange(len(states))].T
         parents = np.where((own[:, None] >= 0) & (states != own[:, None]), states, -1)
@@ -198,26 +216,27 @@ class Result(Generic[Tree]):
         boxes = objects([self._test.candidates.box(parent) for parent in parents[firsts].tolist()])
         table = pd.DataFrame({"p_adjusted": p_adjusted, "strongest_among": boxes[places]})
         if self.design.strata.columns:
-            table["at"] = objects([contrast.name for contrast in self.design.contrasts])[best]
+            table["at"] = objects([test.contrast.name for test in tests])[best]
         return table
 
     def _alone(
-        self, side: Tree, rows: np.ndarray, level_of: np.ndarray, at: pd.Series | None = None
+        self, side: Tree, rows: np.ndarray, design: Design, at: pd.Series | None = None
     ) -> pd.DataFrame:
         """The rank test and the effect of some nodes, as shares of all cells ``at`` each one's contrast."""
-        design, cells = self.design, side.counted.lattice.cells
-        in_case = design.in_case == (side.search.outcome.case == self.outcome.case)
+        cells, aim = side.counted.lattice.cells, self._of_tree[0].contrast.aim
+        toward_case = side.search.outcome.case == self.outcome.case
         if at is None:
-            effects, cells = Effects(in_case, level_of), design.pooled(cells)
+            effects = effects_for(design, aim, np.arange(len(design.labels)), toward_case)
+            cells = design.pooled(cells)
             table = over_counts(side, rows, lambda counts: effects(100 * (design.pooled(counts) / cells)))
             return pd.DataFrame(table, columns=COLUMNS)
         table = np.empty((len(rows), len(COLUMNS)))
-        for test in self._test.by_contrast:
+        for test in self._of_tree:
             if (own := (at == test.contrast.name).to_numpy()).any():
                 shown = test.shown(over_counts(side, rows[own]).T, cells[:, None])
                 units = design.units_in(test.contrast)
                 inside, wholes = (design.pooled(counts.T)[:, units] for counts in shown)
-                table[own] = Effects(in_case[units], level_of[units])(100 * inside / wholes)
+                table[own] = effects_for(design, aim, units, toward_case)(100 * inside / wholes)
         return pd.DataFrame(table, columns=COLUMNS)
 
 

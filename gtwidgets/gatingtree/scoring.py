@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from gtwidgets.compiled import kernel
 from gtwidgets.counting.subsets import unrank
-from gtwidgets.outcomes.groups import CASE, CONTROL
+from gtwidgets.outcomes.outcome import CASE, CONTROL
 
 TOLERANCE = 1e-9  # scores this close are equal
 _LOW_MARGIN = 1 + 1e-12  # a sample this close to the mean is Low

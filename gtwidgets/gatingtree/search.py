@@ -11,7 +11,8 @@ from gtwidgets.counting.subsets import gate_total
 from gtwidgets.errors import GatingError, check_whole, remedy, setting_name, suggestion
 from gtwidgets.gates import Condition
 from gtwidgets.gatingtree.scoring import RULES, Settings
-from gtwidgets.outcomes.groups import TwoGroups
+from gtwidgets.outcomes.choice import outcome_of
+from gtwidgets.outcomes.outcome import Outcome
 from gtwidgets.study.study import Study, check_study
 
 MAX_DEPTH = 12
@@ -27,7 +28,7 @@ class Search:
     """
 
     def __init__(
-        self, study: Study, outcome: TwoGroups, markers: Iterable[str] | None, settings: Settings
+        self, study: Study, outcome: Outcome, markers: Iterable[str] | None, settings: Settings
     ) -> None:
         check_settings(settings)
         self.study, self.outcome, self.settings = study, outcome, settings
@@ -54,14 +55,28 @@ class Search:
 
     @classmethod
     def of(
-        cls, study: Study, case: str, control: str, markers: Iterable[str] | None, settings: Settings
+        cls,
+        study: Study,
+        case: object,
+        control: object,
+        markers: Iterable[str] | None,
+        settings: Settings,
+        **outcome: Any,
     ) -> "Search":
         check_study(study)
-        return cls(study, TwoGroups.of(study, case, control), markers, settings)
+        return cls(study, outcome_of(study, case, control, **outcome), markers, settings)
 
     def changed(self, study: Study | None = None, **changes: Any) -> "Search":
         """The same search of another study, or with other arguments of `grow_tree`."""
-        outcome, settings = asdict(self.outcome), asdict(self.settings)
+        outcome: dict[str, Any] = self.outcome.arguments | {
+            "adjust_for": self.outcome.adjust_for,
+            "within": self.outcome.within,
+        }
+        if "outcome" in changes:
+            outcome |= {"case": None, "control": None}
+        elif "control" in changes and self.outcome.kind != "groups":
+            outcome |= {"case": None, "outcome": None}
+        settings = asdict(self.settings)
         markers = changes.pop("markers", self.named_markers)
         for name, value in changes.items():
             if name not in outcome and name not in settings:
@@ -70,7 +85,10 @@ class Search:
             (settings if name in settings else outcome)[name] = value
         study = study or self.study
         check_study(study)
-        return Search(study, TwoGroups.of(study, **outcome), markers, Settings(**settings))
+        return Search(study, outcome_of(study, **outcome), markers, Settings(**settings))
+
+    def swapped(self) -> "Search":
+        return Search(self.study, self.outcome.swapped(), self.named_markers, self.settings)
 
 
 def check_settings(settings: Settings) -> None:

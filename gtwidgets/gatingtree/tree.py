@@ -1,5 +1,6 @@
 """The GatingTree: gates that climb toward the case group."""
 
+import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias
@@ -7,7 +8,10 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from gtwidgets.errors import GatingError, GatingWarning, remedy
+from gtwidgets.evidence.sentences import sentence
 from gtwidgets.gatingtree.limits import Limits
+from gtwidgets.gatingtree.named import named_rows, named_table
 from gtwidgets.gatingtree.nodes import Nodes, objects
 from gtwidgets.gatingtree.noted import announced
 from gtwidgets.gatingtree.overlap import Overlap, cell_scores
@@ -18,7 +22,8 @@ from gtwidgets.gatingtree.search import Search
 from gtwidgets.gatingtree.sensitivity import SHIFTS, variants
 from gtwidgets.lazy import lazy
 from gtwidgets.outcomes.design import Within
-from gtwidgets.outcomes.groups import TwoGroups
+from gtwidgets.outcomes.measures import Survival
+from gtwidgets.outcomes.outcome import CASE, Outcome
 from gtwidgets.study.sheet import with_counts
 from gtwidgets.study.study import GateLike, Study
 
@@ -27,8 +32,8 @@ Gates: TypeAlias = GateLike | Iterable[GateLike] | pd.DataFrame
 
 def grow_tree(
     study: Study,
-    case: str,
-    control: str,
+    case: str | Iterable[str] | None = None,
+    control: str | Iterable[str] | None = None,
     markers: Iterable[str] | None = None,
     depth: int = Settings.depth,
     min_cells: int = Settings.min_cells,
@@ -36,13 +41,22 @@ def grow_tree(
     min_events: int = Settings.min_events,
     rule: str = Settings.rule,
     executor: Any = None,
+    *,
+    outcome: str | Survival | None = None,
+    adjust_for: str | Iterable[str] | None = None,
 ) -> "GatingTree":
-    """Find the gates that hold more of the case samples' cells than of the controls'.
+    """Find the gates that hold more of the case samples' cells than of the controls', or go with an outcome.
 
     Parameters
     ----------
     case, control
-        Two values of the sample sheet's "group" column. `GatingTree.swapped` finds what is depleted.
+        Two values of the sample sheet's "group" column, or lists of them.
+        `GatingTree.swapped` finds what is depleted.
+    outcome
+        A column of the sheet, with groups or with numbers, or a `Survival`.
+        With a case and a control, the column that holds them.
+    adjust_for
+        Columns of the sheet that effects and p-values are to allow for.
     markers
         By default the study's markers, less viability and dump channels and those in its pre-gate.
     depth
@@ -66,7 +80,7 @@ def grow_tree(
     m7+ m8+ m9+
     """
     settings = Settings(depth, min_cells, min_delta, min_events, rule)
-    search = Search.of(study, case, control, markers, settings)
+    search = Search.of(study, case, control, markers, settings, outcome=outcome, adjust_for=adjust_for)
     return GatingTree.grow(search, count_search(search, executor))
 
 
@@ -82,7 +96,7 @@ class GatingTree(Nodes):
         return self.search.study
 
     @property
-    def outcome(self) -> TwoGroups:
+    def outcome(self) -> Outcome:
         """What is compared, and how its labels may move."""
         return self.search.outcome
 
@@ -110,6 +124,17 @@ class GatingTree(Nodes):
     def samples(self) -> pd.DataFrame:
         """The compared samples, with the cells that were counted."""
         return with_counts(self.study.sheet.loc[self.counted.names], cells=self.counted.lattice.cells)
+
+    @lazy
+    def compared(self) -> Study:
+        """The compared samples as a study, whose column "group" holds their `groups`."""
+        study = self.study.select(sample=self.counted.names)
+        return study if self.outcome.is_plain else study.with_columns(group=self.groups)
+
+    @lazy
+    def groups(self) -> pd.Series:
+        """Each compared sample's group, as the outcome has it: "high age" or "low age", say."""
+        return self.outcome.group_of(self.study)[self.counted.names].rename("group")
 
     @property
     def left_out(self) -> pd.Series:
@@ -175,19 +200,78 @@ class GatingTree(Nodes):
         self, within: Within = "auto", permutations: int | None = PERMUTATIONS, seed: int = 0
     ) -> "Result[GatingTree]":
         """Both directions, tested, with their findings and notes. The arguments are those of `test`."""
-        tree = self if isinstance(within, str) and within == "auto" else self.with_design(within)
-        return Result(tree, permutations, seed)
+        return Result(self._designed(within), permutations, seed)
 
     def test(
-        self, within: Within = "auto", permutations: int = PERMUTATIONS, seed: int = 0, adjust: str = "max-t"
+        self,
+        within: Within = "auto",
+        permutations: int = PERMUTATIONS,
+        seed: int = 0,
+        adjust: str = "max-t",
+        *,
+        gates: Gates | None = None,
+        parent: GateLike | None = None,
+        medians: str | Iterable[str] = (),
+        thresholds: str = "gates",
     ) -> pd.DataFrame:
         """`nodes` with p_value, p_adjusted (for the whole search) and the effect's interval.
 
         Labels are permuted inside each level of the sheet's columns ``within``: by default its donors if they
         are paired, else its batches; with None, freely. ``attrs["notes"]`` says what was taken.
         ``adjust="benjamini-yekutieli"`` gives the paper's adjustment, which finds differences in noise.
+
+        Parameters
+        ----------
+        gates
+            Gates that were named beforehand, or another cohort's findings, to test in place of the nodes.
+            The adjustment is then for these alone.
+        parent
+            What they are a share of. By default a finding's own parent, or else all cells.
+        medians
+            Markers whose medians in the gates are tested, in place of the shares.
+        thresholds
+            "gates" keeps the numbers that the gates carry, and "study" puts in this study's thresholds.
         """
-        return announced(self.result(within, permutations, seed).tested(adjust))
+        if gates is None:
+            if parent is not None or medians or thresholds != "gates":
+                raise GatingError(
+                    remedy(
+                        "Name the gates to test, with {}.",
+                        gates=...,
+                        command="Name the gates to test, with --gate.",
+                    )
+                )
+            return announced(self.result(within, permutations, seed).tested(adjust))
+        if str(adjust).casefold() != "max-t":
+            raise GatingError(f"Named gates are adjusted by max-t, and not by {adjust!r}.")
+        tree = self._designed(within)
+        return announced(named_table(tree, gates, parent, medians, thresholds, permutations, seed))
+
+    def methods(
+        self,
+        tested: pd.DataFrame | None = None,
+        *,
+        within: Within = "auto",
+        permutations: int = PERMUTATIONS,
+        seed: int = 0,
+    ) -> str:
+        """A paragraph for a paper on how `findings` were made, and below it a sentence for each.
+
+        With the table of ``test(gates=...)`` as ``tested``, the same for those gates.
+        """
+        if tested is None:
+            result = self.result(within, permutations, seed)
+            paragraph, rows, caveats = result.methods(), [*result.found()], result.caveats
+        elif (named := named_rows(tested)) is not None:
+            paragraph, rows, caveats = tested.attrs["methods"], named, []  # type: ignore[assignment]
+        else:
+            raise GatingError("methods takes nothing, or else the table of tree.test(gates=...).")
+        for caveat in caveats:
+            warnings.warn(caveat, GatingWarning, stacklevel=2)
+        return "\n".join([paragraph, "", *(sentence(row, self.outcome) for row in rows)]).strip()
+
+    def _designed(self, within: Within) -> "GatingTree":
+        return self if isinstance(within, str) and within == "auto" else self.with_design(within)
 
     def findings(
         self,
@@ -241,12 +325,12 @@ class GatingTree(Nodes):
         return pd.DataFrame({"gate": objects(chosen), **columns})
 
     def __repr__(self) -> str:
-        groups = self.samples["group"].value_counts()
+        cases = int((self.labels == CASE).sum())
         shown = self if self.kept is not None else self.prune()  # or size alone could put a gate first
         top = shown.describe(shown.best_rows(5)).drop(columns="score")
         title = (
-            f"GatingTree of {len(self):,} nodes: {self.case} ({groups[self.case]}) against {self.control} "
-            f"({groups[self.control]}), {len(self.markers)} markers, depth {self.settings.depth}"
+            f"GatingTree of {len(self):,} nodes: {self.case} ({cases}) against {self.control} "
+            f"({len(self.labels) - cases}), {len(self.markers)} markers, depth {self.settings.depth}"
         )
         table = top.to_string(index=False, float_format="{:.3g}".format)
         return "\n".join([title, *([table] if len(top) else []), *self.notes])

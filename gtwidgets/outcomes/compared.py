@@ -1,7 +1,7 @@
 """The samples under comparison, with all that the sheet says of them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -26,7 +26,10 @@ class Compared:
     telling: list[str]
 
     @classmethod
-    def of(cls, study: Study, names: Sequence[str], labels: np.ndarray) -> "Compared":
+    def of(
+        cls, study: Study, names: Sequence[str], labels: np.ndarray, used: Sequence[str] = ("group",)
+    ) -> "Compared":
+        """The ``used`` columns hold the outcome and the covariates, and so tell nothing more."""
         rows = study.sheet.index.get_indexer(list(names))
         columns = {}
         for header, cells in study.sheet.items():
@@ -36,10 +39,11 @@ class Compared:
                 columns[header] = Factor.of(header, texts, numbers)
             else:
                 columns[header] = Factor.of(header, cells.to_numpy()[rows])
-        groups = columns["group"].values if "group" in columns else None
-        passed = ("sample", "file", *study.roles.ignore)
+        groups = columns[used[0]].values if used[0] in columns else None
+        passed = ("sample", "file", *used, *study.roles.ignore)
+        roles = replace(study.roles, time=None) if study.roles.time in used else study.roles
         telling = [name for name, column in columns.items() if name not in passed and column.values != groups]
-        return cls([study.tubes[row] for row in rows], labels, study.roles, columns, telling)
+        return cls([study.tubes[row] for row in rows], labels, roles, columns, telling)
 
     @property
     def run_columns(self) -> list[Factor]:

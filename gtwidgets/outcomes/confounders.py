@@ -4,7 +4,15 @@ import numpy as np
 import pandas as pd
 
 from gtwidgets.errors import remedy
-from gtwidgets.outcomes.factors import CONFOUNDED_SHARE, Factor, beyond_chance, explained, is_mixed, kinds
+from gtwidgets.outcomes.factors import (
+    CONFOUNDED_SHARE,
+    Factor,
+    beyond_chance,
+    explained,
+    is_mixed,
+    kinds,
+    one_by_one,
+)
 from gtwidgets.samples.roles import role_remedy
 
 _MOST_LEVELS = 4  # a column with more distinct numbers is a measurement
@@ -13,16 +21,18 @@ _MOST_LEVELS = 4  # a column with more distinct numbers is a measurement
 def batch_caveat(batch: Factor, labels: np.ndarray, allowed_for: bool) -> str | None:
     """``allowed_for`` says whether the groups are compared inside its batches."""
     if allowed_for and not is_mixed(batch.codes, labels).any():
-        return _complete(batch) + " If you know that the runs are comparable, " + role_remedy(batch=None)
+        return (
+            _complete(batch, labels) + " If you know that the runs are comparable, " + role_remedy(batch=None)
+        )
     if not _is_kinds(batch) and not allowed_for:
         return None
     if not is_mixed(batch.codes, labels).any():
-        return _complete(batch)
+        return _complete(batch, labels)
     if not _goes_with(batch.codes, labels):
         return None
     if allowed_for:
-        return _partial(batch) + "which p-values allow for, but enrichment and AUC do not."
-    return _partial(batch) + "so a difference may be due to it."
+        return _partial(batch, labels) + "which p-values allow for, but enrichment and AUC do not."
+    return _partial(batch, labels) + "so a difference may be due to it."
 
 
 def column_caveat(column: Factor, labels: np.ndarray) -> str | None:
@@ -30,13 +40,13 @@ def column_caveat(column: Factor, labels: np.ndarray) -> str | None:
     codes, labels = column.codes[column.known], labels[column.known]
     if kinds(codes) < 2 or kinds(labels) < 2:
         return None
-    doubt = _partial(column) + "so a difference may be due to it."
+    doubt = _partial(column, labels) + "so a difference may be due to it."
     if column.numbers is not None and kinds(codes) > _MOST_LEVELS:
         return doubt if _rises_with(column.numbers[column.known], labels) else None
     if not _is_kinds(column):
         return None
     if not is_mixed(codes, labels).any():
-        return _complete(column)
+        return _complete(column, labels)
     if _goes_with(codes, labels):
         return doubt + " " + remedy("To allow for it, use {}.", within=column.name)
     return None
@@ -52,16 +62,21 @@ def _goes_with(codes: np.ndarray, labels: np.ndarray) -> bool:
 
 
 def _rises_with(numbers: np.ndarray, labels: np.ndarray) -> bool:
-    share = np.corrcoef(pd.Series(numbers).rank(), labels)[0, 1] ** 2
+    share = max(np.corrcoef(pd.Series(numbers).rank(), own)[0, 1] ** 2 for own in one_by_one(labels))
     return beyond_chance(share, len(numbers), 2) >= CONFOUNDED_SHARE
 
 
-def _complete(factor: Factor) -> str:
+def _complete(factor: Factor, labels: np.ndarray) -> str:
+    differing = "both" if labels.dtype == bool else "different outcomes"
     return (
-        f"The {factor.name} is completely confounded with the groups: no {factor.name} has samples of "
-        "both, so no test can tell which of the two makes a difference."
+        f"The {factor.name} is completely confounded with {_compared(labels)}: no {factor.name} has "
+        f"samples of {differing}, so no test can tell which of the two makes a difference."
     )
 
 
-def _partial(factor: Factor) -> str:
-    return f"The {factor.name} is partly confounded with the groups, "
+def _partial(factor: Factor, labels: np.ndarray) -> str:
+    return f"The {factor.name} is partly confounded with {_compared(labels)}, "
+
+
+def _compared(labels: np.ndarray) -> str:
+    return "the outcome" if labels.dtype.kind == "f" else "the groups"

@@ -15,6 +15,7 @@ from gtwidgets.outcomes.compared import Compared
 from gtwidgets.outcomes.confounders import batch_caveat, column_caveat
 from gtwidgets.outcomes.factors import Factor, crossed, firsts, is_mixed, linked, spreads
 from gtwidgets.outcomes.levels import Levels, joined, named_levels, usual_levels
+from gtwidgets.outcomes.model import Model
 from gtwidgets.outcomes.strata import Strata, StratumContrast, strata_of
 from gtwidgets.outcomes.units import Units, pooling_note, units_of
 from gtwidgets.samples.roles import role_remedy
@@ -32,13 +33,33 @@ class Design:
 
     within: tuple[str, ...]
     unit_of: np.ndarray  # (samples,)
-    in_case: np.ndarray  # (units,) booleans
+    labels: np.ndarray  # (units,) each one's outcome
+    in_case: np.ndarray  # (units,) booleans: the side that the tree climbs toward
     level_of: np.ndarray  # (units,)
     notes: tuple[str, ...]  # what was taken from the sheet
     confounders: tuple[str, ...]  # what may change a conclusion, such as a column that goes with the groups
     strata: Strata  # a donor's time points or tissues
     kin_of: np.ndarray  # (samples,) shared by all that a donor or a pair links, whatever their groups
     batch_of: np.ndarray  # (samples,)
+    model: Model | None = None  # None for two groups with no covariates
+
+    @property
+    def has_two_groups(self) -> bool:
+        return bool(self.labels.dtype == bool)
+
+    @lazy
+    def movable(self) -> np.ndarray:
+        """Which units share their level with one of another outcome."""
+        return is_mixed(self.level_of, self.labels)
+
+    def on_high_side(self, aim: int) -> np.ndarray:
+        return self.in_case if self.model is None else self.model.in_case[:, aim]
+
+    def side_weights(self, aim: int) -> np.ndarray:
+        """(2, units): weights whose two means differ as the test's scores say, covariates and all."""
+        if self.model is None or self.model.is_labels or not self.model.scores[:, aim].any():
+            return np.array([self.on_high_side(aim), ~self.on_high_side(aim)], dtype=float)
+        return np.asarray(np.maximum(np.outer([1, -1], self.model.scores[:, aim]), 0))
 
     @property
     def levels(self) -> list[np.ndarray]:
@@ -48,12 +69,12 @@ class Design:
     @lazy
     def relabellings(self) -> int:
         """In how many ways the labels can lie, the observed one included."""
-        return relabellings(self.level_of, self.in_case)
+        return relabellings(self.level_of, self.labels)
 
     @property
     def is_even(self) -> bool:
         """Whether the mirror image of every labelling is one too, as far as labels can move."""
-        return all(self.in_case[units].mean() in (0, 0.5, 1) for units in self.levels)
+        return self.has_two_groups and all(self.in_case[units].mean() in (0, 0.5, 1) for units in self.levels)
 
     def smallest_p(self, permutations: int) -> float:
         """The best that a test can give. Where groups are even, a labelling ties with its mirror image."""
@@ -73,6 +94,14 @@ class Design:
             run *= len(chosen)
         return found
 
+    def orders(self, permutations: int, rng: np.random.Generator) -> np.ndarray:
+        """(1 + permutations, units): whose score each unit gets, its own first and then at random."""
+        found = np.tile(np.arange(len(self.level_of)), (permutations + 1, 1))
+        for units in self.levels:
+            if self.movable[units[0]]:
+                found[1:, units] = rng.permuted(found[1:, units], axis=1)
+        return found
+
     def pooled(self, counts: np.ndarray) -> np.ndarray:
         """(..., samples) counts summed into (..., units)."""
         order = np.argsort(self.unit_of, kind="stable")
@@ -84,9 +113,9 @@ class Design:
     @lazy
     def contrasts(self) -> list[StratumContrast]:
         """What the groups can be compared on. Without repeats there is one, with no name."""
-        movable = is_mixed(self.level_of, self.in_case)
-        found = [contrast for contrast in self.strata.contrasts if (self.units_in(contrast) & movable).any()]
-        return found or self.strata.contrasts[:1]
+        found = [own for own in self.strata.contrasts if (self.units_in(own) & self.movable).any()]
+        aims = range(len(self.model.sides) if self.model else 1)
+        return [replace(own, aim=aim) for own in found or self.strata.contrasts[:1] for aim in aims]
 
     def units_in(self, contrast: StratumContrast) -> np.ndarray:
         """Which units have the samples that a contrast needs. In one level, either all have or none."""
@@ -107,7 +136,7 @@ class Design:
     def check_strata(self) -> None:
         """Refuse groups that were sampled at different times, or from different tissues."""
         strata = self.strata
-        if strata.columns and not is_mixed(spreads(strata.stratum_of, self.unit_of), self.in_case).any():
+        if strata.columns and not is_mixed(spreads(strata.stratum_of, self.unit_of), self.labels).any():
             column = strata.columns[0]
             raise GatingError(
                 f"A donor's samples differ in {' and '.join(strata.columns)} ({listing(strata.names)}), and "
@@ -127,17 +156,25 @@ class Design:
         return replace(
             self,
             unit_of=np.argsort(units)[self.unit_of],
+            labels=self.labels[units],
             in_case=self.in_case[units],
+            model=self.model and self.model.at(units),
             level_of=pd.factorize(self.level_of[units])[0],
         )
 
 
-def design_of(study: Study, names: Sequence[str], in_case: np.ndarray, within: Within = "auto") -> Design:
+def design_of(
+    study: Study,
+    names: Sequence[str],
+    labels: np.ndarray,
+    within: Within = "auto",
+    used: tuple[str, ...] = ("group",),
+) -> Design:
     """Read the design of some samples from the sheet and the files. ``within`` is as in `GatingTree.test`."""
     headers = None if isinstance(within, str) and within == "auto" else _headers(study, within)
-    known, key = _designs.setdefault(study.description, {}), (tuple(names), in_case.tobytes(), headers)
+    known, key = _designs.setdefault(study.description, {}), (tuple(names), labels.tobytes(), headers, used)
     if key not in known:
-        known[key] = _read_design(Compared.of(study, names, in_case), headers)
+        known[key] = _read_design(Compared.of(study, names, labels, used), headers)
     return known[key]
 
 
@@ -153,12 +190,13 @@ def _read_design(compared: Compared, headers: tuple[str, ...] | None) -> Design:
 
     # A donor whose repeats lie in several levels or strata is comparable only with donors spread alike.
     level_of = spreads(crossed(levels.codes, strata.stratum_of), units.unit_of)
-    unit_in_case = compared.labels[firsts(units.unit_of)]
-    idle = ~is_mixed(level_of, unit_in_case)[units.unit_of]
+    labels = compared.labels[firsts(units.unit_of)]
+    idle = ~is_mixed(level_of, labels)[units.unit_of]
     return Design(
         within=tuple(factor.name for factor in levels.within),
         unit_of=units.unit_of,
-        in_case=unit_in_case,
+        labels=labels,
+        in_case=labels > 0,
         level_of=level_of,
         notes=tuple(_notes(compared, levels, strata, idle)),
         confounders=(*units.caveats, *_confounders(compared, units, levels, batches)),
@@ -184,10 +222,12 @@ def _kin(compared: Compared, units: Units) -> np.ndarray:
 
 def _notes(compared: Compared, levels: Levels, strata: Strata, idle: np.ndarray) -> list[str]:
     taken = f"within each {joined(levels.within)}" if levels.within else "among all samples"
-    notes = [f"Group labels are permuted {taken}."]
+    measured = compared.labels.dtype.kind == "f"
+    notes = [f"{'The outcome is' if measured else 'Group labels are'} permuted {taken}."]
     if strata.columns:
         notes.append(
-            f"The groups are compared at each {' and '.join(strata.columns)} ({listing(strata.names)}), and "
+            f"{'The outcome is tested' if measured else 'The groups are compared'} "
+            f"at each {' and '.join(strata.columns)} ({listing(strata.names)}), and "
             "on the change from the first. A donor's samples are relabelled together, and adjusted p allows "
             "for all these comparisons. The tree's enrichment is over all samples."
         )
@@ -200,9 +240,9 @@ def _notes(compared: Compared, levels: Levels, strata: Strata, idle: np.ndarray)
             notes.append(f"These have no {factor.name}, and are compared with each other: {blank}.")
     if idle.any():
         shared = " and ".join([*(factor.name for factor in levels.within), *strata.columns])
+        other = "the other group" if compared.labels.dtype == bool else "a sample of another outcome"
         notes.append(
-            f"These share no {shared} with the other group, so they cannot show a difference: "
-            f"{compared.named(idle)}."
+            f"These share no {shared} with {other}, so they cannot show a difference: {compared.named(idle)}."
         )
     return notes
 

@@ -1,6 +1,7 @@
 """Ways to sort samples into kinds, and how closely one goes with the outcome.
 
-``codes`` number each sample's kind. ``labels`` hold each sample's outcome.
+``codes`` number each sample's kind. ``labels`` hold each sample's outcome: booleans for two groups, whole
+numbers for more, and floats for a measurement.
 """
 
 from collections.abc import Hashable, Iterable
@@ -91,8 +92,16 @@ def is_mixed(codes: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return np.isin(plain, plain[labels != labels[firsts(plain)][plain]])
 
 
+def one_by_one(labels: np.ndarray) -> list[np.ndarray]:
+    """Each of three or more groups against the rest. Any other outcome is as it stands."""
+    many = labels.dtype.kind == "i" and kinds(labels) > 2
+    return [labels == group for group in np.unique(labels)] if many else [labels]
+
+
 def explained(codes: np.ndarray, labels: np.ndarray) -> float:
     """The share of the labels' variance that lies between the kinds."""
+    if len(each := one_by_one(labels)) > 1:
+        return max(explained(codes, own) for own in each)
     plain, centred = crossed(codes), labels - labels.mean()
     between = (np.bincount(plain, centred) ** 2 / np.bincount(plain)).sum()
     return float(between / (centred @ centred)) if centred.any() else 0.0
@@ -105,6 +114,8 @@ def beyond_chance(share: float, samples: int, fitted: int) -> float:
 
 def chance_of_following(codes: np.ndarray, labels: np.ndarray) -> float:
     """How often labels that were dealt at random go with the kinds as closely as these do."""
+    if len(each := one_by_one(labels)) > 1:
+        return len(each) * min(chance_of_following(codes, own) for own in each)
     sizes = np.sort(np.bincount(crossed(codes)))  # sorted, so that the order of the sheet does not matter
     centred = np.sort(labels - labels.mean())
     dealt = np.random.default_rng(0).permuted(np.tile(centred, (_SHUFFLES, 1)), axis=1)

@@ -87,7 +87,7 @@ def _pairing(compared: Compared) -> tuple[Factor | None, list[str]]:
         if pairs:
             return column, []
     for column in compared.other_columns:
-        if _pairs_up(column, labels):
+        if labels.dtype == bool and _pairs_up(column, labels):
             return None, [
                 f"{column.name} pairs the samples: "
                 + remedy("if the pairs are real, use {}.", within=column.name)

@@ -22,6 +22,7 @@ class StratumContrast:
     name: str
     stratum: int
     baseline: int | None = None
+    aim: int = 0  # with three or more groups, the one that is set against the rest
 
 
 @dataclass(frozen=True, eq=False)

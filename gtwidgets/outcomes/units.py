@@ -23,6 +23,7 @@ _DESCRIPTIONS |= {
     "titre",
     "titer",
 }
+_MOST_DOSES = 5  # a number with no more values than this marks groups
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +81,9 @@ def _nests(column: Factor, unit_of: np.ndarray, compared: Compared) -> bool:
     if _DESCRIPTIONS.intersection(header_words(column.name)) or is_mixed(column.links, labels).any():
         return False
     # A column with one value in a group restates that group, or describes only the other.
-    if any(kinds(column.codes[known & (labels == label)]) < 2 for label in np.unique(labels)):
+    # But where an outcome is measured, each individual may well have a value of its own.
+    restates = any(kinds(column.codes[known & (labels == label)]) < 2 for label in np.unique(labels))
+    if restates and not (labels.dtype.kind == "f" and kinds(labels) > _MOST_DOSES):
         return False
     merged = is_shared(linked(unit_of, column.links)[firsts(unit_of)])
     may_name_donors = column.numbers is None and not compared.roles.donor

@@ -64,6 +64,7 @@ class GatingForest(GateModel):
     @classmethod
     def of_tree(cls, tree: GatingTree) -> "GatingForest":
         """The forest that `fit` gives with a tree's groups, settings and pruning. Nothing is recounted."""
+        tree.outcome.check_plain("The forest")
         settings = asdict(tree.settings) | asdict(tree.limits or Limits())
         forest = cls(tree.case, tree.control, tree.markers, **settings)
         forest._fit(forest.transformer().pool_of(tree.search, tree.counted))

@@ -17,7 +17,7 @@ from gtwidgets.gatingtree.preparation import count_search, notes_on
 from gtwidgets.gatingtree.scoring import TOLERANCE, Settings
 from gtwidgets.gatingtree.search import Search
 from gtwidgets.gatingtree.tree import GatingTree
-from gtwidgets.outcomes.groups import CASE, CONTROL, LEFT_OUT
+from gtwidgets.outcomes.outcome import CASE, CONTROL, LEFT_OUT
 from gtwidgets.prediction.choice import Choice, FeatureCounts, capped, cell_cap
 from gtwidgets.prediction.transformer import GateTransformer
 from gtwidgets.study.study import Study

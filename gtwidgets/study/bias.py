@@ -12,8 +12,8 @@ from gtwidgets.study.study import Study
 _SURE = 1.96  # standard deviations
 
 
-def group_bias(study: Study, markers: Iterable[str], names: Sequence[str]) -> list[str]:
-    """A sentence on the thresholds that follow the two groups of the samples named, or nothing.
+def group_bias(study: Study, markers: Iterable[str], names: Sequence[str], sides: np.ndarray) -> list[str]:
+    """A sentence on the thresholds that follow any of (samples, comparisons) ``sides``, or nothing.
 
     They are checked overall, and inside each batch, donor and pair.
     The thresholds of the pre-gates count too.
@@ -23,14 +23,14 @@ def group_bias(study: Study, markers: Iterable[str], names: Sequence[str]) -> li
     if not varying:
         return []
     sheet = study.sheet.loc[list(names)]
-    groups = study.column("group")[list(names)].to_numpy()
     within = filter(None, [study.roles.batch, *study.roles.individuals])
     levels = [pd.factorize(sheet[column])[0] for column in within]
     biased = [
         marker
         for marker, cut in varying.items()
         if any(
-            _follows(np.array([cut[name] for name in names]), groups == groups[0], level)
+            _follows(np.array([cut[name] for name in names]), side, level)
+            for side in sides.T
             for level in [np.zeros(len(names)), *levels]
         )
     ]

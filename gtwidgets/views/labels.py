@@ -5,13 +5,14 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-import numpy as np
-
+from gtwidgets.evidence.numbers import MISSING as MISSING
+from gtwidgets.evidence.numbers import STAR_LIMITS as STAR_LIMITS
+from gtwidgets.evidence.numbers import p_text as p_text
+from gtwidgets.evidence.numbers import percent_text as percent_text
+from gtwidgets.evidence.numbers import points_text as points_text
 from gtwidgets.samples.channel_names import without_metal
 from gtwidgets.study.study import Study
 
-MISSING = "–"
-STAR_LIMITS = (0.05, 0.01, 0.001)
 # What XML 1.0 forbids, what breaks a line, and half of a surrogate pair, as in an undecodable file name.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 
@@ -40,36 +41,6 @@ def number_text(value: float) -> str:
 def range_text(values: Sequence[float]) -> str:
     """A value, or the least and the most of several."""
     return " to ".join(dict.fromkeys(map(number_text, (min(values), max(values)))))
-
-
-def percent_text(percent: float | None) -> str:
-    """A percentage to one decimal, or to two figures below 1%. Only none is 0% and only all is 100%."""
-    if percent is None or math.isnan(percent):
-        return MISSING
-    if percent in (0, 100):
-        return f"{percent:.0f}%"
-    if 99.95 <= percent < 100:
-        return ">99.9%"
-    return f"{percent:.1f}%" if abs(percent) >= 0.995 else f"{_figures(percent, 2)}%"
-
-
-def points_text(points: float) -> str:
-    """A difference of percentages, as precisely as a percentage."""
-    if not math.isfinite(points):
-        return MISSING
-    return f"{points:z.1f}" if abs(points) >= 0.995 or not points else _figures(points, 2)
-
-
-def p_text(p: float | None) -> str:
-    """A p-value to two figures, or to as many more as show on which side of 0.05, 0.01 or 0.001 it lies."""
-    if p is None or math.isnan(p):
-        return MISSING
-    if p >= 0.995:
-        return "1"
-    figures = 2
-    while float(text := _figures(p, figures)) in STAR_LIMITS and not math.isclose(float(text), p):
-        figures += 1
-    return text.rstrip("0") if p < 0.001 and p else text
 
 
 def stars(p: float) -> str:
@@ -108,10 +79,3 @@ class Labels:
         if self.short:
             text = self._names.sub(lambda name: self.short.get(name[0], name[0]), text)
         return printable(text)
-
-
-def _figures(value: float, figures: int) -> str:
-    """So many significant figures, with no exponent."""
-    rounded = float(f"{value:.{figures}g}")
-    power = int(np.floor(np.log10(abs(rounded)))) if rounded else 0
-    return f"{rounded:.{max(0, figures - 1 - power)}f}"

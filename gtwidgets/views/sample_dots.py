@@ -7,6 +7,8 @@ from gtwidgets.outcomes.design import Design
 
 def paired_samples(design: Design) -> np.ndarray:
     """(pairs, 2) places among the compared samples, the control first. They are what the test pairs."""
+    if not design.has_two_groups:
+        return np.empty((0, 2), dtype=np.int64)
     levels = design.level_of[design.unit_of]
     in_case = design.in_case[design.unit_of]
     of_two = np.bincount(design.level_of)[levels] == 2

@@ -77,6 +77,10 @@ def test_one_maximum_covers_all_days_and_changes():
 
 
 def test_a_findings_plots_show_its_day_alone(tree):
-    chart = gt.plot.findings(tree, most=1).to_json()
+    spec = gt.plot.findings(tree, most=1).to_dict()
+    chart, course = (
+        str(spec["datasets"][plot["layer"][-1]["data"]["name"]]) for plot in spec["concat"][0]["concat"][:2]
+    )
+    assert "d0_0" in course
     day = tree.result().found()[0].at.split()[1]
     assert f"d0_{day}" in chart and "d0_0" not in chart

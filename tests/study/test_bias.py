@@ -11,7 +11,9 @@ def study():
 
 def bias(study, cuts):
     moved = study.with_thresholds({"m1": dict(zip(study.names, cuts, strict=True))})
-    return group_bias(moved, ["m1", "m2"], study.names)
+    return group_bias(
+        moved, ["m1", "m2"], study.names, study.sheet[["group"]].to_numpy() == study.sheet["group"].iloc[0]
+    )
 
 
 @pytest.mark.parametrize("shift, biased", [(0, False), (2, False), (3.5, True), (-3.5, True), (20, True)])

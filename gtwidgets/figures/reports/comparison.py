@@ -4,34 +4,46 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
-from gtwidgets.evidence.finding import ALPHA, Finding
+from gtwidgets.evidence.finding import ALPHA, Finding, Tested
+from gtwidgets.evidence.sentences import sentence
 from gtwidgets.figures.charts.parts import Picture
 from gtwidgets.figures.findings import compared_bins, finding_picture
 from gtwidgets.figures.histograms import channels_of, histograms_picture
+from gtwidgets.figures.outcomes import outcome_colours
 from gtwidgets.figures.reports.page import drawn, page, threshold_rows
 from gtwidgets.figures.reports.samples import samples_part
 from gtwidgets.figures.trees import delta_picture, tree_picture
+from gtwidgets.figures.violins import Share, violins_picture
+from gtwidgets.gatingtree.named import named_rows
 from gtwidgets.gatingtree.result import Result
 from gtwidgets.gatingtree.sensitivity import cuts_of
 from gtwidgets.gatingtree.tree import GatingTree
 from gtwidgets.lazy import lazy
-from gtwidgets.outcomes.groups import CASE
+from gtwidgets.outcomes.outcome import CASE
 from gtwidgets.views.bins import Bins
 from gtwidgets.views.labels import Labels, count_text
 from gtwidgets.views.sample_dots import paired_samples
-from gtwidgets.views.style import PAGE_WIDTH, group_colours
+from gtwidgets.views.style import PAGE_WIDTH
 from gtwidgets.views.tree_layout import finding_numbers, first_rows
 
 _COLUMNS = 4
 _DEPTH, _STATES = 5, 40  # of the tree and in the ΔE boxplot, so that names can be read on paper
 _KEYS_WIDTH = 145
+_NAMED = 24  # gates named beforehand that get a plot
 
 
 def comparison_report(
-    result: Result[GatingTree], notes: Iterable[str] = (), wording: Callable[[str], str] = str
+    result: Result[GatingTree],
+    notes: Iterable[str] = (),
+    wording: Callable[[str], str] = str,
+    named: pd.DataFrame | None = None,
 ) -> bytes:
-    """The page, with some more notes. ``wording`` words the result's own notes for their reader."""
+    """The page, with some more notes. ``wording`` words the result's own notes for their reader.
+
+    ``named`` is the table of any gates that were tested by themselves.
+    """
     study, caveats = result.study, list(map(wording, result.caveats))
     every = dict.fromkeys([*map(wording, [*result.notes, *study.notes]), *notes])
     return page(
@@ -42,6 +54,9 @@ def comparison_report(
         found=result.found(),
         further=result.further(),
         report=_Report(result),
+        outcome=result.outcome,
+        named=named_rows(named) or [],
+        named_methods="" if named is None else named.attrs["methods"],
         caveats=caveats,
         notes=[note for note in every if note not in caveats],
         thresholds=threshold_rows(study, thresholded_markers(result.tree)),
@@ -64,7 +79,9 @@ class _Report:
         self._in_case = result.tree.labels == CASE
         self.pairs = paired_samples(result.design)
         self.too_few = result.design.smallest_p(result.permutations or 1) >= ALPHA
-        self.sizes = int(self._in_case.sum()), int((~self._in_case).sum())
+        self.sizes = [int((result.tree.groups == group).sum()) for group in result.outcome.groups]
+        self.two_groups = result.design.has_two_groups
+        self.sentence = partial(sentence, outcome=result.outcome)
 
     @lazy
     def _bins(self) -> Bins:
@@ -88,10 +105,13 @@ class _Report:
     def finding(self, finding: Finding) -> str:
         return drawn(lambda: finding_picture(self._result, finding, self._bins))
 
+    def named(self, rows: list[Tested]) -> str:
+        return drawn(lambda: violins_picture(self._result, list(map(Share.of, rows[:_NAMED])), _COLUMNS - 1))
+
     def histograms(self) -> list[str]:
         """A picture for each row, so that pages may break between them."""
         tree, rows = self._tree, list[str]()
-        colours = group_colours([tree.case, tree.control], tree.case, tree.control)
+        colours = {group: outcome_colours(tree)[group] for group in tree.outcome.groups}
         channels = list(channels_of(tree.study, tree.markers).values())
 
         def row(markers: list[str], key: bool) -> Picture:

@@ -19,7 +19,7 @@ from gtwidgets.gatingtree.scoring import Contrast, Settings
 from gtwidgets.gatingtree.sensitivity import SHIFTS, cuts_of, variants
 from gtwidgets.interchange.cautions import sorter_cautions
 from gtwidgets.interchange.hierarchy import Level, intervals
-from gtwidgets.outcomes.groups import CASE, CONTROL, LEFT_OUT
+from gtwidgets.outcomes.outcome import CASE, CONTROL, LEFT_OUT
 from gtwidgets.samples.channel_names import is_mass, without_metal
 from gtwidgets.sorting.found import FoundGate
 from gtwidgets.study.study import Study

@@ -11,7 +11,7 @@ from gtwidgets.gates import Threshold
 from gtwidgets.gatingtree.limits import Limits
 from gtwidgets.gatingtree.scoring import Settings
 from gtwidgets.outcomes.design import Within
-from gtwidgets.outcomes.groups import TwoGroups
+from gtwidgets.outcomes.outcome import Outcome
 from gtwidgets.widgets.state.drawn import Drawn
 from gtwidgets.widgets.state.selection import Pick
 
@@ -52,7 +52,7 @@ class Analysis:
     searched: dict[str, bool] = field(default_factory=dict)
     settings: Settings = field(default_factory=Settings)
     pruning: Limits = field(default_factory=Limits)
-    within: Within = TwoGroups.within
+    within: Within = Outcome.within
     roles: dict[str, Any] = field(default_factory=dict)
     thresholds: dict[str, Threshold] = field(default_factory=dict)
     inherited: dict[str, Threshold] = field(default_factory=dict)  # a file's estimates, among ``thresholds``

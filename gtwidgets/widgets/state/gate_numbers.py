@@ -11,7 +11,7 @@ from gtwidgets.evidence.finding import Finding
 from gtwidgets.gates import Box
 from gtwidgets.gatingtree.scoring import Contrast
 from gtwidgets.gatingtree.tree import GatingTree
-from gtwidgets.outcomes.groups import CASE
+from gtwidgets.outcomes.outcome import CASE
 from gtwidgets.outcomes.strata import StratumContrast
 from gtwidgets.views.evidence import Evidence
 from gtwidgets.widgets.state.evidence import listed_findings

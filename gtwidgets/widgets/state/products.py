@@ -42,6 +42,7 @@ class Products:
     @classmethod
     def of_tree(cls, tree: GatingTree) -> "Products":
         """Start from a tree that has been grown, and perhaps pruned, already."""
+        tree.outcome.check_plain("The explorer")
         analysis = Analysis(
             tree.case,
             tree.control,

@@ -1,0 +1,111 @@
+"""False alarms and time for each kind of outcome.
+
+python benchmarks/outcomes.py [--studies 500] [--times]
+
+A study has six markers, whose shares differ from donor to donor. A confounder moves both the outcome and half
+of the markers. Uneven counts run from 300 to 3,000 cells, in the order of the outcome.
+"""
+
+import argparse
+import time
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from harness import SHARED
+
+import gtwidgets as gt
+
+MARKERS = list("ABCDEF")
+USUAL_LOG_ODDS = np.array([0, -0.5, -1, -1.5, -2.5, -3.5])
+DONORS = 30
+OUTCOMES: dict[str, dict[str, Any]] = {
+    "Two groups": {"outcome": "half"},
+    "Three groups": {"outcome": "third"},
+    "A number": {"outcome": "titre"},
+    "Survival": {"outcome": gt.Survival("days", "died")},
+}
+
+
+def outcomes(risk: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    """Every kind of outcome, from one hidden value for each sample."""
+    ranks, times = risk.argsort().argsort() / len(risk), rng.exponential(np.exp(-risk))
+    ends = rng.uniform(0, 4, len(risk))
+    return {
+        "half": np.where(ranks < 0.5, "x", "y"),
+        "third": np.array(["x", "y", "z"])[(3 * ranks).astype(int)],
+        "titre": np.exp(risk),
+        "days": np.minimum(times, ends),
+        "died": times < ends,
+    }
+
+
+def null_study(seed: int, confounded: bool = False, uneven: bool = False, visits: int = 1) -> gt.Study:
+    rng = np.random.default_rng(seed)
+    age = rng.normal(size=DONORS)
+    risk = rng.normal(size=DONORS) + (0.8 * age if confounded else 0)
+    sizes = np.geomspace(300, 3000, DONORS).astype(int)[risk.argsort().argsort()] if uneven else 1000
+    log_odds = USUAL_LOG_ODDS + rng.normal(0, 0.3, (DONORS, 6))
+    log_odds[:, ::2] += 0.5 * age[:, None] if confounded else 0
+
+    sheet = pd.DataFrame({"donor": range(DONORS), "age": age, "size": sizes, **outcomes(risk, rng)})
+    sheet = sheet.loc[sheet.index.repeat(visits)].assign(visit=np.tile(range(visits), DONORS))
+    sheet["sample"], sizes = [f"s{n}" for n in range(len(sheet))], sheet.pop("size").to_numpy()
+    log_odds = log_odds.repeat(visits, axis=0) + rng.normal(0, 0.15, (len(sheet), 6))
+    positive = rng.logistic(size=(sizes.sum(), 6)) < log_odds.repeat(sizes, axis=0)
+    cells = pd.DataFrame(rng.normal(1000.0 * positive, 150), columns=MARKERS)
+    cells["sample"] = pd.Categorical(sheet["sample"]).repeat(sizes)
+    roles = {"ignore": ["half", "third", "titre", "days", "died"]}
+    return gt.Study.from_frame(cells, sheet, thresholds=dict.fromkeys(MARKERS, 500), roles=roles, clean=False)
+
+
+def alarms(study: gt.Study, adjust_for: list[str]) -> Iterator[bool]:
+    tree = gt.grow_tree(study, outcome="half", adjust_for=adjust_for)
+    for arguments in OUTCOMES.values():
+        yield (tree.regrow(**arguments).findings(permutations=399)["p_adjusted"] < 0.05).any()
+
+
+def false_alarms(studies: int) -> None:
+    print(f"| False alarms in {studies} studies | {' | '.join(OUTCOMES)} |\n{'|---' * 5}|")
+    for name, options, adjust_for in (
+        ("Noise alone", {}, []),
+        ("A confounder, adjusted for", {"confounded": True}, ["age"]),
+        ("Cell counts that follow the outcome", {"uneven": True}, []),
+        ("Both", {"confounded": True, "uneven": True}, ["age"]),
+        ("Two visits", {"visits": 2}, []),
+    ):
+        rates = np.mean([[*alarms(null_study(n, **options), adjust_for)] for n in range(studies)], axis=0)
+        print(f"| {name} | {' | '.join(f'{100 * rate:.1f} %' for rate in rates)} |", flush=True)
+
+
+def times(name: str, study: gt.Study) -> None:
+    """CPU time to grow and to list the findings, over that of two plain groups. The better of two runs."""
+    rng = np.random.default_rng(0)
+    columns = outcomes(rng.normal(size=len(study)), rng) | {"age": rng.normal(size=len(study))}
+    study, seconds = study.with_columns(**columns), []
+    for arguments in (*OUTCOMES.values(), {"outcome": "half", "adjust_for": "age"}):
+        runs = []
+        for _ in range(2):
+            start = time.process_time()
+            gt.grow_tree(study, **arguments).findings()
+            runs.append(time.process_time() - start)
+        seconds.append(min(runs))
+    ratios = " | ".join(f"{own / seconds[0]:.1f}x" for own in seconds[1:])
+    print(f"| {name} | {seconds[0]:.2f} s | {ratios} |", flush=True)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--studies", type=int, default=500)
+    parser.add_argument("--times", action="store_true")
+    given = parser.parse_args()
+    warnings.simplefilter("ignore", gt.GatingWarning)
+    if given.times:
+        print(f"| Time | {' | '.join(OUTCOMES)} | Two groups, adjusted |\n{'|---' * 6}|")
+        times("Simulated, 50 samples", gt.simulate_cohort(samples_per_group=25))
+        if SHARED.is_dir():
+            times("melanoma_pd1", gt.read_study(SHARED / "data" / "melanoma_pd1"))
+    else:
+        false_alarms(given.studies)

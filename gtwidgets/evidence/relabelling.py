@@ -1,0 +1,87 @@
+"""The observed outcome and its permutations, ready to be summed against any shares."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gtwidgets.evidence.statistic import Blocks
+from gtwidgets.evidence.sums import UNITS_A_PASS, Sums
+from gtwidgets.outcomes.design import Design
+from gtwidgets.outcomes.factors import crossed
+from gtwidgets.outcomes.model import basis_of
+
+_LONGEST = 1.6  # no vector of a `Scale` is longer
+_LEAST_BITS, _MOST_BITS = 3, 5  # of a score. Three keep 96 % of a normal one's information, and four 99 %
+
+
+class Relabelled(NamedTuple):
+    """One aim's distinct labellings, the observed one first."""
+
+    labels: np.ndarray  # (units, labellings), less their levels and the covariates
+    drawn: np.ndarray  # which of them each draw gave
+    sums: Sums
+
+    @property
+    def length(self) -> float:
+        return float(np.linalg.norm(self.labels[:, 0]))
+
+
+def blocks_of(design: Design, units: np.ndarray) -> Blocks:
+    level_of = crossed(design.level_of[units])
+    if design.model is None:
+        return Blocks.of(level_of)
+    return Blocks.of(level_of, basis_of(design.model.covariates[units], level_of))
+
+
+def relabelled(design: Design, units: np.ndarray, permutations: int, seed: int) -> list[Relabelled]:
+    """For each aim. One seed gives the same draws to every aim, and whichever ``units`` are taken."""
+    blocks, rng, model = blocks_of(design, units), np.random.default_rng(seed), design.model
+    if model is None:
+        return [_prepared(_two_groups(design, permutations, rng).take(units, axis=1), blocks)]
+    orders = design.orders(permutations, rng).take(units, axis=1)
+    orders = np.vstack([orders[0], orders])
+    aims = model.in_case.T if model.is_labels else map(graded, model.scores.T)
+    return [_prepared(own[orders], blocks) for own in aims]
+
+
+def graded(scores: np.ndarray) -> np.ndarray:
+    """Centred scores in equal steps, between the two ends that lose least.
+
+    There are as many as fit into `_LEAST_BITS` times the passes that two groups take.
+    """
+    room = _LEAST_BITS * UNITS_A_PASS * -(-len(scores) // UNITS_A_PASS)
+    top = 2 ** min(room // len(scores), _MOST_BITS) - 1
+    if not scores.any():
+        return np.zeros(len(scores), dtype=np.uint8)
+    reaches = np.linspace(1, 0.3, 15)
+    lows, highs = (own.reshape(-1, 1) for own in np.meshgrid(scores.min() * reaches, scores.max() * reaches))
+    grades = np.rint(top * np.clip((scores - lows) / (highs - lows), 0, 1))
+    kept = grades @ scores / np.linalg.norm(grades - grades.mean(axis=1, keepdims=True), axis=1)
+    return np.asarray(grades[kept.round(9).argmax()], dtype=np.uint8)
+
+
+def _two_groups(design: Design, permutations: int, rng: np.random.Generator) -> np.ndarray:
+    labellings = np.vstack([design.in_case, design.labellings(permutations, rng)])
+    if design.is_even:  # a labelling and its mirror image are then one
+        first = design.movable.argmax()
+        mirror = labellings[:, first] != labellings[0, first]
+        labellings ^= mirror[:, None] & design.movable
+    return labellings
+
+
+def _prepared(rows: np.ndarray, blocks: Blocks) -> Relabelled:
+    """``rows`` has the observed labels or scores, and then every draw."""
+    labellings, drawn = _distinct_rows(rows)
+    labels = blocks.centred(labellings.T.astype(np.float32))
+    # Only covariates make one labelling longer than another.
+    length = float(
+        np.linalg.norm(labels, axis=0).max() if blocks.basis.size else np.linalg.norm(labels[:, 0])
+    )
+    return Relabelled(labels, drawn[1:], Sums(labellings, _LONGEST * max(length, 1.0)))
+
+
+def _distinct_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that differ, in the order in which they first come, and each row's place among them."""
+    numbers: dict[bytes, int] = {}
+    places = np.array([numbers.setdefault(row.tobytes(), len(numbers)) for row in rows])
+    return rows[np.unique(places, return_index=True)[1]], places

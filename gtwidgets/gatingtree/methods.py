@@ -1,0 +1,171 @@
+"""The methods paragraph. Each sentence is read off the analysis, so none can say what was not done."""
+
+import platform
+from importlib.metadata import version
+
+import numpy as np
+
+from gtwidgets.cleaning.steps import JUNK
+from gtwidgets.errors import listing
+from gtwidgets.evidence.finding import ALPHA, Tested
+from gtwidgets.evidence.search_test import SearchTest
+from gtwidgets.gates import Box, BySample
+from gtwidgets.gatingtree.nodes import Nodes
+from gtwidgets.outcomes.design import Design
+from gtwidgets.outcomes.outcome import Outcome, in_words
+
+_LIBRARIES = {"NumPy": "numpy", "SciPy": "scipy", "Numba": "numba"}
+_GATING_TREE = "Ono, GatingTree: Pathfinding Analysis of Group-Specific Effects in Cytometry Data"
+_MAX_T = "Westfall and Young, Resampling-Based Multiple Testing, Wiley, 1993"
+_COX = "Cox, J R Stat Soc B 34:187, 1972"
+
+
+def search_methods(tree: Nodes, test: SearchTest) -> str:
+    markers, depth = tree.search.markers, test.depth
+    family = [
+        f"We searched {len(markers)} markers ({', '.join(markers)}), extending the GatingTree method "
+        f"({_GATING_TREE}).",
+        f"The search held every gate of up to {depth} threshold{'s' if depth > 1 else ''}, and further cuts "
+        "that were chosen from the pooled cells without regard to the outcome, as shares of all cells"
+        + (" or of a parent gate." if depth > 1 else "."),
+        f"Of these, {test.tested:,} had more than {test.min_cells} cells on each side, and were tested.",
+    ]
+    if test.is_thinned:
+        family.append("Since cell counts went with the outcome, larger samples were thinned for the test.")
+    return _paragraph(tree, test, family, "the whole search", [])
+
+
+def named_methods(tree: Nodes, test: SearchTest, rows: list[Tested]) -> str:
+    names = dict.fromkeys(row.name.removesuffix(f", {row.at}") for row in rows)
+    family = [f"We tested measures that were named beforehand: {'; '.join(names)}."]
+    return _paragraph(tree, test, family, "these measures alone", rows)
+
+
+def _paragraph(tree: Nodes, test: SearchTest, family: list[str], scope: str, named: list[Tested]) -> str:
+    outcome, design = tree.search.outcome, test.design
+    libraries = ", ".join(f"{name} {version(package)}" for name, package in _LIBRARIES.items())
+    sentences = [
+        f"Data were analysed with gtwidgets {version('gtwidgets')} (Python {platform.python_version()}, "
+        f"{libraries}).",
+        *_cells(tree),
+        *_samples(tree, design),
+        *(_cuts(named) if named else _thresholds(tree)),
+        *family,
+        _statistic(outcome, medians=any(row.median_of for row in named)),
+        *_permutations(test, scope),
+        _effects(outcome, design) + ("" if named else " They are not corrected for the search."),
+    ]
+    return " ".join(sentences)
+
+
+def _cells(tree: Nodes) -> list[str]:
+    study, tubes, told = tree.search.study, tree.counted.tubes, []
+    if compensated := sum(tube.spillover is not None for tube in tubes):
+        some = "Events" if compensated == len(tubes) else f"{compensated} of {len(tubes)} samples"
+        told.append(f"{some} were compensated with a spillover matrix.")
+    else:
+        told.append("Values were used as they were supplied, with no further compensation.")
+    if study.clean_up:
+        shares = [np.mean([step.taken[tube.name] for tube in tubes]) for step in study.clean_up]
+        parts = [
+            f"{JUNK[step.removes]} ({share:.1%})" for step, share in zip(study.clean_up, shares, strict=True)
+        ]
+        told.append(f"Automatic gates removed {in_words(parts)}, as approximate mean shares of the events.")
+    else:
+        told.append("No events were removed by automatic clean-up gates.")
+    if study.own_pre_gates:
+        told.append(f"Cells were pre-gated on {', then '.join(map(str, study.own_pre_gates))}.")
+    return told
+
+
+def _samples(tree: Nodes, design: Design) -> list[str]:
+    outcome, counted = tree.search.outcome, tree.counted
+    size = f"{len(counted.names)} samples with {counted.lattice.cells.sum():,} cells"
+    if outcome.kind == "groups":
+        sizes = outcome.group_of(tree.search.study)[counted.names].value_counts()
+        told = [f"We compared {in_words([f'{g} (n = {sizes[g]})' for g in outcome.groups])}: {size}."]
+    else:
+        told = [f"The outcome was {outcome.subject}, in {size}."]
+    if outcome.kind == "survival" and design.model:
+        told.append(f"There were {design.model.measured[:, 1].sum():.0f} events, and the rest were censored.")
+    if counted.too_small:
+        names = listing(counted.too_small, len(counted.too_small))
+        told.append(f"Samples with fewer than {counted.least_cells:,} cells were excluded ({names}).")
+    if len(outcome.sides) > 1:
+        told.append("Each group was compared with the rest.")
+    if design.strata.columns:
+        told.append(f"Comparisons were made at {'; '.join(dict.fromkeys(c.name for c in design.contrasts))}.")
+    if len(design.labels) < len(counted.names):
+        told.append(f"Repeats were kept together, which left {len(design.labels)} units of analysis.")
+    return told
+
+
+def _thresholds(tree: Nodes) -> list[str]:
+    study, markers = tree.search.study, tree.search.markers
+    estimated = [name for name in markers if name not in study.given]
+    if not estimated:
+        told = ["The markers' thresholds were supplied to the analysis."]
+    else:
+        which = "" if len(estimated) == len(markers) else f" of {in_words(estimated)}"
+        others = ", and the others were supplied" if which else ""
+        told = [
+            f"The thresholds{which} were estimated from the cells, without regard to the outcome{others}."
+        ]
+    if varying := [name for name, cut in study.cuts(markers).items() if isinstance(cut, BySample)]:
+        told.append(f"Those of {in_words(varying)} differed between samples or batches.")
+    return told
+
+
+def _cuts(rows: list[Tested]) -> list[str]:
+    """Named gates carry thresholds of their own, which need not be the study's."""
+    cuts = [cut for row in rows if isinstance(row.gate, Box) for cut in row.gate.conditions if cut.marker]
+    values = dict.fromkeys(
+        f"{cut.marker} {'by sample' if isinstance(cut.threshold, BySample) else format(cut.threshold, '.5g')}"
+        for cut in cuts
+    )
+    return [f"The gates' thresholds were {in_words(list(values))}."] if values else []
+
+
+def _statistic(outcome: Outcome, medians: bool) -> str:
+    values = (
+        "normal scores of the medians" if medians else "log-odds of a share, weighted for counting noise,"
+    )
+    scores = {
+        "groups": "group",
+        "number": f"normal scores of {outcome.subject}",
+        "survival": f"martingale residuals of a Cox model without the gate ({_COX})",
+    }[outcome.kind]
+    adjusted = f", after both were regressed on {outcome.covariates}" if outcome.adjust_for else ""
+    graded = (
+        " The outcome's scores were rounded to 8 to 32 grades."
+        if adjusted or outcome.kind != "groups"
+        else ""
+    )
+    return f"The statistic was the correlation of the {values} with the {scores}{adjusted}.{graded}"
+
+
+def _permutations(test: SearchTest, scope: str) -> list[str]:
+    design = test.design
+    ways = f"{test.permutations:,} random permutations (seed {test.seed})"
+    if test.is_exhaustive:
+        ways = f"all {design.relabellings:,} permutations"
+    moved = "the outcome's residuals" if design.model and design.model.covariates.size else "the outcome"
+    where = f"within each {' and '.join(design.within)}" if design.within else "among all samples"
+    told = [
+        f"Two-sided p-values were adjusted for {scope} by the maximum statistic ({_MAX_T}), over {ways} of "
+        f"{moved} {where}, and called significant below {ALPHA}."
+    ]
+    if design.smallest_p(test.permutations) >= ALPHA:
+        told.append("With this design, no result could reach significance.")
+    return told
+
+
+def _effects(outcome: Outcome, design: Design) -> str:
+    effect = {
+        "groups": "differences of means" + (" by least squares" if outcome.adjust_for else ""),
+        "number": "least-squares slopes",
+        "survival": "Cox hazard ratios for one standard deviation (Efron's rule for ties)",
+    }[outcome.kind]
+    allowed = [*outcome.adjust_for, *(design.within if design.movable.any() else ())]
+    allowing = f", allowing for {in_words(list(dict.fromkeys(allowed)))}" if allowed else ""
+    return f"Effects are {effect}{allowing}, with 95% confidence intervals."

@@ -1,0 +1,54 @@
+"""The outcome that the arguments of `grow_tree` name."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from gtwidgets.errors import GatingError, remedy, setting_name
+from gtwidgets.outcomes.columns import covariates_in, is_numeric
+from gtwidgets.outcomes.design import Within
+from gtwidgets.outcomes.groups import TwoGroups, groups_in
+from gtwidgets.outcomes.measures import Number, Survival, TimeToEvent
+from gtwidgets.outcomes.outcome import Outcome
+from gtwidgets.study.study import Study
+
+
+def outcome_of(
+    study: Study,
+    case: object = None,
+    control: object = None,
+    outcome: str | Survival | None = None,
+    adjust_for: str | Iterable[str] | None = None,
+    within: Within = "auto",
+) -> Outcome:
+    found = _unadjusted(study, case, control, outcome)
+    named = [adjust_for] if isinstance(adjust_for, str) else [] if adjust_for is None else adjust_for
+    columns = tuple(dict.fromkeys(str(study.column(name).name) for name in named))
+    for column in set(columns).intersection(found.columns):
+        raise GatingError(f"The column {column} is the outcome, so it cannot be adjusted for.")
+    found = replace(found, within=within, adjust_for=columns)
+    if columns:  # so that a fault in them is told before any cell is counted
+        covariates_in(study, columns, [tube.name for tube in found.tubes(study)])
+    return found
+
+
+def _unadjusted(study: Study, case: object, control: object, outcome: str | Survival | None) -> Outcome:
+    if not isinstance(outcome, str | Survival | None):
+        raise GatingError(
+            setting_name("outcome") + " must name a column of the sample sheet, or be a gt.Survival, not a "
+            f"{type(outcome).__name__}. Add your values to the sheet with study.with_columns."
+        )
+    if case is not None and control is not None and not isinstance(outcome, Survival):
+        return TwoGroups.of(study, case, control, outcome or "group")
+    if outcome is None or control is not None:
+        raise GatingError(
+            "Say what to compare. "
+            + remedy("Give both {} and {}, or else {}.", case=..., control=..., outcome=...)
+        )
+    if isinstance(outcome, str) and not is_numeric(study, outcome):
+        return groups_in(study, outcome, case)
+    found = Number.of(study, outcome) if isinstance(outcome, str) else TimeToEvent.of(study, outcome)
+    if case not in (None, *found.groups):
+        raise GatingError(
+            f"There is no case {case!r} in {found.subject}. Give no case, or a control as well."
+        )
+    return found.swapped() if case == found.control else found
