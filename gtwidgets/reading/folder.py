@@ -16,7 +16,7 @@ from gtwidgets.reading.contents import Contents
 from gtwidgets.reading.fcs.source import FcsSource
 from gtwidgets.reading.fcs.text import SIGNATURE
 from gtwidgets.reading.frames import key_columns, read_pooled
-from gtwidgets.reading.pooled import Split, find_split, named_split, names_samples
+from gtwidgets.reading.pooled import Split, find_split, may_name_samples, named_split, split_by_header
 from gtwidgets.reading.sheets import NameFinder, join_sheet, listed_names, read_sheet
 from gtwidgets.reading.tables.cell_layout import read_layout
 from gtwidgets.reading.tables.small import DELIMITED, WORKBOOKS, Table
@@ -144,10 +144,10 @@ def _split(table: Source, name: str, options: Options) -> Split | None:
                 f"The sample sheet lists {listing(listed, 3)}, but neither {name} nor any of its columns is "
                 "called so. Give that table a column called sample, or correct the sheet."
             )
-    elif is_listed and isinstance(table, FcsSource):
-        return None
-    else:  # an instrument's own channels, such as a clock's upper word, come in runs too
+    elif not isinstance(table, FcsSource):
         split = named_split(key_columns(table))
+    else:  # by names alone: an instrument's own channels, such as a clock's upper word, come in runs too
+        split = None if is_listed else split_by_header(key_columns(table))
     return split if split and len(split.samples) > 1 else None
 
 
@@ -158,10 +158,9 @@ def _meant_as_one(sheet: pd.DataFrame) -> list[bool]:
 
 
 def _check_one_sample(source: Any) -> None:
-    if not any(map(names_samples, [*source.annotations, *(c.name for c in source.channels)])):
+    if not any(map(may_name_samples, [*source.annotations, *(c.name for c in source.channels)])):
         return
-    columns = {name: column for name, column in key_columns(source).items() if names_samples(name)}
-    if not (split := named_split(columns)) or len(split.samples) < 2:
+    if not (split := split_by_header(key_columns(source))) or len(split.samples) < 2:
         return
     raise GatingError(
         f"The cells in {source.path.name} come from several samples, as its column {split.columns[0]} shows. "

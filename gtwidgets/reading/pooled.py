@@ -77,6 +77,16 @@ def named_split(columns: Mapping[str, Column]) -> Split | None:
     return None
 
 
+def may_name_samples(header: str) -> bool:
+    return names_samples(header) or _names_container(header)
+
+
+def split_by_header(columns: Mapping[str, Column]) -> Split | None:
+    """As `named_split`, or else by a column such as TubeID."""
+    others = (_split_by(name, columns[name](None)) for name in columns if _names_container(name))
+    return named_split(columns) or next(filter(_tells_samples, others), None)
+
+
 def find_split(columns: Mapping[str, Column], given: Any, where: str, notes: Notes) -> Split | None:
     """The samples by the column that the sheet's names are in, or by its name, or else by the values."""
     listed = [] if given is None else listed_names(read_sheet(given))
@@ -149,6 +159,7 @@ def _may_tell_samples(name: str, column: Column) -> bool:
     return steady or describes_samples(name) or _names_container(name) or _is_file_name(cell_text(head[0]))
 
 
+@lru_cache(maxsize=4096)
 def _names_container(header: str) -> bool:
     """Whether a column is called after what held a sample, as "Tube Name" and "source_file" are."""
     words = set(header_words(header))

@@ -179,7 +179,12 @@ def test_a_gap_in_the_first_row_does_not_make_it_the_header(tmp_path, gap, label
 @pytest.mark.parametrize("repeats", [1, 30_000])
 @pytest.mark.parametrize(
     ("corner", "name", "footer"),
-    [(",", "1,", "Mean,4,5,6\n\nSD,1,1,1\n"), ("", "", "Total,,\n"), ("", "", "\nExported on 3 May\n")],
+    [
+        (",", "1,", "Mean,4,5,6\n\nSD,1,1,1\n"),
+        (",", "1,", "Mittelwert,4,5,6\n"),
+        ("", "", "Total,,\n"),
+        ("", "", "\nExported on 3 May\n"),
+    ],
 )
 def test_summary_rows_are_no_cells(tmp_path, corner, name, footer, repeats):
     header, *rows = CLEAN.splitlines(keepends=True)

@@ -110,6 +110,15 @@ def test_a_concatenated_fcs_file_is_parted_and_compensated(tmp_path, cells, scat
     assert gt.read_study(tmp_path, sheet).names == ["a", "b"]
 
 
+@pytest.mark.parametrize("channel", ["TubeID", "Sample_Source"])
+def test_a_joined_fcs_file_is_known_by_other_programs_channels(tmp_path, cells, channel):
+    values = np.column_stack([cells, each(1, 2, 3, 4)])
+    paths = [write(tmp_path / name, values, ["CD4", "CD8", channel]) for name in ("a.fcs", "b.fcs")]
+    assert list(gt.read_study(paths[0]).n_events) == [N] * 4
+    with pytest.raises(gt.GatingError, match=f"several samples, as its column {channel}"):
+        gt.read_study(paths)
+
+
 def test_pooled_tables_among_others_are_refused(tmp_path, cells):
     for name in "ab":
         cells.assign(FileNo=each(1, 2, 3, 4)).to_csv(tmp_path / f"{name}.csv", index=False)

@@ -23,6 +23,7 @@ _REMARKS = re.compile(
 _SUMMARY = re.compile(
     r"(?:grand|sub)?totals?|sum|(?:geo)?mean|average|avg|median|sd|st(?:d|d?dev)|standarddeviation|sem|cv"
     r"|min(?:imum)?|max(?:imum)?|count"
+    r"|mittelwert|summe|gesamt(?:ergebnis)?|moyenne|somme|promedio"
 )
 _GUARDED_FORMULA = re.compile(r"^'(?=[=+\-@])")
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
