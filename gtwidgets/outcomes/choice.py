@@ -6,7 +6,7 @@ from dataclasses import replace
 from gtwidgets.errors import GatingError, remedy, setting_name
 from gtwidgets.outcomes.columns import covariates_in, is_numeric
 from gtwidgets.outcomes.design import Within
-from gtwidgets.outcomes.groups import TwoGroups, groups_in
+from gtwidgets.outcomes.groups import TwoGroups, groups_in, listed
 from gtwidgets.outcomes.measures import Number, Survival, TimeToEvent
 from gtwidgets.outcomes.outcome import Outcome
 from gtwidgets.study.study import Study
@@ -21,7 +21,7 @@ def outcome_of(
     within: Within = "auto",
 ) -> Outcome:
     found = _unadjusted(study, case, control, outcome)
-    named = [adjust_for] if isinstance(adjust_for, str) else [] if adjust_for is None else adjust_for
+    named = [] if adjust_for is None else listed(adjust_for)
     columns = tuple(dict.fromkeys(str(study.column(name).name) for name in named))
     for column in set(columns).intersection(found.columns):
         raise GatingError(f"The column {column} is the outcome, so it cannot be adjusted for.")

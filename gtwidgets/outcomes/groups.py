@@ -14,6 +14,7 @@ from gtwidgets.study.study import Study
 
 MOST_GROUPS = 12
 _REST = "all but "
+_SELDOM_THE_CASE = ("control", "false", "no")
 
 
 @dataclass(frozen=True)
@@ -27,14 +28,14 @@ class TwoGroups(Outcome):
     def of(cls, study: Study, case: object, control: object, column: str = "group") -> "TwoGroups":
         cells = study.column(column)
         members = tuple(
-            tuple(dict.fromkeys(study.level(column, value) for value in _listed(side)))
+            tuple(dict.fromkeys(study.level(column, value) for value in listed(side)))
             for side in (case, control)
         )
         if not all(members):
             raise GatingError("The case and the control each need at least one group.")
         for shared in (value for value in members[0] if value in members[1]):
             raise GatingError(f"Case and control are both {shared!r}. Choose two different groups.")
-        case_name, control_name = (" + ".join(_name(cells, value) for value in side) for side in members)
+        case_name, control_name = (_name(cells, side) for side in members)
         outcome = cls(case_name, control_name, column=str(cells.name), members=members)
         _check_sizes(outcome.group_of(study), "")
         return outcome
@@ -119,27 +120,29 @@ def groups_in(study: Study, column: str, case: object = None) -> Outcome:
             f"{MOST_GROUPS} groups can be compared."
         )
     _check_sizes(cells, " " + LEAVE_SAMPLES_OUT)
-    if len(_listed(case)) != 1:
+    if len(listed(case)) != 1:
         raise GatingError("Several groups as the case need a control to compare them with.")
-    (case,) = _listed(case)
+    (case,) = listed(case)
     toward_rest = case in [_REST + name for name in names]
     named = str(case).removeprefix(_REST) if toward_rest else case
-    chosen = names[0] if case is None else study.level(column, named)
+    usual = min(names, key=lambda name: name.casefold() in _SELDOM_THE_CASE)
+    chosen = usual if case is None else study.level(column, named)
     chosen = cells[study.column(column) == chosen].iloc[0]
     if len(names) == 2:
-        sides = (study.column(column)[(cells == chosen) == side].unique() for side in (True, False))
-        (other,) = set(names) - {chosen}
-        return replace(TwoGroups.of(study, *sides, column), case=chosen, control=other)  # type: ignore[call-arg]
+        cases, controls = (study.column(column)[(cells == chosen) == own].unique() for own in (True, False))
+        return TwoGroups.of(study, cases, controls, column)
     outcome = ManyGroups(chosen, _REST + chosen, column=column, names=names)
     return outcome.swapped() if toward_rest else outcome
 
 
-def _listed(groups: object) -> list[Any]:
+def listed(groups: object) -> list[Any]:
     return list(groups) if isinstance(groups, Iterable) and not isinstance(groups, str) else [groups]
 
 
-def _name(cells: pd.Series, value: Any) -> str:
-    return value if isinstance(value, str) else f"{cells.name} {value:g}"
+def _name(cells: pd.Series, side: tuple[Any, ...]) -> str:
+    names = [value if isinstance(value, str) else f"{cells.name} {value:g}" for value in side]
+    spellings: dict[str, str] = {}
+    return " + ".join(dict.fromkeys(spellings.setdefault(name.casefold(), name) for name in names))
 
 
 def _check_sizes(group_of: pd.Series, advice: str) -> None:

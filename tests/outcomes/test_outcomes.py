@@ -186,6 +186,7 @@ def test_a_number_is_tested_at_each_visit_and_on_the_change():
         ({}, {"outcome": "titre", "adjust_for": "sample"}, "too many for 36"),
         ({}, {"outcome": "titre", "adjust_for": "Titre"}, "titre is the outcome"),
         ({}, {"outcome": "titer"}, "Did you mean 'titre'"),
+        ({}, {"outcome": "titre", "adjust_for": 5}, "no column 5"),
         ({}, {"case": "x"}, "Say what to compare"),
         ({}, {"case": ["x", "y"], "control": "y"}, "both 'y'"),
     ],
@@ -193,6 +194,12 @@ def test_a_number_is_tested_at_each_visit_and_on_the_change():
 def test_a_fault_names_its_column_and_samples(study, columns, arguments, message):
     with pytest.raises(gt.GatingError, match=message):
         gt.grow_tree(study.with_columns(**columns), **arguments).findings()
+
+
+def test_a_column_of_two_values_in_any_letter_case_gives_two_groups(study):
+    tree = gt.grow_tree(study.with_columns(cured=["No", "Yes", "no", "yes"] * 9), outcome="cured")
+    assert (tree.case, tree.control, tree.swapped().regrow().case) == ("Yes", "No", "No")
+    assert list(tree.groups.value_counts()) == [18, 18]
 
 
 def test_the_explorer_refuses_what_it_cannot_show(study):
