@@ -122,10 +122,10 @@ def selected(study: "Study", choices: list[str] | None) -> "Study":
 
 
 def _aligned(study: "Study", anchor: list[str]) -> "Study":
-    from gtwidgets.study.batches import align_thresholds
+    from gtwidgets.study.batches import ALIGNED, align_thresholds
 
     which = "Estimated thresholds" if len(study.estimates) >= len(study.markers) else "The thresholds"
     guide = f"the anchor {', '.join(anchor)}" if anchor else "their own dim and bright populations"
     aligned = study.with_thresholds(align_thresholds(study, anchor or None))
-    aligned.notes += (f"{which} are aligned across the batches, by {guide}.",)
+    aligned.notes += (f"{which} are {ALIGNED}, by {guide}.",)
     return aligned

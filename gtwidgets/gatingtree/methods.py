@@ -13,6 +13,7 @@ from gtwidgets.gates import Box, BySample
 from gtwidgets.gatingtree.nodes import Nodes
 from gtwidgets.outcomes.design import Design
 from gtwidgets.outcomes.outcome import Outcome, in_words
+from gtwidgets.study.batches import ALIGNED
 
 _LIBRARIES = {"NumPy": "numpy", "SciPy": "scipy", "Numba": "numba"}
 _GATING_TREE = "Ono, GatingTree: Pathfinding Analysis of Group-Specific Effects in Cytometry Data"
@@ -35,9 +36,10 @@ def search_methods(tree: Nodes, test: SearchTest) -> str:
     return _paragraph(tree, test, family, "the whole search", [])
 
 
-def named_methods(tree: Nodes, test: SearchTest, rows: list[Tested]) -> str:
+def named_methods(tree: Nodes, test: SearchTest, rows: list[Tested], found_here: bool) -> str:
     names = dict.fromkeys(row.name.removesuffix(f", {row.at}") for row in rows)
-    family = [f"We tested measures that were named beforehand: {'; '.join(names)}."]
+    origin = "found in the same samples, which flatters them" if found_here else "named beforehand"
+    family = [f"We tested measures that were {origin}: {'; '.join(names)}."]
     return _paragraph(tree, test, family, "these measures alone", rows)
 
 
@@ -95,6 +97,8 @@ def _samples(tree: Nodes, design: Design) -> list[str]:
         told.append("Each group was compared with the rest.")
     if design.strata.columns:
         told.append(f"Comparisons were made at {'; '.join(dict.fromkeys(c.name for c in design.contrasts))}.")
+    if any(contrast.baseline is not None for contrast in design.contrasts):
+        told.append("A time point adjusted for the first is each donor's change between the two.")
     if len(design.labels) < len(counted.names):
         told.append(f"Repeats were kept together, which left {len(design.labels)} units of analysis.")
     return told
@@ -103,8 +107,9 @@ def _samples(tree: Nodes, design: Design) -> list[str]:
 def _thresholds(tree: Nodes) -> list[str]:
     study, markers = tree.search.study, tree.search.markers
     estimated = [name for name in markers if name not in study.given]
+    aligned = [note for note in study.notes if ALIGNED in note]
     if not estimated:
-        told = ["The markers' thresholds were supplied to the analysis."]
+        told = [] if aligned else ["The markers' thresholds were supplied to the analysis."]
     else:
         which = "" if len(estimated) == len(markers) else f" of {in_words(estimated)}"
         others = ", and the others were supplied" if which else ""
@@ -112,8 +117,8 @@ def _thresholds(tree: Nodes) -> list[str]:
             f"The thresholds{which} were estimated from the cells, without regard to the outcome{others}."
         ]
     if varying := [name for name, cut in study.cuts(markers).items() if isinstance(cut, BySample)]:
-        told.append(f"Those of {in_words(varying)} differed between samples or batches.")
-    return told
+        told.append(f"The thresholds of {in_words(varying)} differed between samples or batches.")
+    return told + aligned
 
 
 def _cuts(rows: list[Tested]) -> list[str]:

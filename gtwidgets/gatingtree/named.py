@@ -50,13 +50,15 @@ def named_table(
     measures = _measures(study, gates, parent, [medians] if isinstance(medians, str) else medians, thresholds)
     rows = _tested(tree, test, measures)
 
-    caveats = [*_chosen_here(gates, rows), *_empty(rows), *test.caveats]
+    found_here = _chosen_here(gates, rows)
+    caveats = [*found_here, *_empty(rows), *test.caveats]
     family = "this comparison" if len(rows) == 1 else f"these {len(rows)} comparisons"
     done = f"Adjusted p allows for {family} alone, and holds only for gates that were named beforehand."
-    notes = [done, *design.notes, *caveats, *notes_on(tree.search, tree.counted)]
+    kept = _numbers_kept(rows) if thresholds == "study" else []
+    notes = [done, *kept, *design.notes, *caveats, *notes_on(tree.search, tree.counted)]
     table = noted(_table(rows, outcome.groups), notes, caveats, design.within)
-    table.attrs |= {"samples": list(tree.counted.names), "named": rows}
-    table.attrs["methods"] = named_methods(tree, test, rows)
+    table.attrs |= {"samples": list(tree.counted.names), "named": rows, "outcome": outcome}
+    table.attrs["methods"] = named_methods(tree, test, rows, bool(found_here))
     return table
 
 
@@ -187,6 +189,12 @@ def _chosen_here(given: Any, rows: list[Tested]) -> list[str]:
         "These gates were found in these very samples, so this test flatters them. Quote the search's own "
         "adjusted p, and confirm them in other samples."
     ]
+
+
+def _numbers_kept(rows: list[Tested]) -> list[str]:
+    boxes = [row.gate for row in rows if isinstance(row.gate, Box)]
+    cuts = dict.fromkeys(str(cut) for box in boxes for cut in box.conditions if not cut.marker)
+    return [f"These cuts are no marker's threshold, and keep their numbers: {listing(cuts)}."] if cuts else []
 
 
 def _empty(rows: list[Tested]) -> list[str]:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from gtwidgets.errors import GatingError, GatingWarning, remedy
+from gtwidgets.evidence.finding import Tested
 from gtwidgets.evidence.sentences import sentence
 from gtwidgets.gatingtree.limits import Limits
 from gtwidgets.gatingtree.named import named_rows, named_table
@@ -259,16 +260,17 @@ class GatingTree(Nodes):
 
         With the table of ``test(gates=...)`` as ``tested``, the same for those gates.
         """
+        rows: Sequence[Tested] | None = named_rows(tested)
         if tested is None:
             result = self.result(within, permutations, seed)
-            paragraph, rows, caveats = result.methods(), [*result.found()], result.caveats
-        elif (named := named_rows(tested)) is not None:
-            paragraph, rows, caveats = tested.attrs["methods"], named, []  # type: ignore[assignment]
+            paragraph, outcome, caveats, rows = result.methods(), self.outcome, result.caveats, result.found()
+        elif rows is not None:
+            paragraph, outcome, caveats = (tested.attrs[key] for key in ("methods", "outcome", "caveats"))
         else:
             raise GatingError("methods takes nothing, or else the table of tree.test(gates=...).")
         for caveat in caveats:
             warnings.warn(caveat, GatingWarning, stacklevel=2)
-        return "\n".join([paragraph, "", *(sentence(row, self.outcome) for row in rows)]).strip()
+        return "\n".join([paragraph, "", *(sentence(row, outcome) for row in rows)]).strip()
 
     def _designed(self, within: Within) -> "GatingTree":
         return self if isinstance(within, str) and within == "auto" else self.with_design(within)

@@ -17,6 +17,8 @@ from gtwidgets.thresholds.estimate import NEVER_ESTIMATED
 from gtwidgets.thresholds.profile import Profile
 from gtwidgets.thresholds.quantiles import FULL_WEIGHT_CELLS
 
+ALIGNED = "aligned across the batches"  # in the study's note on it, which the methods paragraph repeats
+
 
 def align_thresholds(
     study: Study,

@@ -52,9 +52,13 @@ def test_findings_are_confirmed_with_either_cohorts_thresholds_on_other_channels
     assert grown(brighter).test(gates=tree.study.gate("A+"))["mean_x"][0] == 100
 
 
+def test_cuts_at_a_number_are_said_to_stay(tree):
+    assert "keep their numbers: B>300." in repr(tree.test(gates="A+ B>300", thresholds="study"))
+
+
 def test_findings_are_not_confirmed_in_their_own_samples(tree):
     with pytest.warns(gt.GatingWarning, match="found in these very samples"):
-        tree.test(gates=tree.findings())
+        assert "found in the same samples" in tree.methods(tree.test(gates=tree.findings()))
 
 
 @pytest.mark.parametrize("options", [{}, {"parent": "B>5000"}, {"medians": "B"}])
