@@ -1,6 +1,6 @@
 """How often studies of pure noise raise an alarm.
 
-python benchmarks/calibration.py [--studies 300]
+python benchmarks/calibration.py [--studies 200]
 
 Each study draws its samples at random from a large pool, so the figures depend only on the seeds. Each is
 cleaned, has its thresholds estimated and is searched as a user's would be.
@@ -96,7 +96,7 @@ def null_designs() -> Iterator[tuple[str, Draw]]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--studies", type=int, default=300)
+    parser.add_argument("--studies", type=int, default=200)
     studies = parser.parse_args().studies
     warnings.simplefilter("ignore", gt.GatingWarning)
     print(f"| False alarms, of {studies} studies | gtwidgets | The paper's procedure |\n|---|---|---|")

@@ -139,9 +139,8 @@ class SearchTest:
             agrees = (sign != 0) & (sign != -np.asarray(signs)[gate])
             strength = np.where(agrees, part.strength[share], -np.inf)
             better = ~(strength <= strongest[gate])
-            order = np.flatnonzero(better)[
-                np.argsort(strength[better], kind="stable")
-            ]  # the best is set last
+            weakest_first = np.argsort(strength[better], kind="stable")  # so that the best is set last
+            order = np.flatnonzero(better)[weakest_first]
             strongest[gate[order]], own[gate[order]] = strength[order], -1
             if part.shares.of_parent:
                 own[gate[order]] = part.shares.gates(share[order])[:, 0] ^ mirrored[order]
@@ -189,7 +188,7 @@ class SearchTest:
         ways = f"all {self.design.relabellings:,}" if self.is_exhaustive else f"{self.permutations:,} random"
         tried = f"{self.tested:,} gates, cuts and parents tried"
         done = f"Adjusted p allows for all {tried}, by {ways} relabellings."
-        notes = [done, *self.design.notes]
+        notes = [done, *self.design.notes] if self.design.relabellings > 1 else list(self.design.notes)
         if self._shares_kept is not None:
             cells = self.counted.lattice.cells
             kept = cells @ self._shares_kept / cells.sum()
