@@ -18,7 +18,10 @@ bundle:
 	cd js && npm ci && npm run check && npm run build
 
 benchmarks: .venv/.dev
-	$(BIN)/python benchmarks/run.py --scale 1 10
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv/flowsom
+	$(BIN)/uv pip install --quiet --python .venv/flowsom/bin/python flowsom
+	$(BIN)/uv pip install --quiet --python $(BIN)/python peacoqc-rs
+	FLOWSOM_PYTHON=.venv/flowsom/bin/python $(BIN)/python benchmarks/run.py --scale 1 10
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv

@@ -85,6 +85,8 @@ def _nests(column: Factor, unit_of: np.ndarray, compared: Compared) -> bool:
     restates = any(kinds(column.codes[known & (labels == label)]) < 2 for label in np.unique(labels))
     if restates and not (labels.dtype.kind == "f" and kinds(labels) > _MOST_DOSES):
         return False
-    merged = is_shared(linked(unit_of, column.links)[firsts(unit_of)])
-    may_name_donors = column.numbers is None and not compared.roles.donor
-    return bool(merged.any() if may_name_donors else merged.mean() >= 0.5)  # measurements tie by chance
+    sizes = np.unique(linked(unit_of, column.links)[firsts(unit_of)], return_counts=True)[1]
+    if column.numbers is None and not compared.roles.donor:  # it may name donors
+        return bool((sizes > 1).any())
+    others = np.sort(sizes)[:-1]  # measurements tie by chance, and may pile up at a limit
+    return bool(others[others > 1].sum() >= max(1, others.sum() / 2))

@@ -101,6 +101,12 @@ def test_the_coarsest_nest_counts():
     assert len(design("xxxxyyyy", who="aabcdefg").in_case) == 7
 
 
+def test_a_measurement_that_piles_up_at_its_limit_marks_no_repeats():
+    days = [900] * 6 + [850, 800] + list(range(100, 108))
+    assert len(design("x" * 8 + "y" * 8, days=days).in_case) == 16
+    assert len(design("x" * 7 + "y" * 6, tag=[1, 1, 1, 2, 2, 2, 3, 4, 4, 4, 5, 6, 7]).in_case) == 7
+
+
 def test_animals_that_are_numbered_anew_in_each_group_are_not_paired():
     found = design("x" * 8 + "y" * 8, mouse="11223344" * 2)
     assert found.relabellings == 70 and "two animals" in " ".join(found.notes)
