@@ -12,7 +12,7 @@ import numpy as np
 from harness import SHARED, Row, timed
 
 import gtwidgets as gt
-from gtwidgets.gates import Dimension, grid
+from gtwidgets.gates import Dimension, lookup
 from gtwidgets.gates.axes import Logicle
 from gtwidgets.gates.shapes import Polygon
 from gtwidgets.samples.sample import Sample
@@ -35,7 +35,7 @@ def measure(scale: int) -> Iterator[Row]:
 
 def _forget_grids() -> None:
     """So that every run pays for preparing its shapes, as a user's first does."""
-    for cached in (grid.flowjo_polygon, grid.exact_polygon, grid._flowjo_bins):
+    for cached in (lookup.flowjo_polygon, lookup.exact_polygon, lookup._flowjo_bins):
         cached.cache_clear()
 
 

@@ -21,6 +21,7 @@ CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os
 _QUIET_SECONDS = 0.5
 _THREAD_NAME = "gtwidgets"
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+_blas_lock = threading.Lock()
 _reporter: ContextVar[Reporter | None] = ContextVar("reporter", default=None)
 _cancelled: ContextVar[threading.Event | None] = ContextVar("cancelled", default=None)  # in `Background`
 
@@ -120,6 +121,24 @@ def stream_tasks(
         pool = _pool(os.getpid(), background=cancelled is not None)
         results = _in_order(pool.submit, function, tasks, ahead=4 * CORES)
     return progress(results, label, len(tasks)) if label else results
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """For tasks that multiply small matrices: BLAS's own threads would spin on the cores that they need.
+
+    The limit holds for the whole process, so only one of our threads sets and lifts it at a time.
+    """
+    from threadpoolctl import threadpool_limits
+
+    if not _blas_lock.acquire(blocking=False):
+        yield
+        return
+    try:
+        with threadpool_limits(1, "blas"):
+            yield
+    finally:
+        _blas_lock.release()
 
 
 def memory_available() -> int:

@@ -11,7 +11,7 @@ import numpy as np
 from gtwidgets.candidates.cuts import Cuts
 from gtwidgets.compiled import kernel
 from gtwidgets.counting.crossing import cells_in, count_crossed, packed, sizes
-from gtwidgets.tasks import run_tasks
+from gtwidgets.tasks import one_blas_thread, run_tasks
 
 MOST_STATES = 5
 _TREES = 12
@@ -30,7 +30,8 @@ def populations(cuts: Cuts, cells: np.ndarray, scaled: np.ndarray) -> np.ndarray
     steps = [cuts.values[ladder].searchsorted(own) for ladder, own in zip(cuts.ladders, cells, strict=True)]
     rungs = np.ascontiguousarray(np.transpose(steps), dtype=np.uint8)
     above = packed(cells[cuts.dimension_of] > cuts.values[:, None])
-    boxes = run_tasks(lambda clusters: _cluster_boxes(cuts, above, points, clusters), _CLUSTERINGS)
+    with one_blas_thread():
+        boxes = run_tasks(lambda k: _cluster_boxes(cuts, above, points, k), _CLUSTERINGS)
     nodes = [list(_tree_nodes(cuts, rungs, points, seed)) for seed in range(_TREES)]
     distinct = {frozenset(gate): gate for part in (*boxes, *nodes) for gate in map(_Tidy(cuts), part) if gate}
     return padded(list(distinct.values()), MOST_STATES)
@@ -137,13 +138,13 @@ def _by_state(rows: np.ndarray, above: np.ndarray) -> np.ndarray:
 
 
 def _k_means(points: np.ndarray, clusters: int) -> np.ndarray:
-    """Each point's cluster. SciPy's own loop warns of empty clusters, which do no harm here."""
-    from scipy.cluster.vq import vq
+    """Each point's cluster, by Lloyd's steps. A library's would take longer to load than this does to run."""
+
+    def nearest(cells: np.ndarray, centres: np.ndarray) -> np.ndarray:
+        return np.asarray((np.square(centres).sum(axis=1) / 2 - cells @ centres.T).argmin(axis=1))
 
     centres, some = points[-clusters:], points[:_TREE_CELLS]
     for _ in range(_K_MEANS_STEPS):
-        members = (vq(some, centres, check_finite=False)[0] == np.arange(clusters)[:, None]).astype(
-            np.float32
-        )
+        members = (nearest(some, centres) == np.arange(clusters)[:, None]).astype(np.float32)
         centres = (members @ some + centres) / (members.sum(axis=1, keepdims=True) + 1)
-    return np.asarray(vq(points, centres, check_finite=False)[0])
+    return nearest(points, centres)

@@ -7,7 +7,7 @@ import numpy as np
 from gtwidgets.evidence.finding import ALPHA
 from gtwidgets.evidence.pooled import PooledCells
 from gtwidgets.evidence.search_test import SearchTest
-from gtwidgets.tasks import run_tasks, spans
+from gtwidgets.tasks import one_blas_thread, run_tasks, spans
 
 _MOST_IN_A_PART = 50_000
 _TASK_COUNTS = 400_000
@@ -48,6 +48,7 @@ class Contenders(NamedTuple):
         return np.where(self.of_parent[:, None], self.rests, -1)
 
 
+@one_blas_thread()
 def contenders(test: SearchTest, cells: PooledCells) -> Contenders:
     """The significant shares, most interesting first, and then the leads of a direction that has none."""
     found = _strong_shares(test)

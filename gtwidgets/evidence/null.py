@@ -19,7 +19,7 @@ from gtwidgets.evidence.statistic import (
 )
 from gtwidgets.outcomes.design import Design
 from gtwidgets.outcomes.strata import StratumContrast
-from gtwidgets.tasks import run_tasks, spans, stream_tasks
+from gtwidgets.tasks import one_blas_thread, run_tasks, spans, stream_tasks
 
 _PILOT_SHARES = 2000
 _TASK_COUNTS = 200_000
@@ -69,6 +69,7 @@ class Null:
         return float(self.maxima[-1 - stronger] + TIE) if stronger < len(self.maxima) else -np.inf
 
 
+@one_blas_thread()
 def permute(
     candidates: Candidates, design: Design, min_cells: int, permutations: int, seed: int
 ) -> list[Null]:
