@@ -86,8 +86,7 @@ def find_gate(
         progress.begin("Writing")
         for note in (*found.notes, *study.notes):
             progress.note(note)
-        if into is None and study.origin and compensation is None:
-            into = study.origin.workspace
+        into = options.workspace_for_gates(study, into, compensation)
         with output.writing(study) as folder:
             output.export([found], study, folder, into=into)
             for name, table in zip(_TABLES, (found.options, found.by_sample.reset_index()), strict=True):

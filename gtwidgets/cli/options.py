@@ -121,6 +121,13 @@ def selected(study: "Study", choices: list[str] | None) -> "Study":
     return study
 
 
+def workspace_for_gates(study: "Study", into: Path | None, compensation: str | None) -> Path | None:
+    """--into, or else the study's own workspace, unless --compensation has replaced its matrices."""
+    if into is None and study.origin and compensation is None:
+        return study.origin.workspace
+    return into
+
+
 def _aligned(study: "Study", anchor: list[str]) -> "Study":
     from gtwidgets.study.batches import ALIGNED, align_thresholds
 

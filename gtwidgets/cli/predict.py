@@ -85,8 +85,7 @@ def predict(
             progress.note(note)
         if not search.good:
             progress.note("No gate is exported.")
-        if into is None and study.origin and compensation is None:
-            into = study.origin.workspace
+        into = options.workspace_for_gates(study, into, compensation)
         with output.writing(study) as folder:
             output.export(search.best.gates if search.good else [], study, folder, into=into)
             _write_tables(search, folder)

@@ -142,8 +142,7 @@ def run(
         found = results.Results(pruned.result(design, permutations, seed), named)
 
         progress.begin("Writing")
-        if into is None and study.origin and compensation is None:
-            into = study.origin.workspace
+        into = options.workspace_for_gates(study, into, compensation)
         found.write(output, progress, top, into)
     print(found.summary())
     print(f"\n{output.summary()}")
