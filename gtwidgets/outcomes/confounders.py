@@ -35,15 +35,21 @@ def batch_caveat(batch: Factor, labels: np.ndarray, allowed_for: bool) -> str | 
     return _partial(batch, labels) + "so a difference may be due to it."
 
 
-def column_caveat(column: Factor, labels: np.ndarray) -> str | None:
+def column_caveat(column: Factor, labels: np.ndarray, may_be_survival: bool) -> str | None:
     """The caveat on a column that takes no part in the design. Blank samples are passed over."""
     codes, labels = column.codes[column.known], labels[column.known]
     if kinds(codes) < 2 or kinds(labels) < 2:
         return None
     doubt = f"The column {column.name} goes with {_compared(labels)}, so a difference may be due to it. "
     if column.numbers is not None and kinds(codes) > _MOST_LEVELS:
-        rises = _rises_with(column.numbers[column.known], labels)
-        return doubt + _allow(adjust_for=column.name) if rises else None
+        if not _rises_with(column.numbers[column.known], labels):
+            return None
+        if may_be_survival:
+            return (
+                f"The column {column.name} goes with {_compared(labels)}. If it is a survival time, that is "
+                "no fault, and adjusting for it would hide real differences. If not, it may cause one. "
+            ) + _allow(adjust_for=column.name)
+        return doubt + _allow(adjust_for=column.name)
     if not _is_kinds(column):
         return None
     if not is_mixed(codes, labels).any():

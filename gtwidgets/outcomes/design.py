@@ -13,6 +13,7 @@ from gtwidgets.outcomes.batches import possible_batches, relabellings
 from gtwidgets.outcomes.compared import Compared
 from gtwidgets.outcomes.confounders import batch_caveat, column_caveat
 from gtwidgets.outcomes.factors import Factor, crossed, firsts, is_mixed, kinds, linked, spreads
+from gtwidgets.outcomes.follow_up import is_follow_up, may_be_survival_time
 from gtwidgets.outcomes.kept import kept_with_sheet
 from gtwidgets.outcomes.levels import Levels, comparable_units, joined, named_levels, usual_levels
 from gtwidgets.outcomes.model import NEGLIGIBLE, Model
@@ -296,8 +297,13 @@ def _confounders(compared: Compared, units: Units, levels: Levels, batches: list
     others = [*compared.other_columns, *([compared.columns[roles.time]] if roles.time else [])]
     once = firsts(units.unit_of)  # a donor's age, repeated with each tube, is still one observation
     for column in others:
-        if column not in units.nests and column.name not in allowed_for:
+        if (
+            column not in units.nests
+            and column.name not in allowed_for
+            and not is_follow_up(column, compared)
+        ):
             varies = is_mixed(units.unit_of, column.codes).any()
             chosen = np.arange(len(labels)) if varies else once
-            caveats.append(column_caveat(column.at(chosen), labels[chosen]))
+            may_be_survival = may_be_survival_time(column, compared)
+            caveats.append(column_caveat(column.at(chosen), labels[chosen], may_be_survival))
     return [caveat for caveat in caveats if caveat]

@@ -89,6 +89,30 @@ def test_confounded_columns_are_named(columns, expected):
     assert len(found) == 1 and expected in found[0] if expected else not found
 
 
+LONG_THEN_SHORT = ["610", "550", "700", "680", "490", "660", "310", "520", "40", "280", "45", "370"]
+
+
+@pytest.mark.parametrize("header", ["OS (months)", "pfs_days", "Days to death", "Follow-up", "survivalTime"])
+def test_what_became_of_a_patient_is_no_confounder(header):
+    assert not design("xxxxxxyyyyyy", died="000001011111", **{header: LONG_THEN_SHORT}).confounders
+
+
+@pytest.mark.parametrize("header", ["% dead", "dead cells", "event count", "days since onset", "days"])
+def test_columns_that_only_sound_like_follow_up_are_confounders(header):
+    (caveat,) = design("xxxxxxyyyyyy", **{header: LONG_THEN_SHORT}).confounders
+    assert f"adjust_for={header!r}" in caveat and "survival" not in caveat
+
+
+def test_the_days_are_no_confounder_of_who_died():
+    assert not design("xxxxxxyyyyyy", days=LONG_THEN_SHORT, died="000000111111").confounders
+
+
+@pytest.mark.parametrize("event", ["died", "status"])
+def test_a_bare_time_beside_an_event_may_be_a_survival_time(event):
+    (caveat,) = design("xxxxxxyyyyyy", days=LONG_THEN_SHORT, **{event: "010101010101"}).confounders
+    assert "If it is a survival time, that is no fault" in caveat
+
+
 @pytest.mark.parametrize("header", ["mouse", "animal", "mouse_id", "Mouse #", "cage", "Tier", "xyz"])
 @pytest.mark.parametrize("mice", ["aaabbbcccdddeeefff", "111222333444555666"])
 def test_triplicates_count_once_whatever_their_column_is_called(header, mice):
