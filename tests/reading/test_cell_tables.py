@@ -275,3 +275,17 @@ def test_markers_may_be_called_like_the_words_of_a_gate():
     }.items():
         gate = study.gate(text)
         assert study.count(gate).sum() == cells and study.gate(str(gate)) == gate
+
+
+@pytest.mark.parametrize("negative", ["{}-", "({})"])
+@pytest.mark.parametrize("negatives", [["CD8"], ["CD8", "CD3"], ["CD4", "CD8", "CD3"]])
+def test_negatives_as_accountants_write_them_are_refused_at_the_first(tmp_path, negative, negatives):
+    table = pd.DataFrame({name: np.arange(30) + 129.5 for name in ("CD4", "CD8", "CD3")})
+    table[negatives] = table[negatives].map(negative.format)
+    with pytest.raises(gt.GatingError, match=f"row 2, column '{negatives[0]}'.* like -129.5"):
+        gt.read_study(saved(tmp_path, table.to_csv(index=False)))
+
+
+def test_labels_with_signs_are_not_taken_for_negative_numbers(tmp_path):
+    study = gt.read_study(saved(tmp_path, "CD4,CD8,kind\n1.5,2,4-\n3,4.5,4-\n5,6,4+\n"))
+    assert list(study.annotation("kind")) == ["4-", "4-", "4+"]

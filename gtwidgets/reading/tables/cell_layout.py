@@ -11,11 +11,11 @@ from gtwidgets.errors import GatingError
 from gtwidgets.reading.tables.layout import find_delimiter, find_header, is_footer, usual_width
 from gtwidgets.reading.tables.text import (
     MISSING,
+    are_numbers,
     continues_summary,
     decimal_marks,
     decode,
     heads_remarks,
-    is_number,
     is_summary,
     split_rows,
 )
@@ -83,7 +83,7 @@ def read_layout(path: Path) -> TableLayout:
         for n, name in enumerate(header)
         if is_channel(name)
     }
-    numeric = tuple(n for n, seen in columns.items() if 2 * sum(map(is_number, seen)) >= len(seen) > 0)
+    numeric = tuple(n for n, seen in columns.items() if are_numbers(seen))
     return TableLayout(
         header=tuple(header),
         numeric=numeric,

@@ -12,7 +12,7 @@ from gtwidgets.reading.annotations import as_annotation, joined
 from gtwidgets.reading.tables.cell_layout import header_channels, is_row_names, read_layout
 from gtwidgets.reading.tables.pieces import TableSource
 from gtwidgets.reading.tables.plain_rows import Columns, has_gaps, parse_plain_rows
-from gtwidgets.reading.tables.text import MISSING, cell_text, decode, is_number, parse_number, split_rows
+from gtwidgets.reading.tables.text import MISSING, are_numbers, cell_text, decode, parse_number, split_rows
 from gtwidgets.samples.source import Annotation
 from gtwidgets.tasks import stream_tasks
 
@@ -89,7 +89,7 @@ class CsvSource(TableSource):
         for piece in range(len(self._offsets) - 1):
             distinct = pd.unique(self._parse(piece, [], [position])[position])[:_CELLS_SEEN]
             if filled := [text for text in map(cell_text, distinct) if text not in MISSING]:
-                return 2 * sum(map(is_number, filled)) < len(filled)
+                return not are_numbers(filled)
         return False
 
     def _cut(self, first: int, end: int) -> list[int]:

@@ -27,6 +27,7 @@ _SUMMARY = re.compile(
 )
 _GUARDED_FORMULA = re.compile(r"^'(?=[=+\-@])")
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_ACCOUNTANTS_NEGATIVE = re.compile(r"(\d.*?) ?[-\N{MINUS SIGN}]|\((\d.*)\)")
 _NUMBER = {
     mark: re.compile(
         rf"[-+]?(?=[{mark}]?\d)(?:[1-9]\d{{0,2}}(?:[{other} '’]\d{{3}})+|\d*)"
@@ -50,6 +51,8 @@ def parse_number(text: str, where: str, decimal: str | None = None) -> float:
     for value in (_read_number(text, mark) for mark in (",." if decimal == "," else ".,")):
         if value is not None and math.isfinite(value):
             return value
+    if size := _size_of_odd_negative(text):
+        raise GatingError(f"{where}: {text!r} is not a number. Write every negative value like -{size}.")
     raise GatingError(f"{where}: {text[:60]!r} is not a number. Correct that cell.")
 
 
@@ -59,8 +62,14 @@ def is_number(text: str) -> bool:
 
 
 def is_value(text: str) -> bool:
-    """Whether a cell holds a number or a percentage."""
-    return is_number(text.removesuffix("%").rstrip())
+    """Whether a cell holds a number or a percentage, even in a notation that is refused."""
+    return is_number(text.removesuffix("%").rstrip()) or bool(_size_of_odd_negative(text))
+
+
+def are_numbers(texts: Sequence[str]) -> bool:
+    """Whether a column's filled cells are meant as numbers, so that any which is not one is a fault."""
+    others = [text for text in texts if not is_number(text)]
+    return bool(texts) and (2 * len(others) <= len(texts) or all(map(_size_of_odd_negative, others)))
 
 
 def decimal_marks(texts: Iterable[str]) -> set[str]:
@@ -133,6 +142,12 @@ def split_rows(text: str, delimiter: str, path: Path) -> list[list[str]]:
         return [[""] * len(row) if is_rule(row) else row for row in texts]
     except csv.Error as error:
         raise GatingError(f"{path.name} is not a table ({error}). Save it again as CSV.") from error
+
+
+def _size_of_odd_negative(text: str) -> str:
+    """The 129.1 in "129.1-" or "(129.1)", as a spreadsheet's formats may write it. Else ""."""
+    match = _ACCOUNTANTS_NEGATIVE.fullmatch(text)
+    return size if match and is_number(size := match[1] or match[2]) else ""
 
 
 def _read_number(text: str, mark: str) -> float | None:
