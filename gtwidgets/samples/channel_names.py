@@ -127,6 +127,11 @@ def without_metal(name: str) -> str:
     return name[prefix.end() :] if prefix else name
 
 
+def bare_channel(channel: str) -> str:
+    """Both "(Cd112)Di" and "Cd112Di" become "Cd112". A channel that is no isotope's stays as it is."""
+    return re.sub(r"[()]|D[di]$", "", channel) if re.fullmatch(_ISOTOPE, channel) else channel
+
+
 def is_mass(channel: str) -> bool:
     """Whether a channel is named after an isotope, as on a mass cytometer."""
     return bool(_MASS_CHANNEL.fullmatch(channel) or _METAL_PREFIX.match(channel))

@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 from gtwidgets.errors import GatingError, listing, suggestion
 from gtwidgets.gates import Dimension
 from gtwidgets.lazy import lazy
-from gtwidgets.samples.channel_names import channel_kinds, copies, split_header, without_metal
+from gtwidgets.samples.channel_names import bare_channel, channel_kinds, copies, split_header, without_metal
 from gtwidgets.samples.source import Channel, Kind
 
 HIGH = "hi"
 _SELDOM_MEANT = ("height", "duplicate", "instrument")
+_WORTH_A_LABEL = ("stained", "exclusion", "dna")
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,11 +70,31 @@ class Panel:
         return next((m for m in self.markers.values() if m.channel == channel), None) or self.find(channel)
 
     @lazy
+    def shared_labels(self) -> dict[str, str]:
+        """What to show for markers that share a label, and so are named after their channels.
+
+        It is "CD4" if only that dye's height or width has the label too, and else like "CD14 (Cd112)".
+        """
+        return {
+            marker.name: label if self.aliases.get(label.casefold()) == [marker] else with_channel
+            for marker, label, with_channel in self._label_sharers
+        }
+
+    @lazy
+    def _label_sharers(self) -> list[tuple[Marker, str, str]]:
+        return [
+            (marker, label := without_metal(channel.label), f"{label} ({bare_channel(channel.name)})")
+            for marker, channel in zip(self.markers.values(), self.channels, strict=True)
+            if channel.label not in ("", marker.name) and marker.kind in _WORTH_A_LABEL
+        ]
+
+    @lazy
     def aliases(self) -> dict[str, list[Marker]]:
         """Spellings in lower case. A marker's own name outranks a short form, which outranks a channel."""
         pairs = list(zip(self.markers.values(), self.channels, strict=True))
         aliases: dict[str, list[Marker]] = {}
         for rank in (
+            [(with_channel, m) for m, _, with_channel in self._label_sharers],
             [(c.label.removesuffix("-A"), m) for m, c in pairs if c.label not in ("", c.name)],
             [(f"{c.label}-A", m) for m, c in pairs if c.label and c.name.endswith("-A")],
             [(c.name, m) for m, c in pairs],

@@ -61,6 +61,7 @@ def signed(gate: str) -> str:
 class Labels:
     """Words a study's markers without their metals, wherever that leaves no doubt.
 
+    Markers that are named after their channels get their `Panel.shared_labels`.
     Call it with a marker, a gate or a sentence. A gate's label can be typed back in as that gate.
     """
 
@@ -71,8 +72,12 @@ class Labels:
         self.short = {
             name: text for name, text in bare.items() if text != name and uses[text.casefold()] == 1
         }
-        # Every name takes part, longest first, so that 142Nd_CD4 is not found inside 142Nd_CD45.
-        self._names = re.compile("|".join(map(re.escape, sorted(bare, key=len, reverse=True))))
+        shared = markers.panel.shared_labels if isinstance(markers, Study) else {}
+        self.short |= shared
+        # Every name takes part, longest first, so that 142Nd_CD4 is not found inside 142Nd_CD45,
+        # nor PE-A inside "CD4 (PE-A)".
+        longest_first = sorted([*bare, *shared.values()], key=len, reverse=True)
+        self._names = re.compile("|".join(map(re.escape, longest_first)))
 
     def __call__(self, thing: object) -> str:
         text = str(thing)

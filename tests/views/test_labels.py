@@ -35,6 +35,23 @@ def test_labels_drop_metals_unless_two_markers_would_look_alike():
     assert signed(label).endswith("HLA-DR−")
 
 
+@pytest.mark.parametrize(
+    ("channels", "expected"),
+    [
+        (["(Cd112)Di", "(Cd114)Di"], "CD14 (Cd112)+ CD14 (Cd114)-"),
+        (["Cd112Di", "Cd114Di"], "CD14 (Cd112)+ CD14 (Cd114)-"),
+        (["FITC-A", "PE-A"], "CD14 (FITC-A)+ CD14 (PE-A)-"),
+        (["FITC-A", "FITC-H"], "CD14+ FITC-H-"),
+    ],
+)
+def test_markers_that_share_a_label_show_it_with_their_channels(channels, expected):
+    headers = [f"{channel} :: CD14" for channel in channels]
+    cells = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 2)), columns=headers)
+    study = gt.Study.from_frame(cells, thresholds=dict.fromkeys(channels, 0))
+    gate, label = study.gate("{}+ {}-".format(*channels)), Labels(study)
+    assert label(gate) == label(expected) == expected and study.gate(expected) == gate
+
+
 def test_a_control_never_has_the_colour_of_a_case():
     assert group_colours(["Mock", "WNV"]) == {"Mock": CONTROL_COLOUR, "WNV": CASE_COLOUR}
     assert group_colours(["Mock", "WNV"], "Mock", "WNV") == {"Mock": CASE_COLOUR, "WNV": CONTROL_COLOUR}
