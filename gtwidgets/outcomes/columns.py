@@ -9,9 +9,9 @@ import pandas as pd
 from gtwidgets.errors import LEAVE_SAMPLES_OUT, GatingError, listing
 from gtwidgets.outcomes.kept import kept_with_sheet
 from gtwidgets.reading.tables.text import is_number
+from gtwidgets.study.sheet import BLANKS
 from gtwidgets.study.study import Study
 
-_BLANKS = ("na", "n/a", "#n/a", "nan", "null")  # not "-", which may be the opposite of "+"
 _TITRE = re.compile(r"1 ?[:/] ?([1-9]\d*)")
 _NEARLY_A_TITRE = re.compile(r"[<>≤≥]?=? ?0?1 ?[:/] ?[\d,]+(?::00)?")  # Excel turns 1:40 into a time of day
 _WITH_UNIT = re.compile(r"(-?\d+(?:\.\d+)?) ?(%|[^\W\d_]+(?:/[^\W\d_]+)?)")
@@ -70,7 +70,7 @@ def with_values(cells: pd.Series) -> str:
 
 def filled(study: Study, column: str, names: Sequence[str]) -> pd.Series:
     cells = read_column(study, column)[list(names)]
-    blank = cells.isna() | cells.astype(str).str.casefold().isin(_BLANKS)
+    blank = cells.isna() | cells.astype(str).str.casefold().isin(BLANKS)
     if _has_numbers(cells):
         blank |= ~np.isfinite(cells)
     if blank.any():
@@ -87,7 +87,7 @@ def read_column(study: Study, column: str) -> pd.Series:
     cells = study.column(column)
     if _has_numbers(cells) or _holds_names(study, cells):
         return cells
-    texts = cells[~cells.astype(str).str.casefold().isin(_BLANKS)].dropna()
+    texts = cells[~cells.astype(str).str.casefold().isin(BLANKS)].dropna()
     found = [_TITRE.fullmatch(text) for text in texts]
     if not all(found):
         found = [_WITH_UNIT.fullmatch(text) for text in texts]

@@ -39,7 +39,7 @@ class Roles:
 
     def __str__(self) -> str:
         columns = {role: getattr(self, role) for role in _CALLED}
-        return ", ".join(r if c == r else f"{r} ({c})" for r, c in columns.items() if c)
+        return ", ".join(r if c.casefold() == r else f"{r} ({c})" for r, c in columns.items() if c)
 
 
 def settle_roles(text: pd.DataFrame, named: Mapping[str, Any]) -> Roles:
@@ -94,13 +94,16 @@ def header_words(header: str) -> list[str]:
     return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header).casefold())
 
 
+def header_among(headers: Iterable[str], name: object) -> str | None:
+    """The header that is spelt as ``name``, or else so in another letter case."""
+    alike = [header for header in headers if header.casefold() == str(name).casefold()]
+    return str(name) if name in alike else next(iter(alike), None)
+
+
 def find_column(sheet: pd.DataFrame, name: object) -> str:
-    """A column's header, whatever the letter case of ``name``."""
-    headers = {column.casefold(): column for column in sheet.columns}
-    if isinstance(name, str) and name in sheet:
-        return name
-    if str(name).casefold() in headers:
-        return str(headers[str(name).casefold()])
+    """Like `header_among`, for a column that must be there."""
+    if (header := header_among(sheet.columns, name)) is not None:
+        return header
     if name == "group" and (others := [column for column in sheet if column not in ("sample", "file")]):
         raise GatingError(
             f"The samples have no groups: the sheet has no column group, only {listing(others)}. "

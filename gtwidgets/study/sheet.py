@@ -10,9 +10,10 @@ import pandas as pd
 
 from gtwidgets.errors import GatingError, as_list, listing, suggestion
 from gtwidgets.reading.tables.text import cell_text, decimal_marks, is_number, parse_number
-from gtwidgets.samples.roles import Roles, find_column, header_words, settle_roles
+from gtwidgets.samples.roles import Roles, find_column, header_among, header_words, settle_roles
 
-_MISSING = ("na", "n/a", "#n/a", "nan", "null", "-", ".")
+BLANKS = ("na", "n/a", "#n/a", "nan", "null")
+_BLANKS_AMONG_NUMBERS = (*BLANKS, "-", ".")  # among words, "-" may be the opposite of "+"
 _NAMES = ("sample", "file", "group")
 _NAMING_WORDS = {"id", "barcode", "code", "well"}
 _ID_LIKE = re.compile(r"0\d.*|\d{16,}")  # a number would lose its zeros, or its last digits
@@ -53,7 +54,9 @@ class Sheet:
 
     def with_columns(self, columns: Mapping[str, Any]) -> "Sheet":
         table = self.text.copy()
-        for header, values in columns.items():
+        for name, values in columns.items():
+            header = header_among(_NAMES, name) or name
+            table = table.rename(columns={header_among(self.text.columns, header): header})
             table[header] = _in_order(header, values, list(table.index))
         if not table["sample"].equals(self.text["sample"]):
             raise GatingError("The samples cannot be renamed here. Name them in the sample sheet.")
@@ -105,7 +108,7 @@ def _in_order(header: str, values: Any, samples: list[str]) -> list[Any]:
 
 def _typed(cells: pd.Series) -> pd.Series:
     """A column as numbers, if all that it holds are numbers and none looks like a name."""
-    texts = {text for text in cells if text and text.casefold() not in _MISSING}
+    texts = {text for text in cells if text and text.casefold() not in _BLANKS_AMONG_NUMBERS}
     if not texts or _NAMING_WORDS.intersection(header_words(str(cells.name))):
         return cells
     if not all(is_number(text) and not _ID_LIKE.fullmatch(text) for text in texts):

@@ -23,6 +23,7 @@ from gtwidgets.reading.frames import read_frame
 from gtwidgets.reading.h5ad import to_anndata
 from gtwidgets.samples.notes import Notes
 from gtwidgets.samples.panel import HIGH
+from gtwidgets.samples.roles import find_column
 from gtwidgets.samples.sample import Sample
 from gtwidgets.study.cleaning import group_differences, removed_table, summary
 from gtwidgets.study.gating import GatedTubes, GateLike, conditions_met
@@ -266,7 +267,7 @@ class Study(GatedTubes):
     def with_columns(self, **columns: Any) -> "Study":
         """Add or replace columns of the sheet. Each is a value for every sample in order, or one by name."""
         description = self.description.with_columns(columns)
-        written = {name: description.text[name].to_dict() for name in columns}
+        written = {name: description.text[find_column(description.text, name)].to_dict() for name in columns}
         return self._with("with_columns", written, description=description)
 
     def to_anndata(self, markers: Iterable[str] | None = None) -> Any:

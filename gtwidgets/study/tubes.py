@@ -10,7 +10,7 @@ from gtwidgets.errors import GatingError, listing, suggestion
 from gtwidgets.reading.annotations import joined
 from gtwidgets.samples.consistency import check_tubes
 from gtwidgets.samples.panel import Panel
-from gtwidgets.samples.roles import Roles
+from gtwidgets.samples.roles import Roles, header_among
 from gtwidgets.samples.sample import Sample
 from gtwidgets.study.sheet import Sheet, with_counts
 from gtwidgets.tasks import run_tasks
@@ -118,7 +118,7 @@ class Tubes:
     def annotation(self, name: str) -> pd.Series:
         """One of `annotations`, or a column of the sheet, for each row of `to_frame`."""
         known = [*self.annotations, *self.sheet.columns]
-        found = name if name in known else next((k for k in known if k.casefold() == name.casefold()), None)
+        found = header_among(known, name)
         if found is None:
             raise GatingError(f"The cells have no column {name!r}. {suggestion(name, known)}")
         if found in self.text_columns:

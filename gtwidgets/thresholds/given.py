@@ -12,6 +12,7 @@ from gtwidgets.errors import GatingError, listing
 from gtwidgets.gates import BySample, Threshold, value_for
 from gtwidgets.reading.tables.thresholds import OTHERS, table_entries
 from gtwidgets.samples.panel import HIGH, Panel
+from gtwidgets.samples.roles import header_among
 
 InForce = Callable[[str], Threshold]
 
@@ -70,8 +71,8 @@ def _by_sample(marker: str, cuts: Any, sheet: pd.DataFrame, in_force: InForce | 
     if len(values) < len(cuts):
         raise GatingError(f"{marker} is given two thresholds for one sample or batch. Keep one.")
     others = values.pop(OTHERS, None)
-    named = cuts.index.name if isinstance(cuts, pd.Series) else None
-    columns = [named] if named in sheet.columns else list(sheet.columns)
+    named = isinstance(cuts, pd.Series) and cuts.index.name and header_among(sheet.columns, cuts.index.name)
+    columns = [named] if named else list(sheet.columns)
     matches = {column: _match(sheet[column], values) for column in columns}
     column = max(columns, key=lambda name: len(set(matches[name]) - {None}))
     keys = dict(zip(sheet["sample"], matches[column], strict=True))

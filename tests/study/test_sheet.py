@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import gtwidgets as gt
+from gtwidgets.gates import value_for
 
 
 @pytest.fixture(scope="module")
@@ -139,3 +140,14 @@ def test_a_header_that_ends_in_batch_has_that_role(header):
     assert (
         study.with_columns(**{header: runs, "batch size": runs}).roles.batch.casefold() == header.casefold()
     )
+
+
+def test_a_header_is_one_column_in_any_letter_case(study_with):
+    study = study_with(Rack=list("1212"), Batch=list("1122"))
+    table = pd.DataFrame({"marker": "m1", "batch": ["1", "2"], "threshold": [10, 20]})
+    for cuts in (table, {"m1": table.set_index("batch")["threshold"]}):
+        cut = study.with_thresholds(cuts).cuts(["m1"])["m1"]
+        assert [value_for(cut, name) for name in study.names] == [10, 10, 20, 20]
+    replaced = study.with_columns(batch=list("abab"))
+    assert list(replaced.column(replaced.roles.batch)) == list("abab") and "Batch" not in replaced.sheet
+    assert list(study.with_columns(Group=list("abab")).sheet["group"]) == list("abab")

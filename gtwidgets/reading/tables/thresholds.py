@@ -13,6 +13,7 @@ from gtwidgets.gates import BySample, Threshold, value_for
 from gtwidgets.reading.tables.small import Table, read_table
 from gtwidgets.reading.tables.text import MISSING, header_key
 from gtwidgets.samples.panel import Panel
+from gtwidgets.samples.roles import header_among
 
 OTHERS = ""  # in place of a sample or batch: every one that is not named
 _MARKER = ("marker", "markers", "antigen", "variable", "channel", "parameter")
@@ -25,7 +26,8 @@ Entry = tuple[str, str, float]  # marker, sample or batch, threshold
 
 def table_entries(given: PathLike | pd.DataFrame, panel: Panel, sheet: pd.DataFrame) -> dict[str, Any]:
     """Map each marker to a number, or to a Series of numbers by sample or batch."""
-    keys = list(dict.fromkeys(["sample", "file", "batch", *map(str, sheet.columns)]))
+    usual = [header_among(sheet.columns, name) or name for name in ("sample", "file", "batch")]
+    keys = list(dict.fromkeys([*usual, *map(str, sheet.columns)]))
     table = read_table(given, [*_MARKER, *_THRESHOLD, _R_THRESHOLD, *panel.markers], "threshold table")
     table = table.without_summaries(lambda name: panel.knows(name) or name in sheet.to_numpy())
     key = next((name for name in keys if table.column(name)), None)
