@@ -71,7 +71,8 @@ class Channels:
             dna_dyes=_all(dna_dyes),
             detectors=_all([] if named else [m for m in dna_dyes if m in bare]),
             unnamed=_all([m for m in bare if m not in dyes] if forward and side else []),
-            # In a table, a few detectors with no marker's name are likely to be empty.
+            # In a table, a few detectors with no marker's name are likely to be empty. Unlike a bare mass,
+            # one may also hold a reporter, as GFP-A does, so it is left out here and is still searched.
             stained=_all(named if 2 * len(named) > len(stained) else stained),
             mass=mass,
             dna=_all(kind("dna") if mass else []),

@@ -10,12 +10,13 @@ from gtwidgets.cleaning.hills import above, below, find_hills, rounded, spread_b
 from gtwidgets.cleaning.probe import Probe
 from gtwidgets.cleaning.scales import Scale, scale_of
 from gtwidgets.gates import Not
+from gtwidgets.gates.axes import ION_COFACTOR
 from gtwidgets.gates.shapes import Rectangle
 
-_BEAD_BRIGHT = math.asinh(150 / 5)  # beads give a thousand counts or so in each of their metals
+_BEAD_BRIGHT = math.asinh(150 / ION_COFACTOR)  # beads give a thousand counts or so in each of their metals
 _FEWEST_BEADS = 3
 _FEWEST_CELLS = 0.2
-_DIMMEST_CELLS = math.asinh(20 / 5)
+_DIMMEST_CELLS = math.asinh(20 / ION_COFACTOR)
 _TOO_LITTLE_DNA = math.log(5)  # under the cells' peak. Kinds of cell differ by about a factor of two
 _DOUBLE_DNA = math.log(1.5)
 _LONG = math.log(1.3)

@@ -10,6 +10,7 @@ from gtwidgets.errors import listing
 from gtwidgets.reading.annotations import with_column
 from gtwidgets.reading.bands import are_bands
 from gtwidgets.reading.glimpse import Glimpse, is_whole
+from gtwidgets.reading.scale import ARCSINH_TOP
 from gtwidgets.reading.tables.text import cell_text
 from gtwidgets.samples.channel_names import is_surely_measured, is_unfamiliar
 from gtwidgets.samples.notes import Notes
@@ -22,7 +23,6 @@ _MOST_CELLS = 20_000  # of each sample, in judging a column's shape
 _CONTINUOUS_LEVELS = 20
 _MOST_CLUSTERS = 400
 _NARROWEST = 0.004  # of the usual marker's span. In ten cohorts, the narrowest marker had 0.024 of it.
-_TRANSFORMED_SPAN = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +68,7 @@ class _Measurements:
         """As a probability is beside raw values, or a cell's area beside transformed ones."""
         span = float(values.max()) - float(values.min())
         is_narrow = span < _NARROWEST * self.span and not is_whole(values)
-        return self.known and (is_narrow or self.span < _TRANSFORMED_SPAN < span / 5)
+        return self.known and (is_narrow or self.span < ARCSINH_TOP < span / 5)
 
 
 def find_bookkeeping(

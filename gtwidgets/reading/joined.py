@@ -10,7 +10,7 @@ from gtwidgets.reading.annotations import describes_samples
 from gtwidgets.reading.guessing import shuffled_splits, splits_by_name, splits_in_runs, splits_of_counters
 from gtwidgets.reading.keys import Keys, Split
 from gtwidgets.reading.pooled import named_split
-from gtwidgets.reading.sheets import spelling_key
+from gtwidgets.reading.sheets import YES, spelling_key
 from gtwidgets.reading.tables.text import header_key
 from gtwidgets.samples.notes import Notes
 from gtwidgets.samples.roles import ANIMALS, PEOPLE, columns_called
@@ -33,7 +33,7 @@ def check_single_samples(sources: Sequence[Source], sheet: pd.DataFrame, notes: 
     singles = [
         (file, source)
         for file, source, answer in zip(sheet["file"], sources, answers, strict=True)
-        if str(answer).casefold() not in ("yes", "y", "true", "1")
+        if str(answer).casefold() not in YES
     ]
     if not any(source.annotations for source in sources) and not Keys.of(sources[0]).names:
         return  # the samples share their channels, and all are measured

@@ -10,13 +10,14 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from gtwidgets.reading.scale import ARCSINH_TOP
+
 Likeness = Literal["samples", "unclear", "populations"]
 
 _MOST_EXPLAINED = 0.4  # of all markers' variance, by many samples
 _MANY = 5
 _MOST_OF_ONE = (0.45, 0.7)  # of any one marker's ranks, by a few samples and by many. A gate explains more.
 _LARGEST_SAMPLE = 0.8  # of the cells
-_TRANSFORMED_TOP = 20
 _FEWEST_OTHERS = 20  # cells outside the largest part, to judge by
 
 
@@ -24,9 +25,8 @@ def likeness(codes: np.ndarray, markers: np.ndarray) -> Likeness:
     """``codes`` numbers each cell's part, and ``markers`` is (markers, cells)."""
     _, codes, sizes = np.unique(codes, return_inverse=True, return_counts=True)
     is_lopsided = sizes.max() >= _LARGEST_SAMPLE * len(codes)
-    if (
-        is_lopsided
-    ):  # small parts explain little, whatever they are, so the large one is thinned to their size
+    if is_lopsided:
+        # Small parts explain little, whatever they are, so the large one is thinned to their size.
         in_largest, others = codes == sizes.argmax(), len(codes) - sizes.max()
         if others < _FEWEST_OTHERS:
             return "unclear"
@@ -51,7 +51,7 @@ def _on_display_scale(markers: np.ndarray) -> np.ndarray:
     """Roughly so, whatever their units: bright cells would otherwise be all of the variance."""
     values = np.nan_to_num(markers.astype(np.float64), posinf=0, neginf=0)
     top = np.quantile(np.abs(values), 0.98)
-    return values if top < _TRANSFORMED_TOP else np.arcsinh(values / (top / 50))
+    return values if top < ARCSINH_TOP else np.arcsinh(values / (top / 50))
 
 
 def _variances(codes: np.ndarray, sizes: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -12,8 +12,8 @@ from gtwidgets.samples.notes import Notes
 from gtwidgets.samples.source import Kind, Source
 from gtwidgets.tasks import spans
 
+ARCSINH_TOP = 20  # no arcsinh, logarithm or logicle of an instrument's range is larger
 _FEWEST_CELLS = 100
-_ARCSINH_TOP = 20  # no arcsinh, logarithm or logicle of an instrument's range is larger
 _TOP_CHANNEL = 1024
 _DISPLAY_TOP = 4600  # FlowJo's biexponential axis has 4096 places, and a few cells lie past its end
 _RUN_EVENTS = 1 << 18
@@ -49,7 +49,7 @@ def is_transformed(
     # A cell's area or a score beside the markers was not transformed with them.
     tables = glimpse.tables(sure if 2 * len(sure) > len(stains) else stains)
     if _are_compressed(tables, names) and not any(map(_holds_integers, sources)):
-        small = f"No marker's values exceed {_ARCSINH_TOP}, so they are taken as transformed already"
+        small = f"No marker's values exceed {ARCSINH_TOP}, so they are taken as transformed already"
         if not has_matrix:
             notes.add(f"{small}, as by an arcsinh. " + _IF_RAW)
             return True
@@ -94,14 +94,14 @@ def _on_axis(source: Source, channels: list[str]) -> bool:
 def _are_compressed(tables: Sequence[np.ndarray], names: Sequence[str]) -> bool:
     """No instrument gives fractions that all stay as small as those of an arcsinh or a logicle."""
     tops = [float(np.fmax.reduce(np.abs(table), axis=None)) for table in tables]
-    small = [n for n, top in enumerate(tops) if top <= _ARCSINH_TOP and not is_whole(tables[n])]
-    if max(tops) <= _ARCSINH_TOP:
+    small = [n for n, top in enumerate(tops) if top <= ARCSINH_TOP and not is_whole(tables[n])]
+    if max(tops) <= ARCSINH_TOP:
         return sum(tables[n].shape[1] for n in small) >= _FEWEST_CELLS
     # An unstained tube on a log amplifier is small too, but never below 1.
     odd = [names[n] for n in small if tables[n].shape[1] >= _FEWEST_CELLS and (tables[n] < 1).any()]
-    if odd and np.median([top for top in tops if not top <= _ARCSINH_TOP]) > 10 * _TOP_CHANNEL:
+    if odd and np.median([top for top in tops if not top <= ARCSINH_TOP]) > 10 * _TOP_CHANNEL:
         raise GatingError(
-            f"The values of {listing(odd)} stay under {_ARCSINH_TOP}, as transformed ones do, and those of "
+            f"The values of {listing(odd)} stay under {ARCSINH_TOP}, as transformed ones do, and those of "
             "the other samples are raw. " + _IF_ALIKE
         )
     return False

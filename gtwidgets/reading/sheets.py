@@ -24,7 +24,7 @@ _HEADERS = {
 }
 _CHANNEL = ("channel", "channel name", "channels", "fcs colname", "detector", "parameter", "pnn", "name")
 _MARKER = ("marker", "marker name", "markers", "antigen", "label", "stain", "target", "pns", "desc")
-_YES, _NO = ("", "yes", "y", "true", "1"), ("no", "n", "false", "0")
+YES, _NO = ("yes", "y", "true", "1"), ("no", "n", "false", "0")
 _LOST_LETTER = re.compile(r"[\w-]\?|\?\w")
 _EXTENSION = re.compile(r"\.(?:fcs|lmd|csv|tsv|txt|parquet|pq)$")
 
@@ -216,9 +216,9 @@ def _sheet_frame(given: Mapping[Any, Any] | pd.Series) -> pd.DataFrame:
 
 def _included(sheet: Table, number: Any) -> bool:
     answer = sheet.cells.at[number, "include"] if "include" in sheet.cells else ""
-    if answer.casefold() not in (*_YES, *_NO):
+    if answer.casefold() not in ("", *YES, *_NO):
         raise GatingError(f"{sheet.name}, row {number}, has {answer!r} under include. Write yes or no.")
-    return answer.casefold() in _YES
+    return answer.casefold() not in _NO
 
 
 def one_spelling(values: pd.Series, where: str, notes: Notes) -> pd.Series:

@@ -7,7 +7,7 @@ from gtwidgets.errors import GatingError, as_list, listing, remedy, suggestion
 from gtwidgets.gates import median_over
 from gtwidgets.samples.panel import Marker
 from gtwidgets.samples.roles import role_remedy
-from gtwidgets.study.review import Cuts, Levels, as_result, chosen_markers, samples_by_level
+from gtwidgets.study.review import Cuts, Levels, as_result, markers_to_estimate, samples_by_level
 from gtwidgets.study.study import Study
 from gtwidgets.thresholds.alignment import Warps, anchor_warps, carried_cuts, estimated_cuts, landmark_warps
 from gtwidgets.thresholds.density import Density
@@ -53,9 +53,7 @@ def align_thresholds(
     >>> bool(cuts.loc["B", "CD4"] < cuts.loc["A", "CD4"])
     True
     """
-    chosen = chosen_markers(study, markers)
-    if markers is None:
-        chosen = [marker for marker in chosen if marker.kind not in NEVER_ESTIMATED]
+    chosen = markers_to_estimate(study, markers)
     by = by or study.roles.batch
     if by is None:
         raise GatingError(

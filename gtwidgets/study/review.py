@@ -47,9 +47,7 @@ def estimate_thresholds(study: Study, by: str | None = None, markers: Iterable[s
     >>> bool(gt.estimate_thresholds(gt.simulate()).between(1300, 1450).all())
     True
     """
-    chosen = chosen_markers(study, markers)
-    if markers is None:
-        chosen = [marker for marker in chosen if marker.kind not in NEVER_ESTIMATED]
+    chosen = markers_to_estimate(study, markers)
     levels, survey = samples_by_level(study, by), study.survey.of(study.tubes)
     table: Cuts = {level: {} for level in levels}
     doubtful = []
@@ -144,6 +142,12 @@ def chosen_markers(study: Study, markers: Iterable[str] | None) -> list[Marker]:
         study.panel.find(name)
         for name in study.searched_markers(study.markers if markers is None else markers)
     ]
+
+
+def markers_to_estimate(study: Study, markers: Iterable[str] | None) -> list[Marker]:
+    """The markers named, or else those of the study's whose threshold can be estimated."""
+    chosen = chosen_markers(study, markers)
+    return [marker for marker in chosen if markers is not None or marker.kind not in NEVER_ESTIMATED]
 
 
 def samples_by_level(study: Study, by: str | None, complete: bool = True) -> Levels:

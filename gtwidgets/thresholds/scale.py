@@ -119,7 +119,8 @@ def rescaled_scale(typical: np.ndarray) -> Scale:
     else:  # the main peak is too broad for noise, and if it leans upward it is a stain's
         lower, median, upper = (quantile(typical, share) for share in (0.16, 0.5, 0.84))
         return Scale(lower - low or least, low) if upper - median > 1.25 * (median - lower) else Scale()
-    return Scale(cofactor, zero, noise=zero + cofactor / 2.5, floor=zero + cofactor, spike=zero == low)
+    noise = zero + cofactor / _WHOLE_PEAK
+    return Scale(cofactor, zero, noise=noise, floor=zero + cofactor, spike=zero == low)
 
 
 def rescaled_count_scale(typical: np.ndarray) -> Scale:

@@ -60,7 +60,7 @@ def test_held_out_labels_are_not_read(model, study):
 
 def test_shuffled_labels_score_at_chance(study):
     result = gt.cross_validate(study, "case", "control", permutations=59)
-    assert result.auc > 0.95 and result.p_value == 1 / 60 and 0.43 < result.null_aucs[1:].mean() < 0.57
+    assert result.auc > 0.95 and result.p_value == 1 / 60 and 0.43 < result.null_scores[1:].mean() < 0.57
     assert result.auc == gt.cross_validate(study, "case", "control", model="gates").auc
 
 

@@ -47,7 +47,7 @@ def test_a_trees_forest_is_the_one_that_fit_gives():
     study = gt.Study(small.tubes[:10] + large.tubes[10:], small.sheet, thresholds=small.given)
     tree = gt.grow_tree(study, "control", "case", depth=2).prune(min_enrichment=0.2)
     fitted = gt.GatingForest("control", "case", depth=2, min_enrichment=0.2).fit(study)
-    assert fitted.cell_cap_ and len(fitted.importances) > 1
+    assert fitted.features_.counter_.cell_cap and len(fitted.importances) > 1
     pd.testing.assert_frame_equal(gt.GatingForest.of_tree(tree).importances, fitted.importances)
 
 
@@ -68,7 +68,7 @@ def test_a_second_cohort_is_predicted_inside_the_training_pre_gates(forest):
 
 def test_prediction_counts_the_very_features_of_training(forest):
     features, study = forest.features_, cohort().within(LIVE)
-    assert forest.cell_cap_ is None
+    assert features.counter_.cell_cap is None
     expected = 100 * study.counts(features.gates_).div(study.n_cells, axis=0)
     np.testing.assert_allclose(features.transform(cohort()), expected)
 
@@ -138,7 +138,7 @@ def test_a_held_out_label_cannot_reach_its_own_prediction():
 def test_shuffled_labels_score_at_chance_and_true_ones_are_significant():
     study = gt.simulate(ratio=1, cells=2000)
     result = gt.cross_validate(study, "case", "control", permutations=19, trees=5)
-    assert result.p_value == 1 / 20 and 0.4 < result.null_aucs[1:].mean() < 0.6
+    assert result.p_value == 1 / 20 and 0.4 < result.null_scores[1:].mean() < 0.6
 
 
 def test_cell_counts_that_differ_by_group_are_not_learnt(monkeypatch):

@@ -59,6 +59,6 @@ def test_a_cross_validation_can_be_saved(study):
     saved = pickle.dumps(result)
     loaded = pickle.loads(saved)
     assert len(saved) < 20_000 and repr(loaded) == repr(result)
-    assert np.array_equal(loaded.null_aucs, result.null_aucs)
+    assert np.array_equal(loaded.null_scores, result.null_scores)
     with pytest.raises(gt.GatingError, match="holds no cells"):
         loaded.sweep()
