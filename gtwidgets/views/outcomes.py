@@ -6,6 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from gtwidgets.outcomes.design import Design
+from gtwidgets.outcomes.measures import SHORT
+from gtwidgets.outcomes.outcome import Outcome
+from gtwidgets.study.study import Study
+from gtwidgets.views.labels import number_text
 
 SURVIVING = "% without the event"
 
@@ -28,6 +32,18 @@ class Course:
     sample: int
     strata: np.ndarray
     values: np.ndarray
+
+
+def group_labels(outcome: Outcome, study: Study) -> list[str]:
+    """Words that are true of every sample in each of an outcome's groups.
+
+    Survival's sides are named for a direction: one who was censored early need not have lived long.
+    """
+    if outcome.kind != "survival":
+        return list(outcome.groups)
+    last = outcome.measured(study, outcome.samples_by_group(study)[SHORT])[:, 0].max(initial=0)
+    early = f"event by {number_text(last)} {outcome.columns[0]}"
+    return [early if group == SHORT else "others" for group in outcome.groups]
 
 
 def fitted_line(numbers: np.ndarray, values: np.ndarray, low: float, high: float) -> np.ndarray:

@@ -23,6 +23,7 @@ interface Node {
 /** What a tree can climb toward: one of the groups, or with `is_rest` all but it. */
 export interface Direction {
   name: string;
+  samples: string;
   claim: string;
   group: number;
   is_rest: boolean;
@@ -136,7 +137,7 @@ export function GatingTree() {
         </span>
         <span
           class="gt-count"
-          data-tip={`${panel.passing}\nHollow nodes do not.\nPercentages are of all pre-gated cells: the mean in ${sides[panel.side]}${panel.at && `, ${panel.at}`}.`}
+          data-tip={`${panel.passing}\nHollow nodes do not.\nPercentages are of all pre-gated cells: the mean in ${panel.directions[panel.side].samples}${panel.at && `, ${panel.at}`}.`}
         >
           {panel.tally}
         </span>

@@ -114,10 +114,10 @@ function Head({ kind, sort, descending }: ListPanel) {
         ["case", "in it", `The mean percentage of ${of} in that group.`],
         ["control", "rest", `The mean percentage of ${of} in all other groups.`],
       ]
-    : pair.map(({ name, group, is_rest }, at) => [
+    : pair.map(({ samples, group, is_rest }, at) => [
         at ? "control" : "case",
-        is_rest ? "rest" : comparison.kind === "groups" ? name : name.split(" ")[0],
-        `The mean percentage of ${of} in ${name}.`,
+        is_rest ? "rest" : comparison.kind === "groups" ? samples : samples.split(" ")[0],
+        `The mean percentage of ${of} in ${samples}.`,
         is_rest ? NEUTRAL : groupColour(group, sides.length),
       ]);
   const columns = [

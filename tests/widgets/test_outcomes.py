@@ -56,11 +56,12 @@ def test_an_outcome_is_shown_as_python_has_it_and_is_kept(study, name, ask, sett
     explorer, found = gt.explore(tree), tree.prune().result().found()
     settle(explorer)
     assert listed(explorer)[: len(found)] == [(signed(f.name), p_text(f.p_adjusted)) for f in found] != []
+    assert name == "survival" or explorer.setup_panel["sides"] == list(tree.outcome.groups)
     for finding, row in zip(found, explorer.list_panel["rows"], strict=False):
         ask(explorer, "tree.select", gates=[row["pick"]])
         shown, drawn = explorer.selection_panel, explorer.tree_panel
         assert [dot["value"] for dot in shown["dots"]] == pytest.approx(finding.percent.tolist())
-        assert [explorer.setup_panel["sides"][dot["side"]] for dot in shown["dots"]] == tree.groups.tolist()
+        assert [tree.outcome.groups[dot["side"]] for dot in shown["dots"]] == tree.groups.tolist()
         assert shown["percent"] == list(map(percent_text, finding.means.values()))
         assert drawn["directions"][drawn["side"]]["name"] == finding.higher_in and shown["effect"]
 
@@ -199,6 +200,21 @@ def test_a_sheet_with_no_groups_offers_its_outcomes_and_guesses_none(shared, ask
     assert not {("groups", "age"), ("number", "died")} & offered
     ask(explorer, "outcome", kind="survival")
     assert explorer.tree.outcome.columns == ("days", "died")
+
+
+def test_the_legends_are_true_of_censored_patients_and_hollow_nodes(shared, ask, settle):
+    lung = gt.read_study(shared / "data" / "lung_survival")
+    explorer = gt.explore(gt.grow_tree(lung, outcome=SURVIVAL))
+    settle(explorer)
+    ask(explorer, "tree.select", gates=[explorer.list_panel["rows"][0]["pick"]])
+    assert explorer.setup_panel["sides"] == ["event by 3,283 days", "others"]
+    assert [own["samples"] for own in explorer.tree_panel["directions"]] == explorer.setup_panel["sides"]
+    early = (lung.sheet["died"] == 1) & (lung.sheet["days"] <= 3283)
+    assert [dot["side"] == 0 for dot in explorer.selection_panel["dots"]] == early.tolist()
+
+    _, *nodes = explorer.tree_panel["nodes"]
+    assert nodes and all(node["shade"] is None for node in nodes)
+    assert explorer.tree_panel["tally"].startswith(f"{len(nodes)} drawn, 0 hidden")
 
 
 def test_an_outcome_that_cannot_be_used_says_why_and_leaves_the_other_tabs(study, ask, tmp_path):

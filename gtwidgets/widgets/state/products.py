@@ -18,6 +18,7 @@ from gtwidgets.outcomes.design import Design, Within
 from gtwidgets.outcomes.outcome import Outcome
 from gtwidgets.study.study import Study
 from gtwidgets.views.labels import Labels, percent_text, signed
+from gtwidgets.views.outcomes import group_labels
 from gtwidgets.widgets.state.analysis import Analysis, literal
 from gtwidgets.widgets.state.comparison import DESIGN_BOUND, Comparison
 from gtwidgets.widgets.state.gated_cells import group_means
@@ -154,6 +155,11 @@ class Products(Levels):
     def groups(self) -> dict[str, np.ndarray]:
         """Which samples are in each of the outcome's groups. With no outcome, all samples as one."""
         return self._grouped[1]
+
+    @lazy
+    def group_labels(self) -> list[str]:
+        """What the screen calls the `groups`."""
+        return group_labels(self.outcome, self.study) if self.outcome else list(self.groups)
 
     @property
     def grouping(self) -> object:

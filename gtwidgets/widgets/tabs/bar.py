@@ -24,7 +24,7 @@ def _chosen(products: Products) -> Panel:
     return {
         "groups": _group_names(products.original),
         "comparison": _comparison(products),
-        "sides": list(products.groups),
+        "sides": products.group_labels,
         "colours": list(group_colours(products.groups).values()) if len(products.groups) > 2 else [],
         "depth": analysis.settings.depth,
         "markers": [[name, products.label(name)] for name in _searchable(products)],

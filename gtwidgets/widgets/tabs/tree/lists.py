@@ -50,11 +50,16 @@ def finding_row(products: Products, finding: Finding, pick: Pick) -> Panel:
 
 
 def direction_rows(products: Products) -> list[Panel]:
-    """``group`` is the place of the group that a direction is about: its own, or the one that it lacks."""
+    """``group`` is the place of the group that a direction is about: its own, or the one that it lacks.
+
+    ``samples`` names the samples whose mean is shown for it.
+    """
     groups, names = list(products.groups), products.directions
+    labels = dict(zip(groups, products.group_labels, strict=True))
     return [
         {
             "name": name,
+            "samples": labels.get(name, name),
             "claim": products.tree.outcome.claim(name),
             "group": groups.index(name if name in groups else names[side ^ 1]),
             "is_rest": name not in groups,

@@ -33,7 +33,7 @@ def row_of(products: Products, numbers: GateNumbers) -> Panel:
 
 def tip_of(products: Products, numbers: GateNumbers, side: int) -> str:
     """``side`` is that of `gate_numbers`."""
-    groups, toward = list(products.groups), products.directions[side]
+    groups, toward = products.group_labels, products.directions[side]
     means = (f"{group} {percent_text(mean)}" for group, mean in zip(groups, numbers.means, strict=True))
     clean = "" if numbers.entropy else ": the groups separate cleanly"
     lines = [

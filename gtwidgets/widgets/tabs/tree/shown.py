@@ -84,7 +84,7 @@ class ShownNodes:
             | {"lane": lanes[route], "hidden": count_text(count) if count else ""}
             for route, own, count in zip(routes, numbers, hidden, strict=True)
         ]
-        return {"nodes": nodes} | self._legend(products, len(self._results.intersection(routes)))
+        return {"nodes": nodes} | self._legend(products, routes)
 
     def _node(self, products: Products, route: Route, numbers: GateNumbers) -> Panel:
         """``size`` and ``shade`` run from 0 to 1. A node that is no result has no shade."""
@@ -105,10 +105,12 @@ class ShownNodes:
             "can_grow": len(route) < products.analysis.settings.depth,
         }
 
-    def _legend(self, products: Products, drawn: int) -> Panel:
+    def _legend(self, products: Products, routes: list[Route]) -> Panel:
+        """Hollow nodes count as drawn, and the root does not."""
         pruned = products.side(self.side)
         grown, kept = len(pruned.table) - 1, len(pruned)
-        counts = {"drawn": drawn, "hidden": max(0, kept - drawn), "pruned": grown - kept}
+        hidden = max(0, kept - len(self._results.intersection(routes)))
+        counts = {"drawn": sum(map(bool, routes)), "hidden": hidden, "pruned": grown - kept}
         return {
             "top_enrichment": str(self._top),
             "root_entropy": fixed_text(pruned.root_entropy),
