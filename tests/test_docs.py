@@ -109,5 +109,9 @@ def test_the_reference_shows_only_names_and_arguments_that_exist():
         first_column = " ".join(row.split("|")[1] for row in rows.splitlines())
         for name, arguments in re.findall(r"`([\w.]+)(?:\((.*?)\))?`", first_column):
             member = attrgetter(name)(owners[title])
-            for argument in re.findall(r"\w+", arguments):
-                assert argument in inspect.signature(member).parameters, f"{name}({argument})"
+            for place, (stars, argument, by_name) in enumerate(re.findall(r"(\**)(\w+)(=?)", arguments)):
+                parameters = inspect.signature(member).parameters
+                assert argument in parameters, f"{name}({argument})"
+                if not (stars or by_name):
+                    assert list(parameters)[place] == argument, f"{name}({argument})"
+                    assert parameters[argument].kind != inspect.Parameter.KEYWORD_ONLY, f"{name}({argument})"

@@ -56,6 +56,18 @@ def prediction(study):
     return gt.plot.importances(gt.GatingClassifier(**GROUPS).fit(study))
 
 
+def workspace(study):
+    with tempfile.TemporaryDirectory() as scratch:
+        (path, *_) = gt.export(
+            "CD3+ CD4+", study.without_cleaning().within("Viability-"), f"{scratch}/run.wsp"
+        )
+        return gt.plot.gating_strategy(gt.read_study(path, population="CD3+ CD4+"), "CD25+", by_group=False)
+
+
+def paper(_):
+    return gt.plot.delta_enrichment(gt.grow_tree(gt.simulate(ratio=0.4), **GROUPS))
+
+
 def pairs(_):
     paired = gt.simulate_cohort(paired=True).cleaned()
     return gt.plot.violins(gt.grow_tree(paired, **GROUPS))
@@ -79,7 +91,7 @@ def decision_tree(_):
 
 
 FIGURES = [findings, cleaning, thresholds, strategy, violins, tree, sorting, prediction, pairs, outcomes]
-FIGURES.append(decision_tree)
+FIGURES += [decision_tree, workspace, paper]
 
 
 def screenshots(folder):

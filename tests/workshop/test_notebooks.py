@@ -303,7 +303,7 @@ def test_cytokine_trees(work_through, ask):
         "IL17" not in str(written.index),
     )
     stated = (
-        f"purity {100 * share(seb, 'IFNg+', union):.1f} %, yield {100 * share(seb, union, 'IFNg+'):.1f} %"
+        f"purity {100 * share(seb, 'IFNg+', union):.1f} %, recovery {100 * share(seb, union, 'IFNg+'):.1f} %"
     )
     says(
         "*Purity* is the share of the gated cells that are IFNg+",
