@@ -83,14 +83,16 @@ def remedy(
     command: str | None = None,
     explorer: str | None = None,
     prediction: str | None = None,
+    report: str | None = None,
     **settings: object,
 ) -> Message:
     """What to do, with a ``{}`` for each of ``settings``. Keep users' text out of a sentence with settings.
 
     ``command``, ``explorer`` and ``prediction`` replace the whole sentence there, where no setting will do.
+    ``report`` does so in a report, whichever of them wrote it.
     """
     named = tuple(Setting(name, value) for name, value in settings.items())
-    sentences = {"command": command, "explorer": explorer, "prediction": prediction}
+    sentences = {"command": command, "explorer": explorer, "prediction": prediction, "report": report}
     own = {name: text for name, text in sentences.items() if text is not None}
     return Message(Remedy(sentence.format(*named) if named else sentence, sentence, named, own))
 
@@ -109,6 +111,17 @@ def worded(message: object, interface: Interface) -> str:
     if isinstance(message, Message):
         return "".join(worded(part, interface) for part in message.parts)
     return str(message)
+
+
+def in_report(message: str) -> str:
+    """A note for a report. Remedies without a sentence for one are still to be `worded`."""
+    if not isinstance(message, Message):
+        return message
+    parts = (
+        part.own_sentences.get("report", part) if isinstance(part, Remedy) else in_report(part)
+        for part in message.parts
+    )
+    return Message(*parts)
 
 
 class GatingError(ValueError):

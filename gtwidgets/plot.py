@@ -17,7 +17,7 @@ from gtwidgets.figures.decision import trees as decision_trees
 from gtwidgets.figures.findings import findings_picture
 from gtwidgets.figures.heatmap import heatmap_picture
 from gtwidgets.figures.histograms import channels_of, histograms_picture
-from gtwidgets.figures.outcomes import outcome_colours
+from gtwidgets.figures.outcomes import key_colours, shown_study
 from gtwidgets.figures.performance import (
     importance_picture,
     precision_recall_picture,
@@ -181,7 +181,8 @@ def sensitivity(tree: Compared, gate: GateLike | Finding | pd.Series) -> Figure:
     """A gate's enrichment and size as each of its thresholds is moved a little either way."""
     side = _tree(tree)
     (chosen, _), label = _one_with_parent(side.study, gate), Labels(side.study)
-    title = f"{label(chosen)}: {side.case} against {side.control}"
+    aim = f"{side.case} against {side.control}" if side.outcome.kind == "groups" else f"toward {side.case}"
+    title = f"{label(chosen)}: {aim}"
     return figure(sensitivity_picture(side.sensitivity(chosen), title, label))
 
 
@@ -300,12 +301,7 @@ def _shown(source: Compared | Study) -> tuple[Study, dict[str, str]]:
     if isinstance(source, Study):
         return source, group_colours(filter(None, source.group_masks()))
     side = _tree(source)
-    return side.compared, _colours(side)
-
-
-def _colours(tree: GatingTree) -> dict[str, str]:
-    colours = outcome_colours(tree)
-    return {group: colours[group] for group in tree.outcome.groups}
+    return shown_study(side), key_colours(side)
 
 
 def _with_parents(study: Study, given: Any) -> tuple[list[Gate], list[Gate]]:

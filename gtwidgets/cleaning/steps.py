@@ -13,7 +13,7 @@ JUNK = {
     "time": "events in unsteady flow",
     "margins": "events off the scatter scales",
     "beads": "beads",
-    "debris": "fragments",
+    "debris": "debris",
     "doublets": "doublets",
     "dead": "dead cells",
 }

@@ -44,6 +44,7 @@ def predict(
     from gtwidgets.cli.output import REPORT, Output
     from gtwidgets.decision.search import search_decision_trees
     from gtwidgets.figures.reports.decision import decision_report
+    from gtwidgets.views.labels import Labels
 
     output = Output(out, _TABLES, names(formats), overwrite, [*reading.inputs, into])
     with steps(4 if by else 3) as progress:
@@ -70,7 +71,7 @@ def predict(
             output.export(search.best.gates if search.good else [], study, folder, into=into)
             _write_tables(search, folder)
             (folder / REPORT).write_bytes(decision_report(search, conditions, progress.notes))
-    print(f"{search.best}\n\n{output.summary()}")
+    print(*map(Labels(study), str(search.best).splitlines()), "", output.summary(), sep="\n")
 
 
 def _write_tables(search: "DecisionSearch", folder: Path) -> None:

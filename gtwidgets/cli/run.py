@@ -79,6 +79,7 @@ def run(
     """
     from gtwidgets.cli import results
     from gtwidgets.cli.output import Output
+    from gtwidgets.gatingtree.preparation import unsearched_note
     from gtwidgets.gatingtree.tree import grow_tree
     from gtwidgets.outcomes.choice import outcome_of
     from gtwidgets.outcomes.measures import Survival
@@ -95,6 +96,8 @@ def run(
             options.roles(ignore, donor=donor, pair=pair, batch=batch, time=time), align, anchor
         )
         searched = study.markers_without(names(exclude), names(markers) or None)
+        for note in () if markers else unsearched_note(study):
+            progress.note(note)
         design = {"auto": "auto", "none": None}.get(within.casefold(), names([within]))
         compared: dict[str, Any] = {
             "case": options.groups_named(study, outcome, case),

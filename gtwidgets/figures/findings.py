@@ -7,10 +7,10 @@ import numpy as np
 
 from gtwidgets.evidence.finding import Finding
 from gtwidgets.figures.cells import density_mark, outline_mark
-from gtwidgets.figures.charts.lettering import shortened, wrapped
+from gtwidgets.figures.charts.lettering import group_lines, shortened, wrapped
 from gtwidgets.figures.charts.parts import Picture, Plot, nothing
 from gtwidgets.figures.charts.scales import channel_scale
-from gtwidgets.figures.outcomes import course_plot, outcome_colours
+from gtwidgets.figures.outcomes import course_plot, outcome_colours, shown_groups, shown_study
 from gtwidgets.figures.violins import Share, share_plot, share_scale
 from gtwidgets.gates import Box, Condition
 from gtwidgets.gatingtree.result import Result
@@ -26,7 +26,7 @@ _SIDES = {3: 150, 4: 112}  # of a plot, for so many in a row across a page
 
 def compared_bins(tree: GatingTree, samples: Sequence[str] = ()) -> Bins:
     """The display cells of the samples that a tree compared, or some, on its markers and on side scatter."""
-    study = tree.compared.select(sample=samples) if samples else tree.compared
+    study = shown_study(tree).select(sample=samples) if samples else shown_study(tree)
     markers = [study.panel.find(name) for name in tree.markers]
     scatter = [marker.name for marker in scatter_channels(study)[:1]]
     return Bins(study, dict.fromkeys([*(marker.base or marker.name for marker in markers), *scatter]))
@@ -66,10 +66,11 @@ def finding_picture(result: Result[GatingTree], finding: Finding, bins: Bins) ->
     columns = 4 if len(steps) + len(groups) + bool(finding.at) == 4 else 3
     side = _SIDES[columns]
 
-    def plot(step: int, density: np.ndarray, note: str, colour: str) -> Plot:
+    def plot(step: int, density: np.ndarray, group: str, shares: np.ndarray, colour: str) -> Plot:
         title = wrapped(label(gates[step]), side + 8, 11, bold=True, most=2)
         drawn = _cut_plot(bins, markers[step], steps[step], density, side)
-        return replace(drawn, title=title, notes=[note], note_colour=colour)
+        notes = group_lines(group, _mean_text(shares), side + 8)
+        return replace(drawn, title=title, notes=notes, note_colour=colour)
 
     _show_cuts(bins, finding.gate)
     markers = [_markers(bins, step, parent) for step, parent in zip(steps, gates, strict=False)]
@@ -80,18 +81,11 @@ def finding_picture(result: Result[GatingTree], finding: Finding, bins: Bins) ->
     *earlier, last = range(len(steps))
     for step in earlier:
         (density,) = bins.density(*markers[step], gates[step])
-        plots.append(
-            plot(
-                step,
-                density,
-                f"{'All' if len(groups) > 2 else 'Both'} groups: {_mean_text(percents[step])}",
-                MUTED,
-            )
-        )
+        everyone = "All groups" if len(groups) > 2 else "Both groups"
+        plots.append(plot(step, density, everyone, percents[step], MUTED))
     densities = bins.density(*markers[last], gates[last], list(groups))
     for density, (group, colour) in zip(densities, groups.items(), strict=True):
-        mean = _mean_text(percents[last, tree.groups == group])
-        plots.append(plot(last, density, f"{shortened(group, side - 36)}: {mean}", colour))
+        plots.append(plot(last, density, group, percents[last, shown_groups(tree) == group], colour))
     if (len(plots) - 1) % columns:  # beside its neighbour, whose y axis is the same
         plots[-1] = replace(plots[-1], y=replace(plots[-1].y, title=""))
     return Picture(plots, columns=columns, spacing=10)

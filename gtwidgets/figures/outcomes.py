@@ -3,30 +3,57 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from gtwidgets.figures.charts.lettering import shortened
 from gtwidgets.figures.charts.parts import Mark, Palette, Plot, Scale, rules, texts
 from gtwidgets.figures.charts.scales import name_scale, number_scale
 from gtwidgets.gatingtree.result import Result
 from gtwidgets.gatingtree.tree import GatingTree
-from gtwidgets.views.outcomes import SURVIVING, SurvivalCurve, courses, fitted_line, survival_curves
+from gtwidgets.study.study import Study
+from gtwidgets.views.outcomes import (
+    SURVIVING,
+    SurvivalCurve,
+    courses,
+    fitted_line,
+    group_labels,
+    survival_curves,
+)
 from gtwidgets.views.style import INK, MUTED, PAPER, group_colours
 
 Size = tuple[float, float]
 _KEY_HEIGHT = 118  # in percent: above any curve
 
 
+def shown_groups(tree: GatingTree) -> pd.Series:
+    """Each compared sample's group, under its label."""
+    return tree.groups.map(group_labels(tree.outcome, tree.study))
+
+
+def shown_study(tree: GatingTree) -> Study:
+    """The compared samples, whose column "group" holds the `shown_groups`."""
+    groups = shown_groups(tree)
+    return (
+        tree.compared if groups.tolist() == tree.groups.tolist() else tree.compared.with_columns(group=groups)
+    )
+
+
+def key_colours(tree: GatingTree) -> dict[str, str]:
+    """The colour of each of the `shown_groups`, in the order of a key: the case first."""
+    labels = group_labels(tree.outcome, tree.study)
+    sides = (labels[tree.case], labels[tree.control]) if len(labels) == 2 else ()
+    return group_colours(labels.values(), *sides)
+
+
 def outcome_colours(tree: GatingTree) -> dict[str, str]:
-    """The colour of each of a tree's groups, in the order in which they are drawn: the control first."""
-    groups = tree.outcome.groups
-    if len(groups) > 2:
-        return group_colours(groups)
-    return group_colours(groups[::-1], tree.case, tree.control)
+    """The `key_colours` in the order in which groups are drawn: the control first."""
+    colours = key_colours(tree)
+    return colours if len(colours) > 2 else dict(reversed(colours.items()))
 
 
 def sample_dots(tree: GatingTree, x: np.ndarray, values: np.ndarray) -> Mark:
     """A dot for each sample that has a value, in its group's colour."""
-    samples = {"sample": tree.counted.names, "group": tree.groups, "x": x, "y": values}
+    samples = {"sample": tree.counted.names, "group": shown_groups(tree), "x": x, "y": values}
     dots = {name: np.array(list(column))[np.isfinite(values)] for name, column in samples.items()}
     palette, area = Palette("group", outcome_colours(tree)), 34 if len(x) < 60 else 14
     return Mark("dot", dots, palette, PAPER, width=0.6, area=area, tips=["sample", "y"])
@@ -70,7 +97,7 @@ def course_plot(result: Result[GatingTree], values: np.ndarray, y: Scale, size: 
     """A line for each donor across the time points or tissues, in its group's colour."""
     design, tree = result.design, result.tree
     strata = design.strata
-    groups = tree.groups.tolist()
+    groups = shown_groups(tree).tolist()
     points = [
         (donor, groups[course.sample], *point)
         for donor, course in enumerate(courses(design, groups, values))

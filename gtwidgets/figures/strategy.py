@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from gtwidgets.figures.cells import HEIGHTS, curve_mark, density_mark, outline_mark
-from gtwidgets.figures.charts.lettering import shortened, wrapped
+from gtwidgets.figures.charts.lettering import group_lines, shortened, wrapped
 from gtwidgets.figures.charts.parts import Picture, Plot, Scale, texts
 from gtwidgets.figures.charts.scales import channel_scale
 from gtwidgets.gates import Not
@@ -38,9 +38,9 @@ def strategy_picture(
                         plot, marks=[*plot.marks, texts(1, 0.5, "→", MUTED, size=13, offset=(5, 0))]
                     )
                 share = f"{percent_text(stage.mean_percent(samples))} of parent"
-                note = f"{shortened(group, 80)}: {share}" if group else share
+                notes = group_lines(group, share, side + 15) if group else [share]
                 title = wrapped(label(stage.level.name), side + 15, 11, bold=True, most=2)
-                plots.append(replace(plot, title=title, notes=[note], note_colour=colours.get(group, MUTED)))
+                plots.append(replace(plot, title=title, notes=notes, note_colour=colours.get(group, MUTED)))
         bands.append(Picture(plots, columns=len(band), spacing=8))
     return bands[0] if len(bands) == 1 else Picture(bands)
 

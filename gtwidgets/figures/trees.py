@@ -21,6 +21,7 @@ from gtwidgets.figures.charts.parts import (
 from gtwidgets.figures.charts.scales import name_scale, number_scale
 from gtwidgets.gatingtree.tree import GatingTree
 from gtwidgets.views.labels import Labels, percent_text
+from gtwidgets.views.outcomes import case_samples
 from gtwidgets.views.style import ENTROPY_COLOURS, INK, MUTED, PAPER, SIGN_COLOURS
 from gtwidgets.views.tree_layout import TreeLayout, case_percents, delta_boxes, tree_layout
 
@@ -60,7 +61,9 @@ def tree_picture(
     lanes = layout.lanes.max()
     x, y = Scale("depth", -root_room / step, depth + 12 / step), Scale("lane", lanes + 0.5, -0.7)
     plot = Plot(x, y, round(step * (x.end - x.start)), round(_LANE * (lanes + 1.2)), marks)
-    notes = [f"Labels give the mean % of cells in {tree.case}. Hollow nodes only connect."]
+    notes = [
+        f"Labels give the mean % of cells in {case_samples(outcome, tree.study)}. Hollow nodes only connect."
+    ]
     if layout.hidden:
         notes.append(
             f"{len(tree) - layout.hidden:,} of {len(tree):,} nodes are drawn; {layout.hidden:,} are hidden."

@@ -9,7 +9,14 @@ from gtwidgets.evidence.finding import Tested, gate_name
 from gtwidgets.figures.charts.lettering import shortened, wrapped
 from gtwidgets.figures.charts.parts import Mark, Palette, Picture, Plot, Scale
 from gtwidgets.figures.charts.scales import name_scale, number_scale
-from gtwidgets.figures.outcomes import Size, outcome_colours, sample_dots, scatter_plot, survival_plot
+from gtwidgets.figures.outcomes import (
+    Size,
+    outcome_colours,
+    sample_dots,
+    scatter_plot,
+    shown_groups,
+    survival_plot,
+)
 from gtwidgets.gates import Box, Gate
 from gtwidgets.gatingtree.result import Result
 from gtwidgets.gatingtree.tree import GatingTree
@@ -101,7 +108,7 @@ def _violin_plot(result: Result[GatingTree], share: Share, y: Scale, size: Size)
     """Each sample as a dot, the control on the left. The bar is the mean, and pairs are joined."""
     tree, percents, colours = result.tree, share.percents, outcome_colours(result.tree)
     groups, known, palette = list(colours), np.isfinite(percents), Palette("group", colours)
-    places, pairs = np.array([groups.index(group) for group in tree.groups]), paired_samples(result.design)
+    places, pairs = np.array(list(map(groups.index, shown_groups(tree)))), paired_samples(result.design)
     x = places + 0.14 * dot_offsets(tree.labels == CASE, pairs)
     width = max(size[0], _A_GROUP * len(groups))
 

@@ -44,11 +44,10 @@ class Cost:
     gates: int
 
     def __repr__(self) -> str:
-        duration = f"{self.seconds:.2g} s" if self.seconds < 90 else f"{self.seconds / 60:,.0f} minutes"
-        return (
-            f"About {duration} and {self.memory / 1e6:,.0f} MB, "
-            f"for about {self.nodes:,} nodes among {self.gates:,} gates"
-        )
+        length = f"{self.seconds:.2g} s" if self.seconds < 90 else f"{self.seconds / 60:,.0f} minutes"
+        duration = "Under 1 s" if self.seconds < 1 else f"About {length}"
+        memory = "under 1 MB" if self.memory < 1e6 else f"about {self.memory / 1e6:,.0f} MB"
+        return f"{duration} and {memory}, for about {self.nodes:,} nodes among {self.gates:,} gates"
 
 
 def predict_cost(

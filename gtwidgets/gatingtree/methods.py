@@ -16,6 +16,7 @@ from gtwidgets.outcomes.design import Design
 from gtwidgets.outcomes.factors import crossed, is_shared, kinds
 from gtwidgets.outcomes.outcome import Outcome, in_words
 from gtwidgets.study.batches import ALIGNED
+from gtwidgets.study.labels import Labels
 
 _LIBRARIES = {"NumPy": "numpy", "SciPy": "scipy", "Numba": "numba"}
 _GATING_TREE = "Ono, Cytometry A, 2025, doi:10.1002/cyto.a.24948"
@@ -37,7 +38,7 @@ _FLOOR = "No adjusted p was allowed to be smaller than the p of a t test on the 
 
 
 def search_methods(tree: Nodes, test: SearchTest) -> str:
-    markers, depth = tree.search.markers, test.depth
+    markers, depth = list(map(Labels(tree.search.study), tree.search.markers)), test.depth
     again = ", counting a gate once for each comparison" if test.design.strata.columns else ""
     family = [
         f"We searched {len(markers)} markers ({', '.join(markers)}), extending the GatingTree method "
@@ -54,7 +55,8 @@ def search_methods(tree: Nodes, test: SearchTest) -> str:
 
 
 def named_methods(tree: Nodes, test: SearchTest, rows: list[Tested], found_here: bool) -> str:
-    names = dict.fromkeys(row.name.removesuffix(f", {row.at}") for row in rows)
+    label = Labels(tree.search.study)
+    names = dict.fromkeys(label(row.name.removesuffix(f", {row.at}")) for row in rows)
     origin = (
         "found in the same samples, so that their p-values are too small"
         if found_here
@@ -104,7 +106,7 @@ def _cells(tree: Nodes) -> list[str]:
     if by_hand := [tube.name for tube in tubes if any(tube.name in edit for edit in edits)]:
         told.append(f"The stretches of time to remove were set manually in {listing(by_hand)}.")
     if study.own_pre_gates:
-        told.append(f"Cells were pre-gated on {', then '.join(map(str, study.own_pre_gates))}.")
+        told.append(f"Cells were pre-gated on {', then '.join(map(Labels(study), study.own_pre_gates))}.")
     return told
 
 
@@ -144,8 +146,8 @@ def _size(design: Design, samples: np.ndarray) -> str:
 
 
 def _thresholds(tree: Nodes) -> list[str]:
-    study, markers = tree.search.study, tree.search.markers
-    estimated = [name for name in markers if name not in study.given]
+    study, markers, label = tree.search.study, tree.search.markers, Labels(tree.search.study)
+    estimated = [label(name) for name in markers if name not in study.given]
     aligned = [note for note in study.notes if ALIGNED in note]
     if not estimated:
         told = [] if aligned else ["The markers' thresholds were supplied to the analysis."]
@@ -155,7 +157,7 @@ def _thresholds(tree: Nodes) -> list[str]:
         told = [
             f"The thresholds{which} were estimated from the cells, without regard to the outcome{others}."
         ]
-    if varying := [name for name, cut in study.cuts(markers).items() if isinstance(cut, BySample)]:
+    if varying := [label(name) for name, cut in study.cuts(markers).items() if isinstance(cut, BySample)]:
         told.append(f"The thresholds of {in_words(varying)} differed between samples or batches.")
     return told + aligned
 

@@ -21,6 +21,7 @@ from gtwidgets.gatingtree.noted import NotedFrame, noted
 from gtwidgets.gatingtree.preparation import notes_on
 from gtwidgets.samples.copies import signature_of
 from gtwidgets.study.gating import GateLike
+from gtwidgets.study.labels import Labels
 from gtwidgets.study.study import Study
 
 THRESHOLDS = ("gates", "study")
@@ -54,11 +55,11 @@ def named_table(
     measures = _measures(study, gates, parent, as_list(medians), thresholds)
     rows = _tested(tree, test, measures)
 
-    found_here = _chosen_here(gates, tree, rows)
-    caveats = [*found_here, *_empty(rows), *test.caveats]
+    found_here, label = _chosen_here(gates, tree, rows), Labels(study)
+    caveats = [*found_here, *_empty(rows, label), *test.caveats]
     family = "this comparison" if len(rows) == 1 else f"these {len(rows)} comparisons"
     done = f"Adjusted p allows for {family} alone, and holds only for gates that were named beforehand."
-    kept = _numbers_kept(rows) if thresholds == "study" else []
+    kept = _numbers_kept(rows, label) if thresholds == "study" else []
     notes = [done, *kept, *design.notes, *caveats, *notes_on(tree.search, tree.counted)]
     table = noted(_table(rows, outcome.groups), notes, caveats, design.within)
     table.attrs |= origin_in(study, outcome, tree.counted.tubes) | {"named": rows, "outcome": outcome}
@@ -207,12 +208,12 @@ def _holds_these_cells(given: Any, rows: list[Tested]) -> bool:
     return set(given["cells"]) <= {row.cells for row in rows}
 
 
-def _numbers_kept(rows: list[Tested]) -> list[str]:
+def _numbers_kept(rows: list[Tested], label: Labels) -> list[str]:
     boxes = [row.gate for row in rows if isinstance(row.gate, Box)]
-    cuts = dict.fromkeys(str(cut) for box in boxes for cut in box.conditions if not cut.marker)
+    cuts = dict.fromkeys(label(cut) for box in boxes for cut in box.conditions if not cut.marker)
     return [f"These cuts are not thresholds, so they keep their numbers: {listing(cuts)}."] if cuts else []
 
 
-def _empty(rows: list[Tested]) -> list[str]:
-    empty = dict.fromkeys(row.name for row in rows if not row.cells)
+def _empty(rows: list[Tested], label: Labels) -> list[str]:
+    empty = dict.fromkeys(label(row.name) for row in rows if not row.cells)
     return [f"No cell is in {listing(empty)}. Check the thresholds against these samples."] if empty else []

@@ -9,7 +9,9 @@ from gtwidgets.gatingtree.cost import check_fits
 from gtwidgets.gatingtree.search import Search
 from gtwidgets.samples.consistency import check_values
 from gtwidgets.study.bias import group_bias
+from gtwidgets.study.labels import Labels
 from gtwidgets.study.review import threshold_notes
+from gtwidgets.study.study import Study
 
 
 def count_search(
@@ -42,19 +44,21 @@ def notes_on(search: Search, counted: Counts, about_outcome: bool = True) -> lis
         notes.append(f"Left out, as neither {outcome.case} nor {outcome.control}: {listing(others)}.")
     if about_outcome:
         notes += [*outcome.notes, *_climb_note(search, counted)]
-    return [*notes, *_unsearched_note(search), *threshold_notes(study, search.markers)]
+    if search.named_markers is None:
+        notes += unsearched_note(study)
+    return [*notes, *threshold_notes(study, search.markers)]
 
 
-def _unsearched_note(search: Search) -> list[str]:
+def unsearched_note(study: Study) -> list[str]:
     """Thresholds that are given on reading choose the markers, which a user who gave a few may not expect."""
-    study = search.study
     stained = [name for name, marker in study.panel.markers.items() if marker.kind == "stained"]
     known = {*study.markers, *study.settled_markers}
     lacking = [name for name in stained if name not in known]
-    if search.named_markers is not None or not lacking:
+    if not lacking:
         return []
+    which = listing(map(Labels(study), lacking), 60)
     return [
-        f"These markers were not searched, as your thresholds leave them out: {listing(lacking, 60)}. "
+        f"These markers were not searched, as your thresholds leave them out: {which}. "
         + remedy("To search them at estimated thresholds, name the markers with {}.", markers=...)
     ]
 

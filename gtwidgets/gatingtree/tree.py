@@ -27,6 +27,7 @@ from gtwidgets.outcomes.design import Within
 from gtwidgets.outcomes.measures import Survival
 from gtwidgets.outcomes.outcome import CASE, CONTROL, Outcome
 from gtwidgets.study.gating import GateLike
+from gtwidgets.study.labels import Labels
 from gtwidgets.study.sheet import with_counts
 from gtwidgets.study.study import Study
 
@@ -295,7 +296,8 @@ class GatingTree(Nodes):
             )
         for caveat in caveats:
             warnings.warn(caveat, GatingWarning, stacklevel=2)
-        return "\n".join([paragraph, "", *(sentence(row, outcome) for row in rows)]).strip()
+        sentences = map(Labels(self.study), (sentence(row, outcome) for row in rows))
+        return "\n".join([paragraph, "", *sentences]).strip()
 
     def _designed(self, within: Within) -> "GatingTree":
         return self if isinstance(within, str) and within == "auto" else self.with_design(within)

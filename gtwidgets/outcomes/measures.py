@@ -149,8 +149,8 @@ class TimeToEvent(Outcome):
     def notes(self) -> list[str]:
         return [
             "The test and the tree use every sample's time, with censoring. The effect is the hazard ratio "
-            f"for one standard deviation more. For the means, {SHORT} is an event that came sooner "
-            f"than expected, and {LONG} is any other sample.",
+            "for one standard deviation more. Means and plots of cells set the events that came sooner than "
+            f"expected ({SHORT}, in tables) against all other samples, even those censored early ({LONG}).",
             *super().notes,
         ]
 

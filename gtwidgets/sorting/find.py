@@ -12,6 +12,7 @@ from gtwidgets.sorting.found import FoundGate
 from gtwidgets.sorting.pool import gather
 from gtwidgets.sorting.target import find_target
 from gtwidgets.sorting.trials import Trials
+from gtwidgets.study.labels import Labels
 from gtwidgets.study.study import Study, check_study
 
 MAX_MARKERS = 12
@@ -64,7 +65,8 @@ def find_gate(
     pool, unusable = gather(study, wanted, candidates)
     if not pool.markers:
         raise GatingError(f"No gate can be drawn on {listing(unusable)}: the values are constant or missing.")
-    remarks = [f"Left out, as constant or often missing: {listing(unusable)}."] if unusable else []
+    left_out = listing(map(Labels(study), unusable))
+    remarks = [f"Left out, as constant or often missing: {left_out}."] if unusable else []
     trials = Trials(pool, min(most, 2 * levels, len(pool.markers)), levels, polygons)
     options = trade_off(trials, aim)
     held_out = "samples" if trials.by_sample else "cells"

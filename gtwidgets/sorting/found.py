@@ -17,6 +17,7 @@ from gtwidgets.sorting.plots import joined, levels_of
 from gtwidgets.sorting.pool import Pool
 from gtwidgets.sorting.target import Target
 from gtwidgets.sorting.trials import Trial
+from gtwidgets.study.labels import Labels
 from gtwidgets.study.study import Study
 from gtwidgets.tasks import run_tasks
 
@@ -180,9 +181,9 @@ class FoundGate:
         if self.good:
             return ""
         wanted = (f"a {name} of {_percent(share)}" for name, share in vars(self.aim).items() if share)
-        aim = next(wanted, "")
+        aim, target = next(wanted, ""), Labels(self.study)(self.target.name)
         return (
-            f"No good gate was found for {self.target.name}{f' with {aim}' if aim else ''}: this one has a "
+            f"No good gate was found for {target}{f' with {aim}' if aim else ''}: this one has a "
             f"purity of {_percent(self.purity)} and a recovery of {_percent(self.recovery)}. "
             + remedy(
                 "Allow more markers with {}, or choose a target that they can tell apart.",
@@ -209,7 +210,8 @@ class FoundGate:
             shares = (f"{label} ({_percent(share)})" for label, share in self.contaminants.head(3).items())
             return f"The other cells in the gate are chiefly {listing(shares)}."
         if differences := by_marker(self.pool, self.trial.gated):
-            return f"Compared with the targets, the other cells in the gate have {listing(differences)}."
+            have = listing(map(Labels(self.study), differences))
+            return f"Compared with the targets, the other cells in the gate have {have}."
         return "No marker that was searched plainly tells the other cells in the gate from the targets."
 
     def __repr__(self) -> str:
@@ -218,10 +220,11 @@ class FoundGate:
     @property
     def summary(self) -> str:
         """The plots, the purity and recovery, and the worst sample."""
+        label = Labels(self.study)
         lines = [
-            f"Gate for {self.target.name} ({self.target.cells:,} cells): purity {_percent(self.purity)}, "
-            f"recovery {_percent(self.recovery)}, in {self.basis}",
-            *(f"  {number}. {plot}" for number, plot in enumerate(self.plots, 1)),
+            f"Gate for {label(self.target.name)} ({self.target.cells:,} cells): "
+            f"purity {_percent(self.purity)}, recovery {_percent(self.recovery)}, in {self.basis}",
+            *(f"  {number}. {label(plot)}" for number, plot in enumerate(self.plots, 1)),
         ]
         if self.held_out == "samples":
             worst = self.worst_sample

@@ -7,6 +7,7 @@ import pandas as pd
 
 from gtwidgets.errors import listing
 from gtwidgets.gates import BySample
+from gtwidgets.study.labels import Labels
 from gtwidgets.study.study import Study
 
 _SURE = 1.96  # standard deviations
@@ -36,8 +37,9 @@ def group_bias(study: Study, markers: Iterable[str], names: Sequence[str], sides
     ]
     if not biased:
         return []
+    which = listing(map(Labels(study), biased), 60)
     return [
-        f"The threshold of {listing(biased, 60)} differs between the groups, which by itself makes gates "
+        f"The threshold of {which} differs between the groups, which by itself makes gates "
         "differ. Use one threshold for all samples, or one for each batch if the batches hold both groups."
     ]
 

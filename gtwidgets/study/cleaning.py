@@ -61,7 +61,7 @@ def group_differences(steps: Sequence[Step], groups: pd.Series | None) -> list[s
         gap = means.iloc[-1] - means.iloc[0]
         if gap >= _ALWAYS_TOLD or (gap >= _WORTH_TELLING and _ranks_differ(shares, groups)):
             most, least = (f"{_percent(means.iloc[n])} of {means.index[n]}" for n in (-1, 0))
-            parts.append(f"{JUNK[step.removes]} are about {most} and {least}")
+            parts.append(f"about {most} and {least} are {JUNK[step.removes]}")
     if not parts:
         return []
     return [

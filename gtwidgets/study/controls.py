@@ -10,6 +10,7 @@ import numpy as np
 from gtwidgets.errors import GatingError, GatingWarning, as_list, listing, remedy, suggestion
 from gtwidgets.samples.panel import Marker
 from gtwidgets.samples.sample import Sample
+from gtwidgets.study.labels import Labels
 from gtwidgets.study.review import Cuts, as_result, chosen_markers, samples_by_level
 from gtwidgets.study.study import Study
 from gtwidgets.tasks import run_tasks
@@ -75,16 +76,16 @@ def control_thresholds(
                 stained.append(marker.name)
     unasked = stained if markers is None and not isinstance(control, Mapping) else []
     if unasked:
-        table = _without(table, unasked)
+        table = _without(study, table, unasked)
     elif stained:
         _warn(
-            f"The control has a positive population of {_names(stained)}, so the threshold may be too high. "
-            + remedy("Leave those markers out with {}.", markers=..., explorer="Set those by eye.")
+            f"The control has a positive population of {_names(study, stained)}, so the threshold may be too "
+            "high. " + remedy("Leave those markers out with {}.", markers=..., explorer="Set those by eye.")
         )
     if few := [name for name in few if name not in unasked]:
         _warn(
-            f"The control has too few cells to place the {percentile:g}th percentile of {_names(few)}. "
-            "Lower the percentile."
+            f"The control has too few cells to place the {percentile:g}th percentile of "
+            f"{_names(study, few)}. Lower the percentile."
         )
     return as_result(table, study, by)
 
@@ -106,10 +107,11 @@ def _controls_by_marker(
     return [(marker, by_name[marker.name]) for marker in chosen]
 
 
-def _without(table: Cuts, stained: list[str]) -> Cuts:
+def _without(study: Study, table: Cuts, stained: list[str]) -> Cuts:
     """An unstimulated tube is no control for CD4: its percentile would call nearly every T cell negative."""
     left = {level: {m: cut for m, cut in cuts.items() if m not in stained} for level, cuts in table.items()}
-    said = f"The control has a positive population of {_names(stained)}, so it gives no threshold there. "
+    which = _names(study, stained)
+    said = f"The control has a positive population of {which}, so it gives no threshold there. "
     said += remedy("To take its percentile all the same, name the markers with {}.", markers=...)
     if not any(left.values()):
         raise GatingError(said)
@@ -117,8 +119,8 @@ def _without(table: Cuts, stained: list[str]) -> Cuts:
     return left
 
 
-def _names(markers: list[str]) -> str:
-    return listing(dict.fromkeys(markers), 60)
+def _names(study: Study, markers: list[str]) -> str:
+    return listing(map(Labels(study), dict.fromkeys(markers)), 60)
 
 
 def _warn(message: str, stacklevel: int = 3) -> None:

@@ -13,6 +13,7 @@ from gtwidgets.files import PathLike, write_csv
 from gtwidgets.gates import BySample, median_over, value_for
 from gtwidgets.reading.tables.thresholds import OTHERS, threshold_rows
 from gtwidgets.samples.panel import Marker
+from gtwidgets.study.labels import Labels
 from gtwidgets.study.study import Study, check_study
 from gtwidgets.thresholds.density import Values
 from gtwidgets.thresholds.doubts import ALL_NEGATIVE, ALL_POSITIVE, blames_batches
@@ -66,7 +67,8 @@ def estimate_thresholds(study: Study, by: str | None = None, markers: Iterable[s
         if not clear:
             doubtful.append(marker.name)
     if doubtful:
-        note = f"There is no clear cut for {listing(doubtful, 60)}. Check the estimates on the histograms."
+        which = listing(map(Labels(study), doubtful), 60)
+        note = f"There is no clear cut for {which}. Check the estimates on the histograms."
         warnings.warn(note, GatingWarning, stacklevel=2)
     return as_result(table, study, by)
 
@@ -94,15 +96,19 @@ def review_thresholds(study: Study, markers: Iterable[str] | None = None) -> pd.
 
 def threshold_notes(study: Study, markers: Sequence[str]) -> list[str]:
     """What a result must say of the thresholds that it rests on."""
-    notes = []
+    notes, label = [], Labels(study)
+
+    def named(some: Iterable[str]) -> str:
+        return listing(map(label, some), len(markers))
+
     if estimated := [name for name in markers if name not in study.given]:
-        which = "all markers" if len(estimated) == len(markers) else listing(estimated, len(markers))
+        which = "all markers" if len(estimated) == len(markers) else named(estimated)
         notes.append(f"Thresholds are estimates for {which}. Check them before you rely on a gate.")
     doubts = study.doubts(markers)
     for side, doubt in (("negative", ALL_NEGATIVE), ("positive", ALL_POSITIVE)):
         if lopsided := [name for name, own in doubts.items() if own == doubt and name in study.given]:
             notes.append(
-                f"The given threshold leaves every cell {side} for {listing(lopsided, len(markers))}. "
+                f"The given threshold leaves every cell {side} for {named(lopsided)}. "
                 "Check that it is in the data's own units."
             )
             doubts = {name: own for name, own in doubts.items() if name not in lopsided}
@@ -111,9 +117,9 @@ def threshold_notes(study: Study, markers: Sequence[str]) -> list[str]:
             "See study.doubts() for why.",
             command="The report says why.",
             explorer="The Thresholds tab says why.",
+            report="The section Thresholds says why.",
         )
-        doubtful = listing(doubts, len(markers))
-        notes.append(f"The threshold is doubtful for {doubtful}. " + why + _on_batches(doubts))
+        notes.append(f"The threshold is doubtful for {named(doubts)}. " + why + _on_batches(doubts))
     return notes
 
 

@@ -34,16 +34,24 @@ class Course:
     values: np.ndarray
 
 
-def group_labels(outcome: Outcome, study: Study) -> list[str]:
+def group_labels(outcome: Outcome, study: Study) -> dict[str, str]:
     """Words that are true of every sample in each of an outcome's groups.
 
     Survival's sides are named for a direction: one who was censored early need not have lived long.
     """
     if outcome.kind != "survival":
-        return list(outcome.groups)
+        return {group: group for group in outcome.groups}
     last = outcome.measured(study, outcome.samples_by_group(study)[SHORT])[:, 0].max(initial=0)
     early = f"event by {number_text(last)} {outcome.columns[0]}"
-    return [early if group == SHORT else "others" for group in outcome.groups]
+    return {group: early if group == SHORT else "others" for group in outcome.groups}
+
+
+def case_samples(outcome: Outcome, study: Study) -> str:
+    """The case's samples, in words that follow "in" and need no legend."""
+    if outcome.kind != "survival":
+        return outcome.case
+    early = group_labels(outcome, study)[SHORT]
+    return f"samples with an {early}" if outcome.case == SHORT else f"samples with no known {early}"
 
 
 def fitted_line(numbers: np.ndarray, values: np.ndarray, low: float, high: float) -> np.ndarray:
@@ -69,7 +77,7 @@ def survival_curves(design: Design, measured: np.ndarray, values: np.ndarray) ->
 
 def curves_of_halves(values: np.ndarray, times: np.ndarray, events: np.ndarray) -> list[SurvivalCurve]:
     above = values > (np.median(values) if len(values) else 0)
-    halves = (("above median", above, True), ("the others", ~above, False))
+    halves = (("above median", above, True), ("median or below", ~above, False))
     return [_curve(name, times[own], events[own] > 0, upper) for name, own, upper in halves if own.any()]
 
 

@@ -130,7 +130,7 @@ def test_a_clog_in_the_cases_gives_no_finding():
         return gt.grow_tree(study, "a", "b", depth=2).result().findings()["p_adjusted"].min()
 
     assert best_p(clean=False) < 0.01
-    with pytest.warns(gt.GatingWarning, match=r"unsteady flow are about 2\d % of a and 0 % of b"):
+    with pytest.warns(gt.GatingWarning, match=r"about 2\d % of a and 0 % of b are events in unsteady flow"):
         assert not best_p() < 0.05
 
 

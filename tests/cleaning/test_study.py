@@ -50,7 +50,7 @@ def test_the_table_accounts_for_every_event(study, folder):
 
 def test_the_gates_depend_on_neither_order_nor_groups_nor_memory(study, folder):
     sheet = pd.DataFrame({"file": [f"s{n}.fcs" for n in (3, 1, 0, 2)], "group": list("xxyy")})
-    with pytest.warns(gt.GatingWarning, match="unsteady flow are about"):
+    with pytest.warns(gt.GatingWarning, match="are events in unsteady flow"):
         other = gt.read_study(folder, sheet, compensation="none", resident=False)
     assert other.pre_gates == study.pre_gates
     pd.testing.assert_frame_equal(other.cleaning.sort_index(), study.cleaning)

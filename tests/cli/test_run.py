@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 from lxml import html
@@ -286,3 +287,26 @@ def test_a_long_list_of_nodes_keeps_the_best_and_the_significant(cohort, command
     assert 2 < len(few) < len(every)
     assert set(few["gate"]) == {*every["gate"][:2], *every.query("p_adjusted < 0.999")["gate"]}
     assert f"Of {len(every)} nodes, nodes.csv holds the best 2" in report(tmp_path / "few")[1]
+
+
+def test_notes_drop_the_metals_of_markers_but_not_of_samples(tmp_path, command):
+    rng, markers = np.random.default_rng(0), ["141Pr_CD4", "142Nd_CD8", "143Nd_CD3"]
+    names = [f"s{n}" for n in range(12)] + ["141Pr_CD4", "142Nd_CD8 only"]
+    sheet = pd.DataFrame({"sample": names, "group": ["case"] * 6 + ["control"] * 7 + ["beads"]})
+    cells = pd.DataFrame(rng.normal(size=(14 * 200, 3)), columns=markers).assign(sample=np.repeat(names, 200))
+    cells = cells.drop(cells.index[cells["sample"] == "141Pr_CD4"][20:])
+    (folder := tmp_path / "study").mkdir()
+    cells.to_csv(folder / "cells.csv", index=False)
+    sheet.to_csv(folder / "samples.csv", index=False)
+    pd.DataFrame({"marker": markers[:2], "threshold": 0}).to_csv(folder / "thresholds.csv", index=False)
+
+    terminal = command("run", folder, *GROUPS, "--out", tmp_path / "out")[2]
+    report = html.parse(tmp_path / "out" / "report.html").getroot().text_content()
+    for text in (terminal, report):
+        assert text.count("is doubtful for CD4, CD8. ") == 1 and "leave them out: CD3. " in text
+        assert "100 cells: 141Pr_CD4 (20)." in text and "nor control: 142Nd_CD8 only." in text
+    assert "2 markers (CD4, CD8)" in report and "excluded (141Pr_CD4)" in report
+    assert "The report says why" in terminal and "The report says why" not in report
+    assert "The section Thresholds says why" in report
+    _, summary, terminal = command("run", folder, *GROUPS, "--markers", "CD4,CD3", "--out", tmp_path / "more")
+    assert "2 markers" in summary and "estimates for CD3." in terminal and "leave them out" not in terminal

@@ -220,3 +220,21 @@ def test_a_finding_with_a_parent_and_a_cut_of_its_own_is_drawn_as_it_is_tabled()
     assert f"up: {mean} of parent" in texts(gt.plot.gating_strategy(tree, row))
     bare = gt.plot.violins(tree, row["gate"])
     assert p in words(bare) and "as a share of A+" in texts(bare) and "% of cells" in texts(bare)
+
+
+def test_a_patient_who_was_censored_early_is_not_drawn_as_a_long_survivor():
+    shares = [[0.6, 0.3]] * 6 + [[0.1, 0.3]] * 6
+    days = [1100, 1200, 1300, 1400, 1500, 1600, 5, 2000, 2100, 2200, 2300, 2400]
+    study = study_of(shares, days=days, died=[1] * 6 + [0] * 6)
+    tree, early = gt.grow_tree(study, outcome=gt.Survival("days", "died")), "event by 1,600 days"
+    mean = percent_text((100 * study.count("A+") / study.n_cells).iloc[:6].mean())
+
+    strategy = words(gt.plot.gating_strategy(tree, "A+"))
+    assert f"{early}: {mean} of parent" in strategy and "others: " in strategy
+    assert {early, "others"} <= set(texts(gt.plot.histograms(tree)))
+    assert f"in samples with an {early}." in words(gt.plot.tree(tree))
+    assert f"in samples with no known {early}." in words(gt.plot.tree(tree.swapped()))
+    pictures = html.fromstring(comparison_report(tree.result())).xpath("//svg//text/text()")
+    assert f"{early}: {mean}" in pictures and early in pictures
+    told = [text for text in pictures if re.search("(short|long) survival", text)]
+    assert all("toward" in text for text in told)

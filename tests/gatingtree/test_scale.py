@@ -130,3 +130,15 @@ def test_a_dask_cluster_gives_the_same_tree_when_a_worker_dies(on_disk, tmp_path
         remote = gt.grow_tree(study, **GROUPS, executor=client)
     assert (tmp_path / "died").exists()
     pd.testing.assert_frame_equal(remote.nodes, gt.grow_tree(on_disk, **GROUPS).nodes)
+
+
+@pytest.mark.parametrize(
+    ("seconds", "memory", "text"),
+    [
+        (0.0034, 400_000, "Under 1 s and under 1 MB"),
+        (3.26, 45_000_000, "About 3.3 s and about 45 MB"),
+        (600, 2_100_000_000, "About 10 minutes and about 2,100 MB"),
+    ],
+)
+def test_a_cost_is_told_no_more_finely_than_it_is_known(seconds, memory, text):
+    assert repr(cost.Cost(seconds, memory, 20, 1000)) == f"{text}, for about 20 nodes among 1,000 gates"

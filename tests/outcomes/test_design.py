@@ -5,6 +5,7 @@ import pytest
 import gtwidgets as gt
 from gtwidgets.gates import Spillover
 from gtwidgets.outcomes.design import design_of
+from gtwidgets.outcomes.follow_up import likeliest_event, likeliest_time
 from gtwidgets.samples.sample import Sample
 from gtwidgets.samples.source import ArraySource, Channel
 
@@ -288,3 +289,10 @@ def test_batches_can_be_the_outcome():
 
 def test_one_slip_or_blank_in_the_sex_parts_no_pairs():
     assert design("x" * 6 + "y" * 6, subject="123456" * 2, sex="mmmfff" + "fm__ff").relabellings == 64
+
+
+def test_the_likeliest_columns_of_survival_are_those_that_say_nothing_else():
+    assert likeliest_time(["titre", "age in years", "DFS (months)"]) == "DFS (months)"
+    assert likeliest_time(["titre", "days since surgery"]) == "days since surgery"
+    assert likeliest_event(["smoker", "CMV status", "deceased"]) == "deceased"
+    assert likeliest_event(["smoker", "vaccinated"]) == "smoker"

@@ -50,3 +50,9 @@ def wrapped(text: str, pixels: float, size: float = 10, bold: bool = False, most
 
 def _letter_width(letter: str) -> float:
     return _WIDTHS.get(letter) or (1.0 if unicodedata.east_asian_width(letter) in "WF" else _USUAL)
+
+
+def group_lines(group: str, number: str, width: float) -> list[str]:
+    """A group's name and its number. A long name gets lines of its own, as "event by 3,2…" would mislead."""
+    line = f"{group}: {number}"
+    return [line] if text_width(line) <= width else [*wrapped(f"{group}:", width, most=2), number]

@@ -6,12 +6,13 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from gtwidgets.errors import in_report
 from gtwidgets.evidence.finding import ALPHA, Finding, Tested
 from gtwidgets.evidence.sentences import effect_heading, sentence, short_effect
 from gtwidgets.figures.charts.parts import Picture
 from gtwidgets.figures.findings import compared_bins, finding_picture
 from gtwidgets.figures.histograms import channels_of, histograms_picture
-from gtwidgets.figures.outcomes import outcome_colours
+from gtwidgets.figures.outcomes import key_colours
 from gtwidgets.figures.reports.page import drawn, page, threshold_rows
 from gtwidgets.figures.reports.samples import samples_part
 from gtwidgets.figures.trees import delta_picture, tree_picture
@@ -44,8 +45,10 @@ def comparison_report(
 
     ``named`` is the table of any gates that were tested by themselves.
     """
-    study, caveats = result.study, list(map(wording, result.caveats))
-    every = dict.fromkeys([*map(wording, [*result.notes, *study.notes]), *notes])
+    study, caveats = result.study, [wording(in_report(note)) for note in result.caveats]
+    # ``notes`` may repeat these, as the terminal shows them.
+    own = {wording(note): wording(in_report(note)) for note in (*result.notes, *study.notes)}
+    every = dict.fromkeys([*own.values(), *(note for note in notes if note not in own)])
     return page(
         "report.html",
         Labels(study),
@@ -115,7 +118,7 @@ class _Report:
     def histograms(self) -> list[str]:
         """A picture for each row, so that pages may break between them."""
         tree, rows = self._tree, list[str]()
-        colours = {group: outcome_colours(tree)[group] for group in tree.outcome.groups}
+        colours = key_colours(tree)
         channels = list(channels_of(tree.study, tree.markers).values())
 
         def row(markers: list[str], key: bool) -> Picture:

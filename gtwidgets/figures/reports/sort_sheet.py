@@ -220,7 +220,8 @@ class _Sheet:
             cautions.append(
                 f"Usually stained inside fixed cells, so unfit for a live sort: {listing(fixed)}."
             )
-        return [*cautions, *sorter_cautions([stage.level for stage in route], study.names)]
+        cautions += sorter_cautions([stage.level for stage in route], study.names)
+        return list(map(Labels(study), cautions))  # they name markers and gates, and no sample
 
 
 def _purities(found: FoundGate, route: list[Stage]) -> dict[Level, dict[Any, Any]]:

@@ -124,7 +124,7 @@ class Bench:
             "gate": label(found.gate),
             "redrawn": bool(found.redrawn),
             "good": found.good,
-            "notes": [self.search.labels(in_controls(note)) for note in (*found.notes, *lost)],
+            "notes": [in_controls(note) for note in (*found.notes, *lost)],
             "settings": dict(found.settings),
             "markers": [[name, label(name)] for name in markers],
             "options": [

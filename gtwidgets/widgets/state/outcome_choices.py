@@ -6,19 +6,17 @@ from dataclasses import replace
 from gtwidgets.errors import GatingError
 from gtwidgets.outcomes.columns import is_measured, is_numeric
 from gtwidgets.outcomes.events import events_in
+from gtwidgets.outcomes.follow_up import likeliest_event, likeliest_time
 from gtwidgets.outcomes.groups import MOST_GROUPS
 from gtwidgets.outcomes.measures import Survival
 from gtwidgets.outcomes.model import Kind
 from gtwidgets.reading.tables.text import cell_text
-from gtwidgets.samples.roles import header_words
 from gtwidgets.study.study import Study
 from gtwidgets.views.style import CONTROL_NAME
 from gtwidgets.widgets.state.comparison import Comparison
 
 _TUBE = re.compile(r"(?i)fmo|unstained|isotype|beads")
 _NAYS = ("0", "no", "n", "false", "alive", "negative", "neg")
-_TIME_WORDS = {"time", "days", "weeks", "months", "years", "survival", "follow", "followup", "os", "pfs"}
-_EVENT_WORDS = {"event", "status", "died", "dead", "death", "relapse", "progression", "progressed"}
 
 
 class OutcomeChoices:
@@ -56,8 +54,11 @@ class OutcomeChoices:
     def first(self, kind: Kind, column: str) -> Comparison:
         """A first guess, which the bar shows and the user can change."""
         if kind == "survival":
-            time, event = _likeliest(self.times, _TIME_WORDS), _likeliest(self.events, _EVENT_WORDS)
-            return Comparison(Survival(time, event))
+            if not (self.times and self.events):
+                raise GatingError(
+                    "Survival needs a column of times, and one that says whether the event happened."
+                )
+            return Comparison(Survival(likeliest_time(self.times), likeliest_event(self.events)))
         is_pair = column == "group" or is_measured(self._study, column) or len(self.levels(column)) == 2
         return self.pair(column) if kind == "groups" and is_pair else Comparison(column)
 
@@ -89,9 +90,3 @@ class OutcomeChoices:
 def keeping_covariates(comparison: Comparison, before: Comparison) -> Comparison:
     kept = tuple(name for name in before.adjust_for if name not in comparison.columns)
     return replace(comparison, adjust_for=kept)
-
-
-def _likeliest(columns: list[str], words: set[str]) -> str:
-    if not columns:
-        raise GatingError("Survival needs a column of times, and one that says whether the event happened.")
-    return max(columns, key=lambda name: not words.isdisjoint(header_words(name)))

@@ -159,7 +159,7 @@ class Products(Levels):
     @lazy
     def group_labels(self) -> list[str]:
         """What the screen calls the `groups`."""
-        return group_labels(self.outcome, self.study) if self.outcome else list(self.groups)
+        return list(group_labels(self.outcome, self.study).values() if self.outcome else self.groups)
 
     @property
     def grouping(self) -> object:

@@ -259,8 +259,8 @@ class TreeTab(Tab):
             "unsettled": evidence is None and not failure and not self.session.dragging,
             "searching": finder.is_working(settled),
             "offered": bool(evidence and evidence.offered),
-            "caveats": list(map(settled.label, caveats)),
-            "notes": [settled.label(in_controls(note)) for note in (latest.notes if latest else ())],
+            "caveats": caveats,
+            "notes": [in_controls(note) for note in (latest.notes if latest else ())],
         }
 
     def _list(self, products: Products, settled: Products, evidence: Evidence | None) -> Panel:
