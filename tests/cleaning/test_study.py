@@ -187,3 +187,9 @@ def test_a_few_wild_values_move_no_gate(shared, cohort):
 def test_cleaned_cells_lose_little_more(shared, cohort):
     cells = gt.read_study(shared / "data" / cohort).to_frame()
     assert gt.Study.from_frame(cells).n_cells.sum() > 0.98 * len(cells)
+
+
+def test_the_note_calls_debris_what_its_gate_does():
+    study = gt.simulate_cohort().select(group="case").cleaned()
+    assert "Not debris" in map(str, study.pre_gates)
+    assert any("clean-up gates remove" in note and "debris (" in note for note in study.notes)
