@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gtwidgets.candidates.scaling import Scaling
-from gtwidgets.compiled import kernel
+from gtwidgets.compiled import kernel, subkernel
 from gtwidgets.tasks import one_blas_thread, run_tasks, spans
 
 # Coarse and fine, since nobody knows how large a population is, and many, since each has chance borders.
@@ -63,17 +63,14 @@ class Clusters:
         """Each sample is (dimensions, cells)."""
         counts = np.zeros((len(samples), len(self.centres)), dtype=np.float32)
         levels = np.zeros((len(samples), *self.centres.shape), dtype=np.float32)
-        slopes = 0.5 / self.spreads
+        slopes, offsets = 0.5 / self.spreads, _offsets(self.centres)
 
         def measure(sample: int) -> None:
             points = self.scaling.points(samples[sample])
+            room, sums = _room(_CELLS_AT_ONCE), (counts[sample], levels[sample])
             for span in spans(len(points), _CELLS_AT_ONCE):
                 some = points[slice(*span)]
-                distances = _distances(some, self.centres)
-                room = np.empty(len(some), np.float32), np.empty(len(some), np.uint32)
-                _add_up(
-                    some, distances, self.ends, self.centres, slopes, *room, counts[sample], levels[sample]
-                )
+                _add_up(some, self.centres @ some.T, offsets, self.ends, self.centres, slopes, *room, *sums)
 
         run_tasks(measure, range(len(samples)))
         return Measured(np.array([cells.shape[1] for cells in samples]), counts, levels)
@@ -84,30 +81,64 @@ def _clustering(points: np.ndarray, clusters: int) -> tuple[np.ndarray, np.ndarr
     some = points[np.random.default_rng(clusters).permutation(len(points))[:_FITTED_CELLS]]
     centres = some[:clusters]
     for _ in range(_K_MEANS_STEPS):
-        weights = _members(some, centres).astype(np.float32)
-        centres = (weights @ some + centres) / (weights.sum(axis=1, keepdims=True) + 1)
-    members = _members(points, centres)
-    deviations = [points[own] - centre for own, centre in zip(members, centres, strict=True)]
+        weights, sizes = _members(some, centres)
+        centres = (weights @ some + centres) / (sizes[:, None] + 1)
+    members = _members(points, centres)[0] > 0
+    deviations = [points.compress(own, axis=0) - centre for own, centre in zip(members, centres, strict=True)]
     variances = np.array([np.einsum("cd,cd->d", own, own) / max(len(own), 1) for own in deviations])
     return centres, np.maximum(np.sqrt(variances), _LEAST_SPREAD), members
 
 
-def _distances(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """(centres, points): half the squared distance, less a term that is the same for every centre."""
-    distances = -centres @ points.T
-    distances += np.square(centres).sum(axis=1, keepdims=True) / 2
-    return np.asarray(distances)
+def _members(points: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(centres, points): 1 where no other centre is nearer to the point, else 0. And each row's sum."""
+    marks, sizes = centres @ points.T, np.empty(len(centres), dtype=np.float32)
+    _mark_nearest(marks, _offsets(centres), *_room(len(points)), sizes)
+    return marks, sizes
 
 
-def _members(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    distances = _distances(points, centres)
-    return np.asarray(distances == distances.min(axis=0))
+def _offsets(centres: np.ndarray) -> np.ndarray:
+    """Less a centre's product with a point, this orders the centres by their distance from that point."""
+    return np.asarray(np.square(centres).sum(axis=1) / 2)
+
+
+def _room(points: int) -> tuple[np.ndarray, np.ndarray]:
+    return np.empty(points, np.float32), np.empty(points, np.uint32)
+
+
+@subkernel
+def _find_nearest(
+    products: np.ndarray, offsets: np.ndarray, first: int, last: int, least: np.ndarray, nearest: np.ndarray
+) -> None:
+    """For each point, the ``least`` distance to one of some centres, and the first centre that has it."""
+    for cluster in range(first, last):
+        offset = offsets[cluster]
+        for cell in range(products.shape[1]):
+            distance = offset - products[cluster, cell]
+            nearer = (cluster == first) | (distance < least[cell])
+            least[cell] = distance if nearer else least[cell]
+            nearest[cell] = np.uint32(cluster) if nearer else nearest[cell]
+
+
+@kernel
+def _mark_nearest(
+    products: np.ndarray, offsets: np.ndarray, least: np.ndarray, nearest: np.ndarray, sizes: np.ndarray
+) -> None:
+    """`_members`, written over the products."""
+    _find_nearest(products, offsets, np.int64(0), len(offsets), least, nearest)
+    for cluster in range(len(offsets)):
+        offset, size = offsets[cluster], 0
+        for cell in range(products.shape[1]):
+            is_member = offset - products[cluster, cell] == least[cell]
+            products[cluster, cell] = is_member
+            size += is_member
+        sizes[cluster] = size
 
 
 @kernel
 def _add_up(
     points: np.ndarray,
-    distances: np.ndarray,
+    products: np.ndarray,
+    offsets: np.ndarray,
     ends: np.ndarray,
     centres: np.ndarray,
     slopes: np.ndarray,
@@ -118,12 +149,7 @@ def _add_up(
 ) -> None:
     """Add each point, and its levels, to the nearest cluster of each clustering."""
     for clustering in range(len(ends) - 1):
-        for cluster in range(ends[clustering], ends[clustering + 1]):
-            first = cluster == ends[clustering]
-            for cell in range(len(points)):
-                nearer = first | (distances[cluster, cell] < least[cell])
-                least[cell] = distances[cluster, cell] if nearer else least[cell]
-                nearest[cell] = np.uint32(cluster) if nearer else nearest[cell]
+        _find_nearest(products, offsets, ends[clustering], ends[clustering + 1], least, nearest)
         for cell in range(len(points)):
             own = nearest[cell]
             counts[own] += 1

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gtwidgets.compiled import kernel
-from gtwidgets.counting.crossing import packed
+from gtwidgets.counting.crossing import cells_in, packed
 from gtwidgets.gates import Condition, value_for
 from gtwidgets.samples.sample import Sample
 from gtwidgets.tasks import CORES, run_tasks, spans, stream_tasks
@@ -39,11 +39,7 @@ class Bits:
 
     def gate(self, states: Sequence[int] | np.ndarray) -> np.ndarray:
         """The words of the cells that are in all of some states. Negative numbers are skipped."""
-        inside = self.valid.copy()
-        for state in states:
-            if state >= 0:
-                inside &= self.words[state >> 1] if state & 1 else ~self.words[state >> 1]
-        return inside
+        return np.asarray(cells_in(self.words, self.valid, np.array([states]))[0])
 
     def keeping(self, kept: np.ndarray) -> "Bits":
         """Only the cells whose bits are set in ``kept``."""

@@ -2,18 +2,15 @@
 
 import numpy as np
 
-from gtwidgets.compiled import kernel, popcount
+from gtwidgets.compiled import kernel, popcount, subkernel
 
 _BLOCK_WORDS = 128  # of several hundred cuts, this many words stay in a core's own cache
 
 
 def cells_in(words: np.ndarray, valid: np.ndarray, gates: np.ndarray) -> np.ndarray:
     """(gates, words): the cells of gates that are given as (gates, depth) states padded with -1."""
-    inside = np.tile(valid, (len(gates), 1))
-    for states in gates.T:
-        used = np.flatnonzero(states >= 0)
-        flips = np.where(states[used] & 1, np.uint64(0), ~np.uint64(0))
-        inside[used] &= words[states[used] >> 1] ^ flips[:, None]
+    inside = np.empty((len(gates), len(valid)), dtype=np.uint64)
+    _fill_gates(np.ascontiguousarray(words), valid, np.ascontiguousarray(gates, dtype=np.int16), inside)
     return inside
 
 
@@ -43,6 +40,28 @@ def packed(masks: np.ndarray) -> np.ndarray:
     padded = np.zeros((len(masks), -(-masks.shape[1] // 64) * 64), dtype=bool)
     padded[:, : masks.shape[1]] = masks
     return np.packbits(padded, axis=1, bitorder="little").view(np.uint64)
+
+
+@subkernel
+def fill_gate(
+    words: np.ndarray, valid: np.ndarray, states: np.ndarray, first: int, size: int, inside: np.ndarray
+) -> None:
+    """Write ``size`` words of one gate's cells, from the word ``first`` on, to the start of ``inside``."""
+    offset, length = np.uint64(first), np.uint64(size)
+    for word in range(length):
+        inside[word] = valid[offset + word]
+    for place in range(len(states)):
+        state = states[place]
+        if state >= 0:
+            flip = np.uint64(0) if state & 1 else ~np.uint64(0)
+            for word in range(length):
+                inside[word] &= words[state >> 1, offset + word] ^ flip
+
+
+@kernel
+def _fill_gates(words: np.ndarray, valid: np.ndarray, gates: np.ndarray, out: np.ndarray) -> None:
+    for gate in range(len(gates)):
+        fill_gate(words, valid, gates[gate], np.int64(0), len(valid), out[gate])
 
 
 @kernel

@@ -12,6 +12,7 @@ import numpy as np
 
 from gtwidgets.compiled import aligned, kernel, popcount
 from gtwidgets.counting.bits import Bits, Packed, joined, pack, pack_batches
+from gtwidgets.counting.crossing import fill_gate
 from gtwidgets.counting.squeeze import squeeze, squeezing_is_fast
 from gtwidgets.counting.subsets import binomials, subsets_up_to, unrank
 from gtwidgets.gates import Condition
@@ -301,17 +302,10 @@ def _count_gates(
 ) -> None:
     for sample in range(len(starts) - 1):
         for block in range(starts[sample], starts[sample + 1], _BLOCK_WORDS):
-            size, offset = np.uint64(min(_BLOCK_WORDS, starts[sample + 1] - block)), np.uint64(block)
+            size = min(_BLOCK_WORDS, starts[sample + 1] - block)
             for gate in range(len(states)):
-                for word in range(size):
-                    inside[word] = valid[offset + word]
-                for place in range(states.shape[1]):
-                    state = states[gate, place]
-                    if state >= 0:
-                        flip = np.uint64(0) if state & 1 else ~np.uint64(0)
-                        for word in range(size):
-                            inside[word] &= words[state >> 1, offset + word] ^ flip
+                fill_gate(words, valid, states[gate], block, size, inside)
                 total = 0
-                for word in range(size):
+                for word in range(np.uint64(size)):
                     total += popcount(inside[word])
                 out[gate, sample] += total

@@ -7,6 +7,7 @@ import pandas as pd
 
 from gtwidgets.compiled import aligned, kernel, popcount
 from gtwidgets.counting.bits import Bits
+from gtwidgets.counting.crossing import fill_gate
 from gtwidgets.errors import check_whole
 from gtwidgets.gatingtree.nodes import Nodes, Tree
 from gtwidgets.lazy import lazy
@@ -149,16 +150,9 @@ def _count_pairs(
     """Add some blocks' shared cells to the lower triangle of ``out``."""
     size = np.uint64(_BLOCK_WORDS)
     for block in range(first, last):
-        offset, found = np.uint64(block * _BLOCK_WORDS), 0
+        found = 0
         for gate in range(len(states)):
-            for word in range(size):
-                inside[found, word] = words[len(words) - 1, offset + word]
-            for place in range(states.shape[1]):
-                state = states[gate, place]
-                if state >= 0:
-                    flip = np.uint64(0) if state & 1 else ~np.uint64(0)
-                    for word in range(size):
-                        inside[found, word] &= words[state >> 1, offset + word] ^ flip
+            fill_gate(words, words[-1], states[gate], block * _BLOCK_WORDS, _BLOCK_WORDS, inside[found])
             anything = np.uint64(0)
             for word in range(size):
                 anything |= inside[found, word]
