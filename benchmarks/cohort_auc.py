@@ -74,7 +74,7 @@ def cohort_row(name: str) -> tuple[np.ndarray, str]:
     study, (case, control, folds, cofactor, seeds) = cohort(name), COHORTS[name]
     means = np.mean([aucs(study, case, control, folds, cofactor, seed) for seed in range(seeds)], axis=0)
     null = gt.cross_validate(study, case, control, folds=folds, permutations=199)
-    return means, f"{null.null_aucs.mean():.2f}; p = {null.p_value:.2g}"
+    return means, f"{null.null_scores.mean():.2f}; p = {null.p_value:.2g}"
 
 
 def planted_row() -> tuple[np.ndarray, str]:

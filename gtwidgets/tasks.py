@@ -133,17 +133,15 @@ def stream_tasks(
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """For tasks that multiply small matrices: BLAS's own threads would spin on the cores that they need.
+    """For small matrices: BLAS's own threads would spin on the cores that tasks need, or wait for a busy one.
 
     The limit holds for the whole process, so only one of our threads sets and lifts it at a time.
     """
-    from threadpoolctl import threadpool_limits
-
     if not _blas_lock.acquire(blocking=False):
         yield
         return
     try:
-        with threadpool_limits(1, "blas"):
+        with _thread_pools().limit(limits=1, user_api="blas"):
             yield
     finally:
         _blas_lock.release()
@@ -198,6 +196,14 @@ def _unless_cancelled(cancelled: threading.Event, function: Callable[[Item], Res
 def _pool(process: int, background: bool, aside: bool) -> ThreadPoolExecutor:
     """Pools of its own for each process: a forked child does not inherit threads."""
     return ThreadPoolExecutor(CORES, thread_name_prefix=_THREAD_NAME)
+
+
+@cache
+def _thread_pools() -> Any:
+    """Those of the libraries that are loaded by now, NumPy's among them. The search takes milliseconds."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 def _in_worker() -> bool:

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -17,6 +18,8 @@ from gtwidgets.cli.predict import predict
 from gtwidgets.cli.run import run
 from gtwidgets.cli.template import template
 from gtwidgets.errors import GatingError
+
+_OBJECTS_A_COLLECTION = 500_000  # loading the libraries makes about so many, and hardly any is garbage
 
 app = typer.Typer(
     name="gtwidgets",
@@ -52,6 +55,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a Windows pipe cannot take Greek marker names
     atexit.register(gc.freeze)  # or Python would take the libraries apart, for a tenth of a second
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # or its idle threads spin while libraries load
     stops = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
     handled = [stop for stop in stops if signal.getsignal(stop) == signal.SIG_DFL]  # nohup's choice stands
     for stop in handled:

@@ -7,6 +7,7 @@ import numpy as np
 
 from gtwidgets.figures.charts.parts import Mark, Palette, Ramp, Scale
 from gtwidgets.gates.axes import Axis
+from gtwidgets.tasks import one_blas_thread
 from gtwidgets.views.bins import BINS, smoothing
 from gtwidgets.views.style import DENSITY_COLOURS, INK
 
@@ -28,6 +29,7 @@ def curve_mark(
     return Mark("line", data, stroke=paint, width=1.2, series=series)
 
 
+@one_blas_thread()
 def density_mark(counts: np.ndarray) -> Mark:
     """A dot for each of (x, y) bins that holds a cell, coloured by the density around it."""
     ranks = np.full(counts.shape, -1)

@@ -62,6 +62,8 @@ def _load(path: Path, kind: str) -> Checksums:
 
 
 def _store(path: Path, kind: str, checksums: Checksums) -> None:
+    if _load(path, kind) == checksums:
+        return  # to replace a file can take a millisecond
     receipt = _receipt(path, kind)
     _in_memory[receipt] = checksums
     with suppress(OSError):

@@ -176,11 +176,6 @@ class CrossValidation(Performance):
             self.notes += [told, *trial.design.notes]
         self.notes += [*caveats_of(trial.design), *trial.pool.notes]
 
-    @property
-    def null_aucs(self) -> np.ndarray:
-        """`null_scores`, which for groups are AUCs."""
-        return self.null_scores
-
     def sweep(self, quantiles: Iterable[float] = (0, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99)) -> pd.DataFrame:
         """The forest's `measures`, such as auc, at each quantile of the score, on the same folds.
 

@@ -6,6 +6,7 @@ prediction. A cut between two kinds of cell parts the strata; a cut through one 
 
 import numpy as np
 
+from gtwidgets.tasks import one_blas_thread
 from gtwidgets.thresholds.density import BINS
 
 MOST_CELLS = 24_000
@@ -37,6 +38,7 @@ class Agreement:
 class Predictions:
     """``places`` is (markers, cells), in bins of each marker's density."""
 
+    @one_blas_thread()
     def __init__(self, places: np.ndarray) -> None:
         self._bins = places.astype(np.uint8)
         markers, cells = places.shape
