@@ -42,7 +42,8 @@ def _beside_j48(name: str, study: gt.Study, sampled: int) -> Iterator[Row]:
         f"{seconds:.1f} s on the clock; J48 from {sampled} settings drawn at random",
     )
     X, y = cells.drop(columns="IFNg").to_numpy(), positive["IFNg"].to_numpy(int)
-    ours, _ = _cpu(lambda: gt.C45Classifier(class_weight="balanced").fit(X, y))
+    fits = [_cpu(lambda: gt.C45Classifier(class_weight="balanced").fit(X, y))[0] for _ in range(3)]
+    ours = Timing(min(fit.seconds for fit in fits), fits[0].peak_mb)
     yield Row(f"One tree, {name} (CPU time)", ours, "J48", _j48([Job(X, y, balanced(y)[y])], 0, warm_up=1))
 
 

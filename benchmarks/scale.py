@@ -11,6 +11,7 @@ import tempfile
 import threading
 import time
 from pathlib import Path
+from statistics import median_low
 from unittest.mock import patch
 
 from harness import Row, Timing, timed
@@ -19,6 +20,7 @@ import gtwidgets as gt
 from gtwidgets.reading.fcs.source import FcsSource
 
 SLOW_DISK = 500e6  # bytes a second, as from a SATA drive or a fast network
+ROUNDS = 5  # a shared disk's speed varies severalfold, so the middle one of these is given
 
 # A process of its own, so that the peak is everything that a user's Python holds.
 SEARCH = """
@@ -81,6 +83,16 @@ def from_a_slow_disk(folder):
     return Row(task, Timing(ours.seconds), "the bytes at that rate", reading)
 
 
+def one_round(folder, prepare, depth):
+    """The seconds that reading the bytes takes, and what `SEARCH` prints."""
+    prepare(folder)
+    reading = timed(lambda: read_bytes(folder), repeats=1, warm=False)
+    prepare(folder)
+    return reading.seconds, json.loads(
+        subprocess.check_output([sys.executable, "-c", SEARCH, folder, str(depth)])
+    )
+
+
 def wide_study(folder, cells):
     study, size = gt.simulate(cells=cells, markers=128), f"128 markers, 20 samples of {cells:,} cells"
     yield Row(f"`findings()`: {size}", timed(lambda: gt.grow_tree(study, "case", "control").findings()))
@@ -107,12 +119,11 @@ def measure(scale):
         folder = Path(scratch)
         write_cohort(folder, 100_000 * scale)
         for state, prepare, depths in [("from disk", forget, [4]), ("cached", read_bytes, [1, 3, 4])]:
-            prepare(folder)
-            reading = timed(lambda: read_bytes(folder), repeats=1, warm=False)
             for depth in depths:
-                prepare(folder)
-                output = subprocess.check_output([sys.executable, "-c", SEARCH, scratch, str(depth)])
-                seconds, peak, cost = json.loads(output)
+                readings, searches = zip(
+                    *(one_round(folder, prepare, depth) for _ in range(ROUNDS)), strict=True
+                )
+                reading, (seconds, peak, cost) = Timing(median_low(readings)), median_low(searches)
                 task = f"Read and grow {10 * scale} million cells × 40 markers to depth {depth}, {state}"
                 note = f"Predicted: {cost}" if state == "cached" else ""
                 yield Row(task, Timing(seconds, peak), "reading the bytes", reading, note)

@@ -29,13 +29,13 @@ def rehearse(user: psutil.Process) -> None:
 
 def _findings() -> None:
     from gtwidgets.counting.bits import PADDING_WORDS, Bits
-    from gtwidgets.counting.crossing import count_crossed
+    from gtwidgets.counting.crossing import cells_in, count_crossed
     from gtwidgets.counting.lattice import Lattice
     from gtwidgets.evidence.effects import Effects
     from gtwidgets.evidence.sums import Sums
 
     words, in_case = np.ones((1, PADDING_WORDS), dtype=np.uint64), np.arange(4) > 1
-    count_crossed(words, words)
+    count_crossed(cells_in(words, words[0], np.ones((1, 1))), words)
     Sums(in_case[None], bound=4)(np.ones((4, 1)))
     Lattice.of(Bits(words, words[0], np.array([0, PADDING_WORDS]), np.zeros(1))).count_gates(np.ones((1, 1)))
     Effects(in_case, np.zeros(4, dtype=np.int64))(np.arange(4.0)[None])

@@ -51,16 +51,17 @@ class Lattice:
             return cls.of(pack(samples, cuts))
         most = min(_SUBSETS_WHILE_READING, memory_available() // (16 * len(samples)))
         depth = sum(subsets_up_to(len(cuts), k) <= most for k in range(1, depth + 1))
-        packed, tables, counted = list[Packed](), [], 0
+        table = np.empty((subsets_up_to(len(cuts), depth), len(samples)), dtype=np.int32)
+        packed, counted = list[Packed](), 0
         for batch in pack_batches(samples, cuts):
             packed += batch
             waiting = sum(one.words.shape[1] for one in packed[counted:])
             if waiting >= _WORDS_WORTH_COUNTING or len(packed) == len(samples):
                 with reporting(lambda *_: None):  # the reading shows the progress
-                    tables.append(cls.of(joined(packed[counted:])).deepen(depth).table)
+                    table[:, counted : len(packed)] = cls.of(joined(packed[counted:])).deepen(depth).table
                 counted = len(packed)
         bits = joined(packed)
-        return cls(len(cuts), np.concatenate(tables, axis=1), bits.missing, bits)
+        return cls(len(cuts), table, bits.missing, bits)
 
     @classmethod
     def counted_by(

@@ -11,7 +11,7 @@ from gtwidgets.lazy import lazy
 from gtwidgets.reading.fcs.annotations import decoded
 from gtwidgets.reading.fcs.damage import check_data
 from gtwidgets.reading.fcs.events import event_format
-from gtwidgets.reading.fcs.text import Text, read_text, to_number
+from gtwidgets.reading.fcs.text import Text, is_lmd, read_text, to_number
 from gtwidgets.samples.source import Annotation, FileSource
 from gtwidgets.tasks import run_tasks, spans
 
@@ -114,10 +114,6 @@ def _other_data_sets(file: BinaryIO, text: Text) -> list[str]:
         except GatingError:
             break
         count += 1
-    if (
-        count == 2
-        and "@P1ADDRESS" in first.keywords
-        and first.keywords.get("$TOT") == text.keywords.get("$TOT")
-    ):
+    if count == 2 and is_lmd(first.keywords) and first.keywords.get("$TOT") == text.keywords.get("$TOT"):
         return []  # an LMD file's second holds the same events, with no compensation and no markers' names
     return [f"there are {count} data sets in the file, and only the first was read"] if count > 1 else []

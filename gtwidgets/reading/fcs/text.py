@@ -149,9 +149,14 @@ def is_from_table(keywords: Mapping[str, str]) -> bool:
     return not keywords or FROM_TABLE.items() <= keywords.items()
 
 
+def is_lmd(keywords: Mapping[str, str]) -> bool:
+    """Whether a data set is the first of a Beckman LMD file."""
+    return "@P1ADDRESS" in keywords
+
+
 def is_compensated_lmd(keywords: Mapping[str, str]) -> bool:
-    """Whether a data set is the first of a Beckman LMD file, to which the ``$DFCiTOj`` have been applied."""
-    return "@P1ADDRESS" in keywords and any(
+    """Whether it is one to which the ``$DFCiTOj`` have been applied."""
+    return is_lmd(keywords) and any(
         to_number(value) for name, value in keywords.items() if name.startswith("$DFC")
     )
 
