@@ -159,28 +159,29 @@ class Lattice:
     def _count(self, table: np.ndarray, depths: range, changed: np.ndarray) -> None:
         bits, tasks = self.bits, list[Callable[[], None]]()
         samples, words = table.shape[1], len(bits.valid)
-        squeezed = changed.all() and words >= _SQUEEZE_WORDS * samples and squeezing_is_fast()
-        for depth in reversed(depths):
-            total, rows = math.comb(self.markers, depth), table[self._start(depth) :]
-            if squeezed and depth > 1 and total > _SQUEEZE_GAIN * math.comb(self.markers, 2):
-                for top in reversed(range(depth - 1, self.markers)):
-                    work = (math.comb(top, depth - 1) + top) * words // samples
-                    batches = spans(
-                        samples, min(_SQUEEZED_TASK_WORDS // work, _HELD_WORDS * samples // words)
-                    )
-                    tasks += [partial(_count_under, bits, top, depth, *at, rows) for at in batches]
-            else:
-                count = partial(_count_run, bits.words, bits.starts, binomials(self.markers, depth), changed)
-                tasks += [partial(count, a, rows[a:b]) for a, b in spans(total, _task_size(total, words))]
+        levels = {depth: table[self._start(depth) : self._start(depth + 1)] for depth in reversed(depths)}
+        most = max((len(rows) for depth, rows in levels.items() if depth > 1), default=0)
+        pays = most > _SQUEEZE_GAIN * math.comb(self.markers, 2)
+        if pays and changed.all() and words >= _SQUEEZE_WORDS * samples and squeezing_is_fast():
+            squeezed = {depth: levels.pop(depth) for depth in depths if depth > 1}
+            for top in reversed(range(min(squeezed) - 1, self.markers)):
+                work = (sum(math.comb(top, depth - 1) for depth in squeezed) + top) * words // samples
+                batches = spans(samples, min(_SQUEEZED_TASK_WORDS // work, _HELD_WORDS * samples // words))
+                tasks += [partial(_count_under, bits, top, *at, squeezed) for at in batches]
+        for depth, rows in levels.items():
+            count = partial(_count_run, bits.words, bits.starts, binomials(self.markers, depth), changed)
+            tasks += [partial(count, a, rows[a:b]) for a, b in spans(len(rows), _task_size(len(rows), words))]
         run_tasks(lambda task: task(), tasks, "Counting")
 
 
-def _count_under(bits: Bits, top: int, depth: int, first: int, last: int, rows: np.ndarray) -> None:
+def _count_under(bits: Bits, top: int, first: int, last: int, levels: dict[int, np.ndarray]) -> None:
     """Subsets that end in ``top`` are the smaller subsets below it, counted in the cells that have it."""
     words, starts = squeeze(bits.words, bits.starts[first : last + 1], top)
-    counts = np.empty((math.comb(top, depth - 1), last - first), dtype=np.int32)
-    _count_run(words, starts, binomials(top, depth - 1), np.ones(top, dtype=bool), 0, counts)
-    rows[math.comb(top, depth) : math.comb(top + 1, depth), first:last] = counts
+    for depth, rows in levels.items():
+        if depth - 1 <= top:
+            counts = np.empty((math.comb(top, depth - 1), last - first), dtype=np.int32)
+            _count_run(words, starts, binomials(top, depth - 1), np.ones(top, dtype=bool), 0, counts)
+            rows[math.comb(top, depth) : math.comb(top + 1, depth), first:last] = counts
 
 
 def _task_size(items: int, words: int) -> int:
