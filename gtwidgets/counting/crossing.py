@@ -26,6 +26,8 @@ def count_pairs(
 
 def count_crossed(parents: np.ndarray, words: np.ndarray) -> np.ndarray:
     """(parents, rows of ``words``): the cells that each two share."""
+    if len(parents) < len(words):  # the second lot is read again and again, so it should be the smaller
+        return count_crossed(words, parents).T
     parent_of, row_of = np.indices((len(parents), len(words)), dtype=np.int32).reshape(2, -1)
     return count_pairs(parents, words, parent_of, row_of).reshape(len(parents), len(words))
 

@@ -131,14 +131,15 @@ class Lattice:
         counts = self._signed(depth, ranks)
         return counts.take((places << depth) + (keys & ((1 << depth) - 1)), axis=0)
 
-    def count_gates(self, states: np.ndarray) -> np.ndarray:
-        """(gates, samples) counts of any gates, given as (gates, depth) states padded with -1."""
+    def count_gates(self, states: np.ndarray, within: np.ndarray | None = None) -> np.ndarray:
+        """(gates, samples) counts of gates, as (gates, depth) states padded with -1, perhaps in one more."""
         bits, states = self.bits, np.ascontiguousarray(states, dtype=np.int16)
+        valid = bits.valid if within is None else bits.gate(within)
         counts = np.zeros((len(states), self.table.shape[1]), dtype=np.int32)
 
         def count(at: tuple[int, int]) -> None:
             own, inside = slice(*at), aligned(_BLOCK_WORDS, np.uint64)
-            _count_gates(bits.words, bits.valid, bits.starts, states[own], inside, counts[own])
+            _count_gates(bits.words, valid, bits.starts, states[own], inside, counts[own])
 
         run_tasks(
             count, spans(len(states), _task_size(len(states), len(bits.valid) * max(1, states.shape[1])))

@@ -21,10 +21,7 @@ class PooledCells:
     def shares(self, gates: np.ndarray, within: np.ndarray | None = None) -> np.ndarray:
         """(gates, 2): the cases' and the controls' mean share of all cells, perhaps inside one gate."""
         _, firsts, places = np.unique(gate_codes(gates), return_index=True, return_inverse=True)
-        distinct = gates[firsts]
-        if within is not None:
-            distinct = np.hstack([distinct, np.tile(within[within >= 0], (len(distinct), 1))])
-        return np.asarray(self._lattice.count_gates(distinct) @ self._weights)[places]
+        return np.asarray(self._lattice.count_gates(gates[firsts], within) @ self._weights)[places]
 
     def log_folds(self, gates: np.ndarray) -> np.ndarray:
         """Toward the case group."""
