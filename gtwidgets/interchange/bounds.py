@@ -15,6 +15,7 @@ from gtwidgets.interchange.steps import as_box
 from gtwidgets.reading.fcs.text import to_number
 from gtwidgets.samples.panel import Panel
 from gtwidgets.samples.sample import Sample
+from gtwidgets.samples.source import is_called_time
 from gtwidgets.tasks import run_tasks
 
 MAX_BOUND = 1e30
@@ -110,7 +111,7 @@ def channels_behind(dimensions: Sequence[Dimension], sample: Sample) -> set[str]
 
 def time_unit(channel: str, sample: Sample) -> float:
     """What a channel's values are multiplied by in a gate: other programs draw time in seconds."""
-    step = to_number(sample.source.keywords.get("$TIMESTEP", "")) if channel.casefold() == "time" else None
+    step = to_number(sample.source.keywords.get("$TIMESTEP", "")) if is_called_time(channel) else None
     return step if step and step > 0 else 1.0
 
 

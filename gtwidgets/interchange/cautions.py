@@ -9,6 +9,7 @@ from gtwidgets.gates.shapes import Ellipse, Polygon
 from gtwidgets.interchange.bounds import unwrap
 from gtwidgets.interchange.hierarchy import Hierarchy, Level
 from gtwidgets.interchange.unions import MAX_PARTS
+from gtwidgets.samples.source import is_called_time
 
 MISPLACED_AXES = Arcsinh | Logicle | Hyperlog
 
@@ -31,9 +32,7 @@ def flowjo_cautions(hierarchy: Hierarchy, sample: str) -> list[str]:
 
 def needs_comparing(level: Level, sample: str) -> bool:
     """Whether FlowJo's count of a level may differ from ours for a reason that we cannot check."""
-    on_time = not level.members and any(
-        d.channel.casefold() == "time" for d in _drawn(level, sample).dimensions()
-    )
+    on_time = not level.members and any(is_called_time(d.channel) for d in _drawn(level, sample).dimensions())
     return on_time or _is_misplaced(level, sample)
 
 

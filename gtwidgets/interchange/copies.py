@@ -19,7 +19,7 @@ from gtwidgets.interchange.steps import as_box
 from gtwidgets.reading.fcs.source import FcsSource
 from gtwidgets.reading.fcs.text import to_number
 from gtwidgets.samples.sample import Sample
-from gtwidgets.samples.source import Source
+from gtwidgets.samples.source import Source, is_called_time
 from gtwidgets.study.study import Study
 from gtwidgets.tasks import run_tasks
 
@@ -40,7 +40,7 @@ def scaling_doubt(source: Source, channels: Collection[str] | None = None) -> st
     for n, channel in enumerate(source.channels, 1):
         if channels is not None and channel.name not in channels:
             continue
-        time = channel.name.casefold() == "time"
+        time = is_called_time(channel.name)
         integers = (keywords.get(f"$P{n}DATATYPE") or keywords.get("$DATATYPE", "")).upper() == "I"
         if keywords.get(f"$P{n}N") != channel.name:
             return f"{channel.name} has no name of its own"

@@ -8,7 +8,7 @@ import pandas as pd
 from pandas.api.types import union_categoricals
 
 from gtwidgets.errors import listing
-from gtwidgets.reading.sheets import one_spelling, spelling_key
+from gtwidgets.reading.spellings import one_spelling, spelling_key
 from gtwidgets.reading.tables.text import cell_text, header_key
 from gtwidgets.samples.notes import Notes
 from gtwidgets.samples.roles import ANIMALS, BATCHES, PEOPLE, TIMES, TISSUES, columns_called

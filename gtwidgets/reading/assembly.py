@@ -16,8 +16,8 @@ from gtwidgets.reading.bookkeeping import find_bookkeeping
 from gtwidgets.reading.contents import Contents
 from gtwidgets.reading.fcs.text import GATED, is_compensated_lmd, is_from_table
 from gtwidgets.reading.glimpse import Glimpse
+from gtwidgets.reading.marker_tables import read_labels
 from gtwidgets.reading.scale import is_transformed
-from gtwidgets.reading.sheets import read_labels
 from gtwidgets.reading.spillover import fit_spillover, own_spillover, read_spillover
 from gtwidgets.samples.channel_names import copies, is_mass, is_unmixed, raw_name
 from gtwidgets.samples.consistency import check_tubes

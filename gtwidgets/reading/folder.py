@@ -18,8 +18,9 @@ from gtwidgets.reading.fcs.text import SIGNATURE
 from gtwidgets.reading.frames import read_pooled
 from gtwidgets.reading.joined import check_single_samples
 from gtwidgets.reading.keys import Keys, Split
+from gtwidgets.reading.name_finder import NameFinder
 from gtwidgets.reading.pooled import find_split, named_split
-from gtwidgets.reading.sheets import NameFinder, join_sheet, listed_names, read_sheet
+from gtwidgets.reading.sheets import join_sheet, listed_names, read_sheet
 from gtwidgets.reading.tables.cell_layout import read_layout
 from gtwidgets.reading.tables.cells import CsvSource
 from gtwidgets.reading.tables.parquet import open_parquet

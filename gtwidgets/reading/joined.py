@@ -10,7 +10,8 @@ from gtwidgets.reading.annotations import describes_samples
 from gtwidgets.reading.guessing import shuffled_splits, splits_by_name, splits_in_runs, splits_of_counters
 from gtwidgets.reading.keys import Keys, Split
 from gtwidgets.reading.pooled import named_split
-from gtwidgets.reading.sheets import YES, spelling_key
+from gtwidgets.reading.sheets import YES
+from gtwidgets.reading.spellings import spelling_key
 from gtwidgets.reading.tables.text import header_key
 from gtwidgets.samples.notes import Notes
 from gtwidgets.samples.roles import ANIMALS, PEOPLE, columns_called

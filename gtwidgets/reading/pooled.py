@@ -9,7 +9,9 @@ import pandas as pd
 from gtwidgets.errors import GatingError, listing
 from gtwidgets.reading.guessing import doubtful_columns, guessed_splits
 from gtwidgets.reading.keys import FEWEST_ROWS, SAMPLE_HEADERS, Keys, Split, names_samples
-from gtwidgets.reading.sheets import NameFinder, join_sheet, listed_names, read_sheet, spelling_key
+from gtwidgets.reading.name_finder import NameFinder
+from gtwidgets.reading.sheets import join_sheet, listed_names, read_sheet
+from gtwidgets.reading.spellings import spelling_key
 from gtwidgets.reading.tables.text import header_key, is_summary
 from gtwidgets.samples.notes import Notes
 

@@ -149,6 +149,11 @@ class FileSource:
         return [positions[name] for name in channels]
 
 
+def is_called_time(channel: str) -> bool:
+    """The FCS standard, FlowJo and Gating-ML know the clock by this name alone, and scale it by $TIMESTEP."""
+    return channel.casefold() == "time"
+
+
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
     """Turn the system's errors about a file into ours."""

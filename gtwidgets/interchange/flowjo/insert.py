@@ -33,6 +33,7 @@ from gtwidgets.interchange.signature import MARKUP_ENDING, is_signed
 from gtwidgets.interchange.xml import GATING, Element
 from gtwidgets.reading.fcs.source import FcsSource
 from gtwidgets.samples.sample import Sample
+from gtwidgets.samples.source import is_called_time
 from gtwidgets.study.study import Study
 from gtwidgets.tasks import run_tasks
 
@@ -178,7 +179,7 @@ def _parameter(sample: Sample, entry: WorkspaceSample, dimension: Dimension) -> 
     """A matrix that changes nothing still gives the names that the user's own gates are drawn on."""
     compensated = matrix_of(dimension, sample) is not None or entry.spillover is None
     name = entry.parameter(dimension.channel, compensated)
-    return name, entry.axis(name).gain if name.casefold() == "time" else 1.0
+    return name, entry.axis(name).gain if is_called_time(name) else 1.0
 
 
 def _new_ids(root: Element) -> Iterator[int]:

@@ -28,7 +28,7 @@ from gtwidgets.lazy import lazy
 from gtwidgets.reading.fcs.text import to_number
 from gtwidgets.reading.spillover import is_identity
 from gtwidgets.samples.channel_names import raw_name
-from gtwidgets.samples.source import Channel, Source
+from gtwidgets.samples.source import Channel, Source, is_called_time
 
 AXES: dict[str, tuple[Callable[..., Axis], tuple[str, ...]]] = {
     "linear": (Linear, ("minRange", "maxRange")),
@@ -196,7 +196,7 @@ class WorkspaceSample:
             raise GatingError(f"The {kind} axis of {name} is not supported. Change it to Biex in FlowJo.")
         settings = [number(element, TRANSFORMS + setting) for setting in AXES[kind][1]]
         if kind == "linear":
-            settings.append(number(element, "gain", 1) if name.casefold() == "time" else self._gain(name))
+            settings.append(number(element, "gain", 1) if is_called_time(name) else self._gain(name))
         return _axis(kind, *settings)
 
     def _attribute(self, tag: str, name: str) -> str:

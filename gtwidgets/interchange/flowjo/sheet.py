@@ -14,7 +14,9 @@ from gtwidgets.interchange.flowjo.workspace import (
 from gtwidgets.reading.assembly import Options
 from gtwidgets.reading.folder import default_sheet
 from gtwidgets.reading.joined import joining_column
-from gtwidgets.reading.sheets import NameFinder, join_sheet, listed_names, one_spelling, read_sheet
+from gtwidgets.reading.name_finder import NameFinder
+from gtwidgets.reading.sheets import join_sheet, listed_names, read_sheet
+from gtwidgets.reading.spellings import one_spelling
 from gtwidgets.reading.tables.small import Table
 from gtwidgets.samples.notes import Notes
 

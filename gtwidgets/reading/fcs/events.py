@@ -13,7 +13,7 @@ import numpy as np
 from gtwidgets.reading.fcs.annotations import stored_levels
 from gtwidgets.reading.fcs.channels import described_channels
 from gtwidgets.reading.fcs.text import Text, to_number
-from gtwidgets.samples.source import Channel
+from gtwidgets.samples.source import Channel, is_called_time
 
 MAX_CHANNELS = 10_000
 _FORMATS_KEPT = 16
@@ -157,7 +157,7 @@ def _field(text: Text, prefix: str) -> Field:
     width, top = -(-bits // 8), text.number(f"{prefix}R")
     if top < 1:
         raise text.refuse(f"{prefix}R, the channel's range, is below 1")
-    if text.keywords.get(f"{prefix}N", "").casefold() == "time":
+    if is_called_time(text.keywords.get(f"{prefix}N", "")):
         return Field("u", width, bits, top)
     amplifier = text.keywords.get(f"{prefix}E") or "0,0"
     decades, lowest = (to_number(part or "0") for part in amplifier.partition(",")[::2])
