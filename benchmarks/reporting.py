@@ -13,9 +13,7 @@ from harness import SHARED, Row, timed
 import gtwidgets as gt
 from gtwidgets.views.bins import BINS, Bins
 
-# What `gtwidgets run` must at least do: import the package's dependencies, and read the files.
-DEPENDENCIES = "numpy, pandas, pyarrow, scipy, sklearn, numba, lxml.etree, altair, anywidget, typer, tqdm"
-READ = "import sys, glob; [pandas.read_csv(name) for name in glob.glob(sys.argv[1] + '/CNS*.csv')]"
+LIBRARIES = "pandas, numba, scipy.special, jinja2, lxml.etree, typer, tqdm"  # those that `run` loads
 
 
 def measure(scale):
@@ -86,7 +84,7 @@ def command_line(study, scratch):
         "gtwidgets run, simulated cohort", run(gt.write_study(study, scratch / "study"), "case", "control")
     )
     if (brain := SHARED / "data" / "wnv_brain").is_dir():
-        floor = python("-c", f"import {DEPENDENCIES}; {READ}", brain)
-        yield Row(
-            "gtwidgets run, wnv_brain", run(brain, "WNV", "Mock"), "imports and reading", floor, "target: 2x"
-        )
+        task, ours = "gtwidgets run, wnv_brain", run(brain, "WNV", "Mock")
+        yield Row(task, ours, "importing its libraries", python("-c", f"import {LIBRARIES}"))
+        analysis = timed(lambda: gt.grow_tree(gt.read_study(brain), "WNV", "Mock").prune().findings())
+        yield Row(task, ours, "reading and `findings()` in a notebook", analysis)

@@ -15,6 +15,7 @@ from gtwidgets.decision.pool import ALL, PRODUCERS, Pool
 from gtwidgets.decision.tree import DecisionTree, Setting
 from gtwidgets.errors import GatingError, GatingWarning, check_whole, listing
 from gtwidgets.lazy import lazy
+from gtwidgets.study.labels import Labels
 from gtwidgets.study.study import Study, check_study
 
 FULL_GRID_PREDICTORS = 6  # with more, subsets are searched stepwise unless all are asked for
@@ -239,8 +240,9 @@ class DecisionSearch:
         if count >= self.grid.folds:
             return ""
         cells = "cells" if population == ALL else population
+        target = Labels(self.study)(self.target)
         return (
-            f"Only {count} of {len(labels):,} {cells} are {state} for {self.target} at its threshold of "
+            f"Only {count} of {len(labels):,} {cells} are {state} for {target} at its threshold of "
             f"{self.pool.threshold(self.target):g}: too few for {self.grid.folds} folds."
         )
 
@@ -248,8 +250,9 @@ class DecisionSearch:
         notes = []
         if self.target not in self.study.given:
             doubt = self.study.doubts([self.target]).get(self.target)
+            target = Labels(self.study)(self.target)
             notes.append(
-                f"The threshold of {self.target}, {self.pool.threshold(self.target):.4g}, is an estimate"
+                f"The threshold of {target}, {self.pool.threshold(self.target):.4g}, is an estimate"
                 f"{f' ({doubt})' if doubt else ''}. It defines what is predicted, so check it."
             )
         if self.pool.n_missing:

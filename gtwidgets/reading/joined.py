@@ -12,10 +12,13 @@ from gtwidgets.reading.keys import Keys, Split
 from gtwidgets.reading.pooled import named_split
 from gtwidgets.reading.sheets import YES
 from gtwidgets.reading.spellings import spelling_key
+from gtwidgets.reading.tables.cells import CsvSource
 from gtwidgets.reading.tables.text import header_key
 from gtwidgets.samples.notes import Notes
 from gtwidgets.samples.roles import ANIMALS, PEOPLE, columns_called
 from gtwidgets.samples.source import Source
+
+_IF_MEANT = "If they are meant to count as one sample, give the file a yes in a column pooled of the sheet."
 
 
 def joining_column(source: Source) -> str | None:
@@ -36,14 +39,19 @@ def check_single_samples(sources: Sequence[Source], sheet: pd.DataFrame, notes: 
         for file, source, answer in zip(sheet["file"], sources, answers, strict=True)
         if str(answer).casefold() not in YES
     ]
+    for file, source in singles:
+        if isinstance(source, CsvSource) and source.repeats_header and not named_split(Keys.of(source)):
+            raise GatingError(
+                f"The header of {file} is repeated further down, so it seems to be several samples' files "
+                f"joined. Save one file for each sample. {_IF_MEANT}"
+            )
     if not any(source.annotations for source in sources) and not Keys.of(sources[0]).names:
         return  # the samples share their channels, and all are measured
     for file, source in singles:
         if column := joining_column(source):
             raise GatingError(
                 f"The cells in {file} come from several samples, as its column {column} shows. Save one file "
-                "for each sample, or read that file alone, with no sheet that lists it. If they are meant to "
-                "count as one sample, give the file a yes in a column pooled of the sheet."
+                f"for each sample, or read that file alone, with no sheet that lists it. {_IF_MEANT}"
             )
     if singles:
         _report_shuffled(*max(singles, key=lambda single: single[1].n_events), notes)

@@ -282,3 +282,11 @@ def test_a_dask_cluster_gives_the_same_table_when_a_worker_is_lost():
             table = gt.search_decision_trees(study, "T", executor=client, **SMALL).table
     assert lost
     pd.testing.assert_frame_equal(table, gt.search_decision_trees(study, "T", **SMALL).table)
+
+
+def test_notes_name_the_target_without_its_metal():
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(600, 2)) + 6 * (rng.random((600, 1)) < 0.3)
+    cells = pd.DataFrame(values, columns=["168Er_IFNg", "152Sm_TNFa"]).assign(sample="one")
+    search = gt.search_decision_trees(gt.Study.from_frame(cells, transformed=True), "IFNg")
+    assert any(note.startswith("The threshold of IFNg, ") for note in search.notes)

@@ -178,6 +178,16 @@ def test_a_repeated_header_is_a_sign_of_joined_files(tmp_path, cells):
         assert gt.read_study(tmp_path / "all.csv").n_events.sum() == 4 * N
 
 
+@pytest.mark.filterwarnings("ignore:In all.csv, the header is repeated")
+def test_a_file_with_a_repeated_header_is_one_of_a_studys_samples_only_if_the_sheet_says_so(tmp_path, cells):
+    (tmp_path / "all.csv").write_text(cells[:N].to_csv(index=False) + cells[N:].to_csv(index=False))
+    cells[:N].to_csv(tmp_path / "one.csv", index=False)
+    with pytest.raises(gt.GatingError, match="header of all.csv is repeated"):
+        gt.read_study(tmp_path)
+    (tmp_path / "samples.csv").write_text("file,pooled\nall.csv,yes\none.csv,\n")
+    assert list(gt.read_study(tmp_path).n_events) == [4 * N, N]
+
+
 @pytest.mark.filterwarnings("ignore:All values are whole")
 @pytest.mark.parametrize("key", ["SampleID", "Maus", "Sample ID", "Donor"])
 def test_flowjos_scatter_is_seen_through_in_channel_values(tmp_path, key):

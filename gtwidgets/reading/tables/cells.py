@@ -26,7 +26,7 @@ class CsvSource(TableSource):
     A column with nothing in it is a channel with no values, unless it is among ``texts``.
     """
 
-    _repeats_header = False
+    repeats_header = False
 
     def __init__(self, path: PathLike, keep: bool = True, texts: Collection[str] = ()) -> None:
         super().__init__(path)
@@ -47,7 +47,7 @@ class CsvSource(TableSource):
         self.annotations, self.dtype = tuple(self._texts), np.dtype(np.float64)
         if self._check_rows(keep):
             notes.append("some values are missing, and such cells are in no gate on them")
-        if self._repeats_header:
+        if self.repeats_header:
             notes.append("the header is repeated further down, as if several samples' files were joined")
         if layout.summaries:
             notes.append(f"the rows {listing(map(repr, layout.summaries))} are not cells, and are left out")
@@ -130,7 +130,7 @@ class CsvSource(TableSource):
             first = layout.first_line + sum(file.read(stop - start).count(b"\n") for start, stop in before)
         columns: dict[int, list[Any]] = {position: [] for position in (*numbers, *texts)}
         for number, row in enumerate(split_rows(decode(data, self.path), layout.delimiter, self.path), first):
-            self._repeats_header |= tuple(row) == layout.header
+            self.repeats_header |= tuple(row) == layout.header
             if not any(row) or tuple(row) == layout.header or (row[0].startswith("#") and not any(row[1:])):
                 continue
             if len(row) <= layout.numeric[-1] or any(row[width:]):
