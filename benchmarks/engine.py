@@ -8,7 +8,7 @@ import numpy as np
 from harness import Row, Timing, timed
 
 import gtwidgets as gt
-from gtwidgets.compiled import popcount
+from gtwidgets.compiled import in_whole_lines, popcount
 from gtwidgets.counting.lattice import Lattice
 from gtwidgets.tasks import CORES, run_tasks
 
@@ -25,7 +25,8 @@ def _and_popcount(rows, rounds):
 
 def words_per_second():
     """AND and popcount on all cores, over words that stay in the first-level cache."""
-    rows, rounds = np.random.default_rng(0).integers(0, 2**63, (3, 1024), dtype=np.uint64), 100_000
+    rows = in_whole_lines(np.random.default_rng(0).integers(0, 2**63, (3, 1024), dtype=np.uint64))
+    rounds = 1_000_000
     seconds = timed(lambda: run_tasks(lambda _: _and_popcount(rows, rounds), range(CORES))).seconds
     return CORES * rounds * rows.shape[1] / seconds
 

@@ -63,6 +63,13 @@ def aligned(shape: int | tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
     return spare[start : start + size].view(dtype).reshape(shape)
 
 
+def in_whole_lines(rows: np.ndarray) -> np.ndarray:
+    """An `aligned` copy of some rows, each filled up with zeros to the end of a cache line."""
+    copy = aligned((len(rows), rows.shape[1] + -rows.shape[1] % (_CACHE_LINE // rows.itemsize)), rows.dtype)
+    copy[:, : rows.shape[1]] = rows
+    return copy
+
+
 def _count_bits(context: Any, word: Any) -> Any:
     return types.int64(types.uint64), lambda _, builder, __, args: builder.ctpop(args[0])
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gtwidgets.compiled import kernel
+from gtwidgets.compiled import aligned, in_whole_lines, kernel
 from gtwidgets.counting.crossing import cells_in, packed
 from gtwidgets.gates import Condition, value_for
 from gtwidgets.samples.sample import Sample
@@ -56,7 +56,7 @@ class Bits:
 
     def with_rows(self, rows: Sequence[int], repacked: "Bits") -> "Bits":
         """Some markers' rows replaced by those of the same cells at other thresholds."""
-        words = self.words.copy()
+        words = in_whole_lines(self.words)
         words[rows] = repacked.words & self.valid
         return replace(self, words=words)
 
@@ -154,7 +154,7 @@ def joined(samples: Sequence[Packed]) -> Bits:
     """Samples side by side, each padded."""
     sizes = [max(1, -(-words.shape[1] // PADDING_WORDS)) * PADDING_WORDS for words, _ in samples]
     starts = np.concatenate([[0], np.cumsum(sizes)])
-    rows = np.zeros((len(samples[0].words), starts[-1]), dtype=np.uint64)
+    rows = aligned((len(samples[0].words), starts[-1]), np.uint64)
     for start, (words, _) in zip(starts, samples, strict=False):
         rows[:, start : start + words.shape[1]] = words
     return Bits(rows[:-1], rows[-1], starts, np.array([missing for _, missing in samples]))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gtwidgets.compiled import kernel, popcount, subkernel
+from gtwidgets.compiled import in_whole_lines, kernel, popcount, subkernel
 
 _BLOCK_WORDS = 128  # of several hundred cuts, this many words stay in a core's own cache
 
@@ -29,7 +29,8 @@ def count_crossed(parents: np.ndarray, words: np.ndarray) -> np.ndarray:
     if len(parents) < len(words):  # the second lot is read again and again, so it should be the smaller
         return count_crossed(words, parents).T
     parent_of, row_of = np.indices((len(parents), len(words)), dtype=np.int32).reshape(2, -1)
-    return count_pairs(parents, words, parent_of, row_of).reshape(len(parents), len(words))
+    counts = count_pairs(in_whole_lines(parents), in_whole_lines(words), parent_of, row_of)
+    return counts.reshape(len(parents), len(words))
 
 
 def sizes(words: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from numba.core import cgutils, types
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
-from gtwidgets.compiled import kernel, popcount
+from gtwidgets.compiled import aligned, kernel, popcount
 from gtwidgets.counting.bits import PADDING_WORDS
 
 _SLOW_PEXT = ("bdver4", "znver1", "znver2")
@@ -27,7 +27,7 @@ def squeeze(words: np.ndarray, starts: np.ndarray, marker: int) -> tuple[np.ndar
     positives = np.bitwise_count(words[marker, starts[0] : starts[-1]])
     cells = np.add.reduceat(positives, starts[:-1] - starts[0], dtype=np.int64)
     new_starts = np.concatenate([[0], np.cumsum((cells // (64 * PADDING_WORDS) + 1) * PADDING_WORDS)])
-    squeezed = np.zeros((marker, new_starts[-1]), dtype=np.uint64)
+    squeezed = aligned((marker, new_starts[-1]), np.uint64)
     _squeeze(words, starts, new_starts, squeezed)
     return squeezed, new_starts
 
