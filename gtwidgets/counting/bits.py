@@ -137,7 +137,7 @@ def _thresholds(cuts: Sequence[Condition], sample: str) -> np.ndarray:
 
 def _packed(table: np.ndarray, rows: np.ndarray, thresholds: np.ndarray) -> Packed:
     cells = table.shape[1]
-    words = np.empty((len(rows) + 1, -(-cells // 64)), dtype=np.uint64)
+    words = aligned((len(rows) + 1, -(-cells // 64)), np.uint64)
     words[-1] = _ALL
     if cells % 64:
         words[-1, -1] = (1 << cells % 64) - 1

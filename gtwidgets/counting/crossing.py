@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from gtwidgets.compiled import in_whole_lines, kernel, popcount, subkernel
+from gtwidgets.compiled import aligned, in_whole_lines, kernel, popcount, subkernel
 
 _BLOCK_WORDS = 128  # of several hundred cuts, this many words stay in a core's own cache
 
 
 def cells_in(words: np.ndarray, valid: np.ndarray, gates: np.ndarray) -> np.ndarray:
     """(gates, words): the cells of gates that are given as (gates, depth) states padded with -1."""
-    inside = np.empty((len(gates), len(valid)), dtype=np.uint64)
+    inside = aligned((len(gates), len(valid)), np.uint64)
     _fill_gates(np.ascontiguousarray(words), valid, np.ascontiguousarray(gates, dtype=np.int16), inside)
     return inside
 
