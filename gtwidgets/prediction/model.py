@@ -144,6 +144,11 @@ class GateModel(ABC):
         self._check_fitted()
         return self._importances.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
 
+    @property
+    def cell_cap_(self) -> int | None:
+        """Where the training groups' cell counts differ, every sample is thinned to this many. Else None."""
+        return self.features_.counter_.cell_cap  # type: ignore[no-any-return]
+
     def predict_proba(self, study: Study) -> pd.Series | pd.DataFrame:
         """Each sample's probability of the case group, were both equally common. It needs no groups.
 

@@ -155,7 +155,7 @@ def is_lmd(keywords: Mapping[str, str]) -> bool:
 
 
 def is_compensated_lmd(keywords: Mapping[str, str]) -> bool:
-    """Whether it is one to which the ``$DFCiTOj`` have been applied."""
+    """Whether a data set is the first of an LMD file, to which the ``$DFCiTOj`` have been applied."""
     return is_lmd(keywords) and any(
         to_number(value) for name, value in keywords.items() if name.startswith("$DFC")
     )
